@@ -1,0 +1,7 @@
+"""Turn a fitted forest into DuckDB tables and explain it in SQL."""
+
+from forestql.database import Database, connect
+from forestql.errors import ForestQLError
+from forestql.forest import Forest
+
+__all__ = ["Database", "Forest", "ForestQLError", "connect"]

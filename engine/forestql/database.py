@@ -1,0 +1,128 @@
+"""A store of models: the way in."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import duckdb
+
+from forestql.errors import ForestQLError, listed
+from forestql.forest import Forest
+from forestql.store import schema
+from forestql.store.models import Models
+from forestql.store.opening import checkpoint, open_file
+from forestql.store.session import Session, plain_errors
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def connect(
+    store: str | os.PathLike[str] | duckdb.DuckDBPyConnection | None = None,
+    *,
+    read_only: bool = False,
+    progress: bool | None = None,
+) -> Database:
+    """Open a store: a DuckDB file, which is created if need be, an open connection, or by default one in memory.
+
+    Long work shows a progress bar in a terminal or notebook; `progress` forces it on or off.
+    """
+    return Database(store, read_only=read_only, progress=progress)
+
+
+class Database:
+    """The models in one DuckDB database. `db[name]` is a model; `in`, `len` and iteration go by name."""
+
+    def __init__(
+        self, store: str | os.PathLike[str] | duckdb.DuckDBPyConnection | None, *, read_only: bool, progress: bool | None
+    ) -> None:
+        with ExitStack() as undo, plain_errors():
+            if isinstance(store, duckdb.DuckDBPyConnection):
+                self.connection = store
+            elif store is None or store == ":memory:":
+                self.connection = undo.enter_context(duckdb.connect())
+            else:
+                self.connection = undo.enter_context(open_file(Path(store).expanduser(), read_only=read_only))
+            self._session = Session(self.connection, read_only=read_only)
+            undo.callback(self._session.close)
+            schema.prepare(self._session)
+            if self.connection is not store:
+                undo.callback(checkpoint, self._session)
+            self._closing = undo.pop_all()
+        self._models = Models(self._session)
+        self._progress = progress
+
+    def add(
+        self,
+        model: Any,
+        name: str = "model",
+        *,
+        feature_names: Sequence[str] | None = None,
+        target_names: str | Sequence[str] | None = None,
+        positive: Any = None,
+        replace: bool = False,
+    ) -> Forest:
+        """Import a fitted model, check it against its library's own predictions, and store it.
+
+        `feature_names` names the columns of a model fitted on an array. `target_names` names what it predicts.
+        `positive` is the class that a binary classifier is explained for; by default the last.
+        """
+        from forestql.importers import import_model, options
+
+        self._models.require_free(name, replace=replace)
+        ensemble = options.apply(import_model(model), feature_names, target_names, positive)
+        self._models.add(name, ensemble, replace=replace)
+        return self[name]
+
+    def remove(self, name: str) -> None:
+        """Take a model out of the store. Results stored from it stay."""
+        self._models.remove(name)
+
+    def models(self) -> pd.DataFrame:
+        """The lines of fql.models."""
+        return self._session.frame("from fql.models order by model")
+
+    def model(self, name: str | None = None) -> Forest:
+        """The model of this name or, with no name, the only one."""
+        if name is None:
+            names = self._models.names()
+            if len(names) != 1:
+                raise ForestQLError(f"Say which model (--model). The store has: {listed(names)}.")
+            name = names[0]
+        return self[name]
+
+    def sql(self, query: str, parameters: Sequence[Any] | None = None) -> pd.DataFrame:
+        """Run any SQL, with `?` for each of the parameters."""
+        with self._session.lock, plain_errors():
+            return self.connection.execute(query, parameters).df()
+
+    def close(self) -> None:
+        """Write everything to the file and let go of it. A connection that was passed in stays open."""
+        with self._session.lock:
+            self._closing.close()
+
+    def __getitem__(self, name: str) -> Forest:
+        self._models.identity(name)
+        return Forest(name, self._session, self._models, self._progress)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._models.names()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._models.names())
+
+    def __len__(self) -> int:
+        return len(self._models.names())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<forestql.Database {self._session.path or 'in memory'}>"

@@ -1,0 +1,33 @@
+"""How kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# numba adds a wrap-around test to every signed index, so hot loops index with this.
+index: Callable[[Any], Any] = numba.uint64
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and cache on disk."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """A piece of a kernel. It takes no references, which would cost two atomic operations an array a call."""
+    return cast(Function, numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function))
+
+
+@intrinsic(prefer_literal=True)
+def registers(_context: Any, count: Any) -> Any:
+    """Room for a constant `count` of indices on the stack, which the compiler can keep in registers."""
+
+    def allocate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, context.get_data_type(numba.uint64), size=count.literal_value)
+
+    return numba.types.CPointer(numba.uint64)(count), allocate

@@ -1,0 +1,104 @@
+"""Passes over the trees themselves, with no rows."""
+
+import numpy as np
+
+from forestql.kernels.compiler import kernel
+
+
+@kernel
+def breadth_first(
+    roots: np.ndarray, left: np.ndarray, right: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows in breadth-first order, tree by tree, with each row's parent and depth.
+
+    It trusts nothing: the order stops short of all rows unless they form proper trees.
+    """
+    size = len(left)
+    order = np.empty(size, np.int64)
+    parent = np.full(size, -1, np.int64)
+    depth = np.zeros(size, np.int32)
+    done = queued = 0
+    for tree, root in enumerate(roots):
+        end = roots[tree + 1] if tree + 1 < len(roots) else size
+        order[queued] = root
+        queued += 1
+        while done < queued:
+            row = order[done]
+            done += 1
+            if left[row] == -1 and right[row] == -1:
+                continue
+            for child in (left[row], right[row]):
+                if not root < child < end or parent[child] >= 0:
+                    return order[:0], parent, depth
+                parent[child], depth[child], order[queued] = row, depth[row] + 1, child
+                queued += 1
+    return order[:queued], parent, depth
+
+
+@kernel
+def fill_inner_values(
+    order: np.ndarray, left: np.ndarray, right: np.ndarray, cover: np.ndarray, value: np.ndarray
+) -> None:
+    """Make each inner node's value the cover-weighted mean of its leaves. Boosters store something else."""
+    for row in order[::-1]:
+        if left[row] >= 0:
+            total = cover[left[row]] + cover[right[row]]
+            share = cover[right[row]] / total if total > 0 else 0.5
+            for output in range(value.shape[1]):
+                low = value[left[row], output]
+                value[row, output] = low + share * (value[right[row], output] - low)
+
+
+@kernel
+def leaf_paths(
+    leaves: np.ndarray,
+    parent: np.ndarray,
+    right: np.ndarray,
+    feature: np.ndarray,
+    boundary: np.ndarray,
+    missing_right: np.ndarray,
+    special_right: np.ndarray,
+    n_features: int,
+    most: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """One line for each leaf and feature on its path, of which there are at `most` so many.
+
+    A line has the leaf, the child taken at the last split on the feature, low, high, and whether a gap and a
+    special value get through.
+    """
+    leaf_of, last_child = np.empty(most, np.int32), np.empty(most, np.int32)
+    low, high = np.empty(most), np.empty(most)
+    gap, special = np.empty(most, np.bool_), np.empty(most, np.bool_)
+    line_of = np.full(n_features, -1)
+    count = 0
+    for leaf in leaves:
+        first, child = count, leaf
+        while parent[child] >= 0:
+            split = parent[child]
+            if line_of[feature[split]] < first:
+                line_of[feature[split]] = count
+                leaf_of[count], last_child[count], low[count], high[count] = leaf, child, -np.inf, np.inf
+                gap[count] = special[count] = True
+                count += 1
+            line, went_right = line_of[feature[split]], right[split] == child
+            if went_right:
+                low[line] = max(low[line], boundary[split])
+            else:
+                high[line] = min(high[line], boundary[split])
+            gap[line] &= missing_right[split] == went_right
+            special[line] &= special_right[split] == went_right
+            child = split
+    return leaf_of[:count], last_child[:count], low[:count], high[:count], gap[:count], special[:count]
+
+
+@kernel
+def last_turns(splits: np.ndarray, parent: np.ndarray, feature: np.ndarray) -> np.ndarray:
+    """For each split, the child taken at the nearest split above it on the same feature, or -1."""
+    turns = np.full(len(splits), -1)
+    for place, split in enumerate(splits):
+        child = split
+        while parent[child] >= 0 and feature[parent[child]] != feature[split]:
+            child = parent[child]
+        if parent[child] >= 0:
+            turns[place] = child
+    return turns

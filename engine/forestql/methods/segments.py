@@ -1,0 +1,42 @@
+"""The groups that `by=` makes of rows."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from forestql.rows.chunks import Chunk
+
+
+class Segments:
+    """Numbers each distinct combination of a chunk's extra columns, the same way from chunk to chunk."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[tuple[object, ...], int] = {}
+        self._types: dict[str, pa.DataType] = {}
+
+    def __len__(self) -> int:
+        return max(1, len(self._numbers))
+
+    def number(self, chunk: Chunk) -> np.ndarray:
+        """Each row's segment."""
+        self._types = {name: column.type for name, column in chunk.extras.items()}
+        local = np.zeros(len(chunk), np.int32)
+        if not chunk.extras:
+            return local
+        for column in chunk.extras.values():
+            encoded = column.dictionary_encode(null_encoding="encode")
+            pairs = local.astype(np.int64) * len(encoded.dictionary) + encoded.indices.to_numpy()
+            _, first_rows, local = np.unique(pairs, return_index=True, return_inverse=True)
+        groups = zip(*(column.take(first_rows).to_pylist() for column in chunk.extras.values()), strict=True)
+        # NaN is a gap, and would not equal itself as a key.
+        groups = (tuple(value if value == value else None for value in group) for group in groups)
+        return np.array([self._numbers.setdefault(group, len(self._numbers)) for group in groups], np.int32)[local]
+
+    def named(self, table: pa.Table) -> pa.Table:
+        """The table with the user's columns in place of its `segment` column, and sorted by them."""
+        segment, table = table["segment"], table.drop_columns("segment")
+        for place, (name, kind) in enumerate(self._types.items()):
+            values = pa.array([group[place] for group in self._numbers], kind)
+            table = table.add_column(place, name, values.take(segment))
+        order = [(pc.field(name), "ascending") for name in self._types]
+        return table.sort_by(order) if order else table

@@ -1,0 +1,183 @@
+"""A stored model, validated and laid out for the kernels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from forestql.kernels import walk
+from forestql.kernels.cells import FIRST_LABEL, NEVER, Coding, number_cells, to_cells
+from forestql.model.links import LINKS
+from forestql.model.shape import checked_shape, require
+from forestql.rows.values import Column
+
+# What compile_model reads of each table, and the order that it needs the lines in.
+NEEDED = {
+    "fql.models": ("*", "model"),
+    "fql.outputs": ("*", "position"),
+    "fql.features": ("*", "position"),
+    "fql.labels": ("*", "feature, code"),
+    "fql.trees": ("*", "tree"),
+    "fql.nodes": (
+        "tree, node, feature_position, boundary, left_node, right_node, cover, "
+        "missing_side, unseen_side, placeholder_side",
+        "tree, node",
+    ),
+    "fql.node_values": ("tree, node, value", "tree, node, output_position"),
+    "fql_private.label_sets": ("tree, node, labels::blob as labels", "tree, node"),
+}
+
+
+@dataclass(frozen=True)
+class CompiledModel:
+    info: dict[str, Any]  # Its line of fql.models.
+    outputs: pa.Table  # Its lines of fql.outputs.
+    columns: list[Column]
+    coding: Coding
+    trees: walk.Trees
+    routes: walk.Routes
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def output_names(self) -> list[str]:
+        return self.outputs["output"].to_pylist()
+
+    @property
+    def baselines(self) -> np.ndarray:
+        return self.outputs["baseline"].to_numpy()
+
+    def walkable(self, values: np.ndarray) -> tuple[walk.Trees, walk.Routes | None, np.ndarray]:
+        """The first three arguments of a kernel, for values that are features by rows."""
+        cells, coded = to_cells(values, self.coding)
+        return self.trees, self.routes if coded else None, cells
+
+    def scores(self, values: np.ndarray) -> np.ndarray:
+        """Rows by outputs."""
+        scores = np.tile(self.outputs["intercept"].to_numpy(), (values.shape[1], 1))
+        walk.add_scores(*self.walkable(values), scores)
+        return scores
+
+    def link(self, scores: np.ndarray) -> np.ndarray:
+        return LINKS[self.info["link"]](scores)
+
+
+def compile_model(tables: dict[str, pa.Table]) -> CompiledModel:
+    """Users can edit a store, so every index that a kernel will follow is checked here."""
+    info, nodes = tables["fql.models"].to_pylist()[0], tables["fql.nodes"]
+    columns = _columns(tables["fql.features"], tables["fql.labels"])
+    require(len(columns) == info["n_features"] and len(nodes) == info["n_nodes"], "lines are missing")
+    ids = _ids(nodes, "node")
+    require((np.diff(ids) > 0).all(), "a node is listed twice")
+    left, right = (_rows_of(ids, _ids(nodes, side)) for side in ("left_node", "right_node"))
+    roots = np.flatnonzero(np.diff(ids >> 32, prepend=-1))
+    feature = _filled(nodes["feature_position"], -1)
+    order, parent, depth = checked_shape(roots, left, right, feature, len(columns))
+
+    coding = Coding(
+        np.array([-1 if column.labels is None else len(column.labels) for column in columns]),
+        *np.array([column.placeholder for column in columns], float).T.copy(),
+    )
+    is_leaf = left < 0
+    on_number = ~is_leaf & (coding.n_labels[np.where(is_leaf, 0, feature)] < 0)
+    boundary = _filled(nodes["boundary"], np.nan)
+    require(not np.isnan(boundary[on_number]).any(), "a split has no boundary")
+    place = np.empty(len(order), np.int64)
+    place[order] = np.arange(len(order))
+    steps = np.empty(len(order), walk.STEP)
+    steps["bound"] = np.where(on_number, number_cells(boundary), NEVER)[order]
+    steps["left"] = np.where(is_leaf, place, place[left])[order]
+    steps["feature"] = np.where(is_leaf, len(columns), feature)[order]
+
+    first_output, value = _values(tables, ids, len(roots))
+    value = value * info["tree_weight"]
+    trees = walk.Trees(
+        steps=steps,
+        starts=np.append(roots, len(order)),
+        depths=np.maximum.reduceat(depth, roots),
+        first_output=first_output,
+        value=value[order],
+        change=(value - value[parent])[order],
+        cover=_filled(nodes["cover"], np.nan)[order],
+        node=_filled(nodes["node"], -1)[order].astype(np.int32),
+    )
+    on_category = np.flatnonzero(~is_leaf & ~on_number)
+    offsets, words = _routes(tables, on_category, ids[right[on_category]], coding.n_labels[feature[on_category]])
+    return CompiledModel(info, tables["fql.outputs"], columns, coding, trees, walk.Routes(offsets[order], words))
+
+
+def _filled(column: pa.ChunkedArray, gap: float) -> np.ndarray:
+    return np.array(pc.fill_null(column, gap))
+
+
+def _ids(table: pa.Table, column: str) -> np.ndarray:
+    """Tree and node as one number that sorts like the pair, and -1 for NULL."""
+    tree, node = (pc.cast(table[name], pa.int64()) for name in ("tree", column))
+    return _filled(pc.add(pc.multiply(tree, 1 << 32), node), -1)
+
+
+def _rows_of(ids: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    rows = np.searchsorted(ids, wanted).clip(max=len(ids) - 1)
+    require(((ids[rows] == wanted) | (wanted == -1)).all(), "a split leads to a node that does not exist")
+    return np.where(wanted == -1, -1, rows)
+
+
+def _columns(features: pa.Table, labels: pa.Table) -> list[Column]:
+    owner = labels["feature"].cast(pa.string())
+
+    def column(line: dict[str, Any]) -> Column:
+        own = labels.filter(pc.equal(owner, line["feature"])) if line["kind"] == "category" else None
+        return Column(
+            name=line["feature"],
+            input_position=line["input_position"],
+            allows_missing=line["allows_missing"],
+            allows_unseen=bool(line["allows_unseen"]),
+            placeholder=(line["placeholder_low"], line["placeholder_high"]),
+            labels=None if own is None else own["label"].combine_chunks(),
+            label_numbers=None if own is None else own["number"].combine_chunks(),
+            text_labels=bool(line["text_labels"]),
+        )
+
+    return [column(line) for line in features.to_pylist()]
+
+
+def _values(tables: dict[str, pa.Table], ids: np.ndarray, n_trees: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first output that each tree feeds, and values as nodes by the outputs that a tree feeds."""
+    outputs, values = tables["fql.outputs"]["output"], tables["fql.node_values"]
+    fed = tables["fql.trees"]["output"].cast(pa.string())
+    feeds_all = fed.null_count == len(fed)
+    first_output = _filled(pc.index_in(fed, outputs), 0 if feeds_all else -1).astype(np.uint32)
+    require(len(fed) == n_trees and (first_output < len(outputs)).all(), "a tree feeds no output")
+    width = len(outputs) if feeds_all else 1
+    require(np.array_equal(_ids(values, "node"), ids.repeat(width)), "nodes and values do not match")
+    return first_output, _filled(values["value"], np.nan).reshape(-1, width)
+
+
+def _routes(
+    tables: dict[str, pa.Table], splits: np.ndarray, right_ids: np.ndarray, n_labels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's offset, and the words. A number's only codes are gap and special: words 0 to 3 serve them."""
+    nodes, sets = tables["fql.nodes"], tables["fql_private.label_sets"]
+    gap, unseen, placeholder = (
+        _filled(pc.equal(nodes[f"{name}_side"], "right"), False) for name in ("missing", "unseen", "placeholder")
+    )
+    offsets = (gap + 2 * (unseen | placeholder)).astype(np.uint32)
+    labels_of = dict(zip(_ids(sets, "node").tolist(), sets["labels"].to_pylist(), strict=True))
+    words, size = [np.arange(4, dtype=np.uint64)], 4
+    known: dict[tuple[int, int, bytes], int] = {}
+    for split, right, count in zip(splits.tolist(), right_ids.tolist(), n_labels.tolist(), strict=True):
+        require(right in labels_of, "a split on a category has no labels")
+        route = (int(offsets[split]), count, labels_of[right])
+        if route not in known:
+            bits = np.zeros(-(-(FIRST_LABEL + count) // 64) * 64, np.uint8)
+            bits[:FIRST_LABEL] = route[0] & 1, route[0] >> 1
+            bits[FIRST_LABEL : FIRST_LABEL + count] = np.unpackbits(np.frombuffer(route[2], np.uint8), count=count)
+            words.append(np.packbits(bits, bitorder="little").view("<u8"))
+            known[route] = size
+            size += len(words[-1])
+        offsets[split] = known[route]
+    return offsets, np.concatenate(words)

@@ -1,0 +1,124 @@
+"""What every importer returns. Nothing after it knows which library fitted the model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+LEAF = -1
+BASELINE = "(baseline)"
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One of the user's columns."""
+
+    name: str
+    input_position: int
+    labels: tuple[Any, ...] | None = None  # As the library knows them; None for a number.
+    allows_missing: bool = True
+    allows_unseen: bool = True
+    placeholder: tuple[float, float] | None = None  # Numbers, both ends included, that stand for a gap.
+
+
+@dataclass(frozen=True)
+class Output:
+    """One number that the model predicts."""
+
+    target: str
+    label: Any = None  # The class; None in regression.
+    other_label: Any = None  # The negative class of a binary target.
+    intercept: float = 0.0
+
+
+@dataclass
+class Nodes:
+    """The nodes of all trees, tree after tree, each tree's root first. Children are rows of these arrays."""
+
+    tree: np.ndarray
+    node: np.ndarray  # The library's number for the node within its tree, rising.
+    left: np.ndarray  # LEAF for a leaf.
+    right: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    boundary: np.ndarray  # The largest double that goes left.
+    missing_right: np.ndarray
+    cover: np.ndarray
+    gain: np.ndarray
+    value: np.ndarray  # Nodes by outputs, or by 1 where a tree feeds one output. Only the leaves' count.
+    n_rows: np.ndarray | None = None
+    impurity: np.ndarray | None = None
+    # The side of a number's placeholder or a category's unseen label; None if always the gap's.
+    special_right: np.ndarray | None = None
+    # For each split on a category, by row: which labels go right. Nodes may share an array.
+    right_labels: dict[int, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def roots(self) -> np.ndarray:
+        return np.flatnonzero(np.diff(self.tree, prepend=-1))
+
+    @property
+    def special_side(self) -> np.ndarray:
+        return self.missing_right if self.special_right is None else self.special_right
+
+
+@dataclass
+class Ensemble:
+    """A model whose score is intercept + tree_weight x the sum of its trees' leaf values."""
+
+    library: str
+    library_version: str
+    estimator: str
+    scale: str
+    link: str  # A key of model.links.LINKS.
+    features: list[Feature]
+    n_inputs: int  # Columns that the library expects, with any that a Pipeline drops.
+    named: bool  # Whether the features' names are the user's own.
+    outputs: list[Output]
+    nodes: Nodes
+    # The library's own predictions, rows by outputs, for a frame of all inputs in order.
+    reference: Callable[[pd.DataFrame], np.ndarray]
+    is_boosted: bool = False
+    tolerance: float = 1e-9
+    tree_weight: float = 1.0
+    tree_outputs: np.ndarray | None = None  # The output each tree feeds; None if all feed all.
+    gain_weights: np.ndarray | None = None  # What each tree's gains count for in importance; None for 1.
+
+    @property
+    def task(self) -> str:
+        if self.outputs[0].label is None:
+            return "regression"
+        return "binary" if all(output.other_label is not None for output in self.outputs) else "multiclass"
+
+    @property
+    def output_names(self) -> list[str]:
+        if self.task == "regression":
+            return [output.target for output in self.outputs]
+        several = len({output.target for output in self.outputs}) > 1
+        return [f"{output.target}={output.label}" if several else str(output.label) for output in self.outputs]
+
+
+def input_names(names: Sequence[str] | np.ndarray | None, count: int) -> list[str]:
+    """The given column names, or x0, x1 and so on."""
+    return [f"x{position}" for position in range(count)] if names is None else [str(name) for name in names]
+
+
+def target_names(count: int) -> list[str]:
+    """Libraries keep no names for targets, so these stand until the user gives some."""
+    return ["target"] if count == 1 else [f"target_{position}" for position in range(count)]
+
+
+def class_outputs(classes: Sequence[Any] | np.ndarray, target: str = "target") -> list[Output]:
+    """One output for two classes, and otherwise one a class."""
+    labels = np.asarray(classes).tolist()
+    if len(labels) == 2:
+        return [Output(target, labels[1], other_label=labels[0])]
+    return [Output(target, label) for label in labels]
+
+
+def label_text(label: Any) -> str:
+    """How a category is written. 3.0 is written 3: a gap in the column is often all that made it a float."""
+    whole = isinstance(label, float | np.floating) and float(label).is_integer() and abs(label) < 2**53
+    return str(int(label)) if whole else str(label)

@@ -1,0 +1,30 @@
+"""Values turned back into what a library's own `predict` takes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forestql.model.form import Feature
+
+
+def input_frame(features: list[Feature], n_inputs: int, values: np.ndarray) -> pd.DataFrame:
+    """One column an input, from values that are features by rows. Inputs that the model drops hold 1."""
+    columns: dict[int, Any] = {position: np.ones(values.shape[1]) for position in range(n_inputs)}
+    for feature, own in zip(features, values, strict=True):
+        columns[feature.input_position] = own if feature.labels is None else _labelled(feature.labels, own)
+    return pd.DataFrame(columns)
+
+
+def as_fitted(frame: pd.DataFrame, estimator: Any) -> pd.DataFrame | np.ndarray:
+    """With the estimator's own column names, or as an array if it was fitted on one."""
+    names = getattr(estimator, "feature_names_in_", None)
+    return frame.to_numpy() if names is None else frame.set_axis(list(names), axis=1)
+
+
+def _labelled(labels: tuple[Any, ...], codes: np.ndarray) -> pd.Series:
+    numeric = bool(labels) and all(isinstance(label, int | float) for label in labels)
+    unseen = max(labels) + 1.0 + (max(labels) < 1) if numeric else "?" + max(map(str, labels), key=len, default="")
+    exact_as_floats = numeric and all(abs(label) < 2**53 for label in labels)
+    choices = np.array([*labels, unseen, np.nan], float if exact_as_floats else object)
+    return pd.Series(choices[np.nan_to_num(codes, nan=-1).astype(int)], dtype=choices.dtype)

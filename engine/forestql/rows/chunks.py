@@ -1,0 +1,134 @@
+"""Rows bound to a model, a chunk at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from forestql.errors import ForestQLError
+from forestql.rows import files
+from forestql.rows.names import locate
+from forestql.rows.sources import Source
+from forestql.rows.values import Column, Values, read_values
+
+
+@dataclass
+class Chunk:
+    keys: pa.Array
+    features: list[Values]
+    extras: dict[str, pa.Array]  # The other columns that were asked for, by the names that were given.
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def values(self, rows: slice = slice(None)) -> np.ndarray:
+        """Features by rows."""
+        return np.stack([feature.numbers[rows] for feature in self.features])
+
+
+class BoundRows:
+    """A source whose columns have been found. Its chunks can be read once."""
+
+    def __init__(
+        self,
+        source: Source,
+        columns: list[Column],
+        n_inputs: int,
+        *,
+        key: str | None = None,
+        extras: Sequence[str] = (),
+        keyed: bool = True,
+    ) -> None:
+        """With `keyed` off, rows are only numbered, so that a summary accepts any index."""
+        self.source, self._columns, self._key, self._extras = source, columns, key, list(dict.fromkeys(extras))
+        self._index = source.index if keyed and key is None else None
+        names = source.names or _names_by_position(columns, n_inputs, source.width)
+        self._places = locate([column.name for column in columns], names)
+        self._places += locate(self._extras, names) + locate([] if key is None else [key], names, "key column")
+        self.n_read = 0
+
+    def chunks(self, size: int | None = None) -> Iterator[Chunk]:
+        """At least one chunk; all rows in one if there is no size. Keys are checked before the last is given."""
+        index = None if self._index is None else self._index()
+        others = self._types_of_untyped() if self.source.untyped and size else None
+        keys = []
+        for table, is_last in _regrouped(self.source.read(self._places), size):
+            start, self.n_read = self.n_read, self.n_read + len(table)
+            rest = table.columns[len(self._columns) :]
+            if self.source.untyped:
+                rest = [files.typed(each) for each in rest] if others is None else list(map(pc.cast, rest, others))
+            rest = [_plain(column) for column in rest]
+            if self._key is not None:
+                keys.append(rest.pop())
+            else:
+                keys.append(pa.array(np.arange(start, self.n_read)) if index is None else index[start : self.n_read])
+            if is_last and (self._key is not None or index is not None):
+                _check_keys(pa.chunked_array(map(_plain, keys)), self._key)
+            features = [self._read(column, array) for column, array in zip(self._columns, table.columns, strict=False)]
+            yield Chunk(_plain(keys[-1]), features, dict(zip(self._extras, rest, strict=True)))
+
+    def whole(self) -> Chunk:
+        (chunk,) = self.chunks()
+        return chunk
+
+    def _read(self, column: Column, array: pa.ChunkedArray) -> Values:
+        return read_values(column, files.without_gap_words(array, column.labels) if self.source.untyped else array)
+
+    def _types_of_untyped(self) -> list[pa.DataType]:
+        """All chunks must agree on the types of the key and extras, so these columns get a pass of their own."""
+        places = self._places[len(self._columns) :]
+        columns = pa.concat_tables(self.source.read(places)).columns if places else []
+        return [files.typed(column).type for column in columns]
+
+
+def _names_by_position(columns: list[Column], n_inputs: int, width: int) -> list[str]:
+    if width == len(columns):
+        return [column.name for column in columns]
+    if width != n_inputs:
+        raise ForestQLError(f"The rows have {width} columns with no names, but the model takes {n_inputs}.")
+    names = {column.input_position: column.name for column in columns}
+    return [names.get(position, "") for position in range(width)]
+
+
+def _regrouped(tables: Iterable[pa.Table], size: int | None) -> Iterator[tuple[pa.Table, bool]]:
+    """Tables of `size` rows, and whether each is the last."""
+    waiting: list[pa.Table] = []
+    count = 0
+    for table in tables:
+        waiting = [*waiting, table] if count else [table]
+        count += len(table)
+        while size and count > size:
+            joined = pa.concat_tables(waiting)
+            waiting, count = [joined.slice(size)], count - size
+            yield joined.slice(0, size), False
+    yield pa.concat_tables(waiting), True
+
+
+def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One array, in a type that every Arrow function and BI tool takes."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(pa.dictionary(pa.int32(), _plain_type(column.type.value_type)))
+        column = column.cast(column.type.value_type)
+    column = column.cast(_plain_type(column.type))
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+def _plain_type(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_string_view(kind) or pa.types.is_null(kind):
+        return pa.string()
+    return pa.int64() if pa.types.is_unsigned_integer(kind) and kind.bit_width < 64 else kind
+
+
+def _check_keys(keys: pa.ChunkedArray, name: str | None) -> None:
+    where = "The DataFrame's index" if name is None else f"The key column {name!r}"
+    remedy = "Each row needs its own key." + " Name a column with key=, or call reset_index()." * (name is None)
+    if pa.types.is_nested(keys.type):
+        raise ForestQLError(f"{where} holds {keys.type}, which cannot be a key.")
+    if pc.any(pc.is_null(keys, nan_is_null=True)).as_py():
+        raise ForestQLError(f"{where} has a NULL. {remedy}")
+    is_rising = pa.types.is_integer(keys.type) and pc.all(pc.less(keys[:-1], keys[1:])).as_py()
+    if not is_rising and len(pc.unique(keys)) < len(keys):
+        values, counts = pc.value_counts(keys).flatten()
+        raise ForestQLError(f"{where} has '{values.filter(pc.greater(counts, 1))[0]}' more than once. {remedy}")

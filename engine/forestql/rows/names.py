@@ -1,0 +1,23 @@
+"""Finding columns by name."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from forestql.errors import ForestQLError, listed
+
+
+def folded(name: str) -> str:
+    """Letter case and outer spaces do not count, as in fql_private.same_name."""
+    return name.strip(" ").lower()
+
+
+def locate(wanted: Sequence[str], present: Sequence[str], role: str = "column") -> list[int]:
+    """The place of each wanted name among those present."""
+    places = defaultdict(list)
+    for place, name in enumerate(present):
+        places[folded(name)].append(place)
+    if missing := [name for name in wanted if folded(name) not in places]:
+        raise ForestQLError(f"The rows have no {role} {listed(missing)}. They have: {listed(present)}.")
+    if repeated := [name for name in wanted if len(places[folded(name)]) > 1]:
+        raise ForestQLError(f"The rows have more than one {role} {listed(repeated)}.")
+    return [places[folded(name)][0] for name in wanted]

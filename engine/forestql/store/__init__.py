@@ -1,0 +1,1 @@
+"""The DuckDB file: opening it, its schema, and the models and results in it."""

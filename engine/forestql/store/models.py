@@ -1,0 +1,82 @@
+"""Models in and out of a store."""
+
+from __future__ import annotations
+
+import uuid
+from typing import TYPE_CHECKING
+
+from forestql.errors import ForestQLError
+from forestql.store import schema
+from forestql.store.session import Session
+from forestql.store.writing import in_pieces, now
+
+if TYPE_CHECKING:
+    from forestql.model.compiled import CompiledModel
+    from forestql.model.form import Ensemble
+
+
+class Models:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._compiled: dict[str, tuple[str, CompiledModel]] = {}
+
+    def names(self) -> list[str]:
+        return [name for (name,) in self._session.run("select model from fql.models order by model")]
+
+    def identity(self, name: str) -> str:
+        """The model's id, or an error that lists the models there are."""
+        for (model_id,) in self._session.run("select model_id from fql.models where model = ?", name):
+            return model_id
+        raise ForestQLError(self._session.run("select fql_private.model_fault(?::varchar)", name)[0][0])
+
+    def require_free(self, name: str, *, replace: bool) -> None:
+        self._session.require_writable()
+        if not isinstance(name, str) or not name.strip():
+            raise ForestQLError(f"A model's name must be some text, not {name!r}.")
+        if not replace and name in self.names():
+            raise ForestQLError(
+                f"The store has a model {name!r} already. Choose another name, or pass replace=True (--replace)."
+            )
+
+    def add(self, name: str, ensemble: Ensemble, *, replace: bool) -> None:
+        """Write the model, read it back, and keep it only if it then predicts as its library does."""
+        from forestql.model.probing import check_against_library
+        from forestql.model.tables import to_tables
+
+        session, tables = self._session, to_tables(ensemble)
+        with session.transaction():
+            self.require_free(name, replace=replace)
+            self._delete(name)
+            for table, lines in tables.items():
+                ours: dict[str, object] = {"model": name}
+                if table == "fql.models":
+                    ours |= {"model_id": uuid.uuid4().hex, "added_at": now()}
+                added = ", ".join(f"? as {column}" for column in ours)
+                with session.exposing(fql_new=in_pieces(lines)):
+                    session.run(f"insert into {table} by name select {added}, * from fql_new", *ours.values())
+            check_against_library(ensemble, tables["fql.paths"], self.compiled(name))
+            schema.summarise(session, name)
+
+    def remove(self, name: str) -> None:
+        with self._session.transaction():
+            self.identity(name)
+            self._delete(name)
+        self._compiled.pop(name, None)
+
+    def compiled(self, name: str) -> CompiledModel:
+        """Read once for each version of the model."""
+        from forestql.model.compiled import NEEDED, compile_model
+
+        with self._session.lock:
+            model_id = self.identity(name)
+            if name not in self._compiled or self._compiled[name][0] != model_id:
+                tables = {
+                    table: self._session.arrow(f"select {columns} from {table} where model = ? order by {order}", name)
+                    for table, (columns, order) in NEEDED.items()
+                }
+                self._compiled[name] = model_id, compile_model(tables)
+            return self._compiled[name][1]
+
+    def _delete(self, name: str) -> None:
+        for table in schema.model_tables():
+            self._session.run(f"delete from {table} where model = ?", name)

@@ -1,0 +1,90 @@
+"""Results stored as tables, and their record in fql.runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from forestql.errors import ForestQLError
+from forestql.store.quoting import identifier, literal
+from forestql.store.session import Session
+from forestql.store.writing import in_pieces, now
+from forestql_sql import relations
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# A stored result's comment starts so. A table that the user has since made under the same name lacks it.
+OURS = "Stored by forestql"
+
+
+@dataclass(frozen=True)
+class Run:
+    """What made a result."""
+
+    model: str
+    model_id: str
+    kind: str
+    method: str
+    scale: str
+    source: str | None
+
+
+def store_run(
+    session: Session, table: str, run: Run, parts: Iterable[pa.Table], count_rows: Callable[[], int | None]
+) -> None:
+    """Write at least one part to `table`, in one transaction. `count_rows` is asked when they are all in."""
+    target = identifier(session.catalog, "main", table)
+    with session.transaction():
+        _require_ours_or_free(session, table)
+        for number, part in enumerate(parts):
+            if number == 0:
+                _create(session, target, part)
+            with session.exposing(fql_part=in_pieces(part)):
+                session.run(f"insert into {target} from fql_part")
+        _describe(session, target, run, part.column_names)
+        session.run("delete from fql.runs where lower(table_name) = lower(?)", table)
+        record = table, run.model, run.model_id, run.kind, run.method, run.scale, run.source, count_rows(), now()
+        session.run("insert into fql.runs values (?, ?, ?, ?, ?, ?, ?, ?, ?)", *record)
+
+
+def _require_ours_or_free(session: Session, table: str) -> None:
+    if not isinstance(table, str) or not table.strip():
+        raise ForestQLError(f"into= must be the name of a table, not {table!r}.")
+    found = session.run(
+        """
+        select starts_with(table_comment, $2) and lower($1) in (select lower(table_name) from fql.runs)
+        from information_schema.tables
+        where table_catalog = current_database() and table_schema = 'main' and lower(table_name) = lower($1)
+        """,
+        table,
+        OURS,
+    )
+    if found and not found[0][0]:
+        raise ForestQLError(
+            f"The store has a table or view {table!r} that forestql did not make. Choose another name, or drop it."
+        )
+
+
+def _create(session: Session, target: str, part: pa.Table) -> None:
+    with session.exposing(fql_part=part.slice(0, 0)):
+        types = [line[1] for line in session.run("describe fql_part")]
+    columns = [
+        # Contributions have no pattern to compress, and looking for one takes longer than computing them.
+        f"{identifier(name)} {kind}" + (" using compression uncompressed" if kind == "DOUBLE" else "")
+        for name, kind in zip(part.column_names, types, strict=True)
+    ]
+    session.run(f"create or replace table {target} ({', '.join(columns)})")
+
+
+def _describe(session: Session, target: str, run: Run, columns: list[str]) -> None:
+    meanings = next((each.columns for each in relations() if each.name == f"fql.{run.kind}"), {})
+    text = f"{OURS}: {run.kind} for model {run.model}. See fql.runs."
+    statements = [f"comment on table {target} is {literal(text)}"]
+    statements += [
+        f"comment on column {target}.{identifier(column)} is {literal(meanings[column])}"
+        for column in columns
+        if column in meanings
+    ]
+    session.run(";".join(statements))

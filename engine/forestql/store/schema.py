@@ -1,0 +1,75 @@
+"""Creating a store's relations, and keeping them current."""
+
+import hashlib
+
+from forestql.errors import ForestQLError
+from forestql.store.quoting import identifier, literal
+from forestql.store.session import Session
+from forestql_sql import Relation, relations
+
+FORMAT_VERSION = 1
+
+# fql_private.stored_x holds what fql_private.summarise_x(model) gave when each model was added.
+STORED = "fql_private.stored_"
+
+
+def prepare(session: Session) -> None:
+    """Refuse what cannot be read; when writable, create the tables and renew the views and macros."""
+    tables = _tables(session)
+    is_new = "fql.store" not in tables
+    if is_new and session.read_only:
+        raise ForestQLError(f"{session.path or 'This database'} is not a forestql store: it has no table fql.store.")
+    version, definitions = (FORMAT_VERSION, None) if is_new else session.run("from fql.store")[0][:2]
+    if version > FORMAT_VERSION:
+        raise ForestQLError(
+            f"This store has format version {version}, and this forestql reads up to {FORMAT_VERSION}. "
+            "Upgrade forestql to open it."
+        )
+    if session.read_only:
+        return
+    digest = hashlib.sha256("".join(relation.sql for relation in relations()).encode()).hexdigest()[:16]
+    is_stale = definitions != digest
+    with session.transaction():
+        session.run("create schema if not exists fql; create schema if not exists fql_private")
+        for relation in relations():
+            if relation.name.startswith(STORED):
+                if is_stale:
+                    session.run(f"drop table if exists {relation.name}; {relation.sql}")
+            elif relation.kind != "table" or is_new:
+                session.run(relation.sql + _comments(relation))
+        if is_stale:
+            for (model,) in session.run("select model from fql.models"):
+                summarise(session, model)
+            session.run("delete from fql.store")
+            session.run("insert into fql.store values (?, ?)", FORMAT_VERSION, digest)
+
+
+def summarise(session: Session, model: str) -> None:
+    for relation in relations():
+        if relation.name.startswith(STORED):
+            macro = relation.name.replace(STORED, "fql_private.summarise_")
+            session.run(f"insert into {relation.name} from {macro}(?)", model)
+
+
+def model_tables() -> list[str]:
+    """The tables that hold a part of each model."""
+    names = [relation.name for relation in relations() if relation.kind == "table"]
+    return [name for name in names if name not in {"fql.store", "fql.runs"}]
+
+
+def _tables(session: Session) -> set[str]:
+    sql = "select schema_name || '.' || table_name from duckdb_tables() where database_name = current_database()"
+    return {name for (name,) in session.run(sql)}
+
+
+def _comments(relation: Relation) -> str:
+    if not relation.is_public:
+        return ""
+    text = f"{relation.purpose} Grain: {relation.grain}"
+    statements = [f"comment on {relation.kind} {relation.name} is {literal(text)};"]
+    if relation.kind in {"table", "view"}:
+        statements += [
+            f"comment on column {relation.name}.{identifier(column)} is {literal(meaning)};"
+            for column, meaning in relation.columns.items()
+        ]
+    return "\n".join(statements)

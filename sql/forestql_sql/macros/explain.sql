@@ -1,0 +1,39 @@
+-- Why each row got its score, by the path method: each split on a row's way down a tree moves the expected
+-- score, and the move is credited to the split's feature. A row's contributions add up to its score.
+-- Grain: one row for each row, output and feature, and one more whose feature is (baseline).
+-- Parameters:
+--   model: The model's name.
+--   rows: The name of a table or view with the model's features as columns.
+--   key: The name of its column that tells rows apart.
+-- Columns:
+--   row_key: The row's key, in its own type.
+--   output: The class or target.
+--   feature: The column, or (baseline) for the score before any split.
+--   value: The row's number. NULL for a gap or a category.
+--   value_text: The row's label. NULL for a gap or a number.
+--   contribution: How far the feature moved the score.
+
+create or replace macro fql.explain(model, rows, key) as table
+with fql_cells as materialized (
+    select * from fql_private.cells(model, rows, key)
+)
+
+select
+    c.row_key,
+    c.output,
+    c.feature,
+    c.value,
+    c.value_text,
+    c.contribution
+from fql_private.contributions(model, 'fql_cells') as c
+union all by name
+select
+    c.row_key,
+    o.output,
+    '(baseline)' as feature,
+    o.baseline as contribution
+from fql_cells as c
+inner join fql.outputs as o on o.model = model
+where c.position = 0
+union all by name
+select * from fql_private.guard(fql_private.rows_fault(model, rows, key, 'fql_cells'));

@@ -1,0 +1,26 @@
+-- The user's columns that a model reads.
+-- Grain: one row for each model and feature.
+-- Columns:
+--   model: The model's name.
+--   feature: The column's name.
+--   position: Its place among the model's features, from 0.
+--   kind: number or category.
+--   input_position: Its place among the columns that the model was fitted on, from 0.
+--   allows_missing: Whether the model takes a gap here. If not, a gap is an error.
+--   allows_unseen: Whether the model takes a label that training did not have. NULL for a number.
+--   text_labels: Whether the labels were text in training, and not numbers or booleans. NULL for a number.
+--   placeholder_low: The lowest number that the model reads as a gap, such as 0 or -999. Mostly NULL.
+--   placeholder_high: The highest such number.
+
+create table fql.features (
+    model varchar not null,
+    feature varchar not null,
+    position integer not null,
+    kind varchar not null,
+    input_position integer not null,
+    allows_missing boolean not null,
+    allows_unseen boolean,
+    text_labels boolean,
+    placeholder_low double,
+    placeholder_high double
+);

@@ -1,0 +1,22 @@
+-- The numbers that a model predicts: a binary classifier's positive class, each class of several, or each target.
+-- Grain: one row for each model and output.
+-- Columns:
+--   model: The model's name.
+--   output: The class or the target; target=class in a classifier of several targets.
+--   position: Its place among the model's outputs, from 0.
+--   target: The name of the predicted column.
+--   label: The class. NULL in regression.
+--   other_label: The negative class of a binary target. NULL otherwise.
+--   intercept: The score before any tree is added.
+--   baseline: The score before any split is taken, where contributions start from.
+
+create table fql.outputs (
+    model varchar not null,
+    output varchar not null,
+    position integer not null,
+    target varchar not null,
+    label varchar,
+    other_label varchar,
+    intercept double not null,
+    baseline double not null
+);

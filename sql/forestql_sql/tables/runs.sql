@@ -1,0 +1,24 @@
+-- The results that were stored with into=.
+-- Grain: one row for each stored table.
+-- Columns:
+--   table_name: The table, in the main schema.
+--   model: The model's name.
+--   model_id: The model's id at the time. If fql.models has another, the model has since been replaced.
+--   kind: What made it, such as explain or predict.
+--   method: How contributions were computed, such as path; otherwise the same as kind.
+--   scale: What its scores or contributions measure.
+--   source: The table or file name that the rows came from, or the type of the object.
+--   n_rows: Number of rows that went in.
+--   created_at: When it was stored, in UTC.
+
+create table fql.runs (
+    table_name varchar not null,
+    model varchar not null,
+    model_id varchar not null,
+    kind varchar not null,
+    method varchar not null,
+    scale varchar not null,
+    source varchar,
+    n_rows bigint,
+    created_at timestamp not null
+);

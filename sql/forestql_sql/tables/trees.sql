@@ -1,0 +1,18 @@
+-- A model's trees.
+-- Grain: one row for each model and tree.
+-- Columns:
+--   model: The model's name.
+--   tree: The tree's number, from 0.
+--   output: The one output that it feeds. NULL if it feeds them all.
+--   n_nodes: Number of nodes, leaves included.
+--   depth: Depth of its deepest leaf.
+--   gain_weight: What its gains are multiplied by in a feature's importance.
+
+create table fql.trees (
+    model varchar not null,
+    tree integer not null,
+    output varchar,
+    n_nodes integer not null,
+    depth integer not null,
+    gain_weight double not null
+);
