@@ -1,0 +1,1 @@
+"""The forestql command. It only calls the facade."""

@@ -38,7 +38,11 @@ class Database:
     """The models in one DuckDB database. `db[name]` is a model; `in`, `len` and iteration go by name."""
 
     def __init__(
-        self, store: str | os.PathLike[str] | duckdb.DuckDBPyConnection | None, *, read_only: bool, progress: bool | None
+        self,
+        store: str | os.PathLike[str] | duckdb.DuckDBPyConnection | None,
+        *,
+        read_only: bool,
+        progress: bool | None,
     ) -> None:
         with ExitStack() as undo, plain_errors():
             if isinstance(store, duckdb.DuckDBPyConnection):
@@ -65,18 +69,52 @@ class Database:
         target_names: str | Sequence[str] | None = None,
         positive: Any = None,
         replace: bool = False,
+        trust_pickle: bool = False,
     ) -> Forest:
-        """Import a fitted model, check it against its library's own predictions, and store it.
+        """Import a fitted model or its file, check it against its library's own predictions, and store it.
 
         `feature_names` names the columns of a model fitted on an array. `target_names` names what it predicts.
         `positive` is the class that a binary classifier is explained for; by default the last.
+        A pickle or joblib file runs code when it is loaded, so it needs `trust_pickle`.
         """
-        from forestql.importers import import_model, options
+        from forestql.importers import files, import_model, options
 
         self._models.require_free(name, replace=replace)
+        if isinstance(model, str | os.PathLike):
+            model = files.load_model(Path(model), trust_pickle=trust_pickle)
         ensemble = options.apply(import_model(model), feature_names, target_names, positive)
         self._models.add(name, ensemble, replace=replace)
         return self[name]
+
+    def fit(
+        self,
+        rows: Any,
+        target: str,
+        name: str | None = None,
+        *,
+        drop: str | Sequence[str] | None = None,
+        task: str | None = None,
+        trees: int = 100,
+        seed: int = 0,
+        positive: Any = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Fit a seeded random forest on a table as it is, text and gaps included, and add it as `name`.
+
+        The name defaults to the target's. Returns one line, with the out-of-bag score.
+        """
+        from forestql.fitting import fit_forest
+        from forestql.methods.lines import names_of
+        from forestql.rows.sources import open_source
+
+        name = target if name is None else name
+        with self._session.lock:
+            self._models.require_free(name, replace=replace)
+            source, threads = open_source(rows, self._session), self._session.threads
+            fit = fit_forest(source, target, names_of(drop), task, trees=trees, seed=seed, threads=threads)
+            self.add(fit.pipeline, name, target_names=fit.target, positive=positive, replace=replace)
+        added = self._session.frame("select model, task, n_trees, n_features from fql.models where model = ?", name)
+        return added.assign(n_rows=fit.n_rows, metric=fit.metric, oob_score=fit.score)
 
     def remove(self, name: str) -> None:
         """Take a model out of the store. Results stored from it stay."""

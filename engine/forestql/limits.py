@@ -8,6 +8,7 @@ LIMITS = {
     "features": 20_000,
     "outputs": 1_000,
     "labels in a column": 100_000,
+    "grid points": 100_000,
 }
 
 

@@ -14,6 +14,14 @@ IMPORTERS = {
     ("sklearn", "RandomForestRegressor"): "sklearn_forests",
     ("sklearn", "ExtraTreesClassifier"): "sklearn_forests",
     ("sklearn", "ExtraTreesRegressor"): "sklearn_forests",
+    ("sklearn", "BaseGradientBoosting"): "sklearn_boosting",
+    ("sklearn", "BaseHistGradientBoosting"): "sklearn_boosting",
+    ("sklearn", "Pipeline"): "pipelines",
+    ("sklearn", "BaseSearchCV"): "pipelines",
+    ("xgboost", "Booster"): "xgboost_models",
+    ("xgboost", "XGBModel"): "xgboost_models",
+    ("lightgbm", "Booster"): "lightgbm_models",
+    ("lightgbm", "LGBMModel"): "lightgbm_models",
 }
 
 

@@ -24,7 +24,7 @@ def join_trees(trees: list[dict[str, Any]]) -> Nodes:
     sizes = [len(tree["left"]) for tree in trees]
     starts = np.cumsum([0, *sizes[:-1]])
     offset = np.repeat(starts, sizes)
-    fields = {
+    fields: dict[str, Any] = {
         name: np.concatenate([tree[name] for tree in trees]).astype(TYPES.get(name, np.float64), copy=False)
         for name in trees[0]
         if name != "right_labels"

@@ -9,7 +9,10 @@ from forestql.model.form import Ensemble, Output
 
 
 def apply(
-    ensemble: Ensemble, feature_names: Sequence[str] | None, target_names: str | Sequence[str] | None, positive: Any
+    ensemble: Ensemble,
+    feature_names: Sequence[str] | None,
+    target_names: str | Sequence[str] | None,
+    positive: Any,
 ) -> Ensemble:
     if feature_names is not None:
         ensemble = with_feature_names(ensemble, feature_names)
@@ -63,5 +66,5 @@ def with_positive(ensemble: Ensemble, positive: Any) -> Ensemble:
         ensemble,
         outputs=[Output(output.target, output.other_label, output.label, -output.intercept + 0.0)],
         nodes=replace(ensemble.nodes, value=whole - ensemble.nodes.value),
-        reference=lambda frame: 1 - ensemble.reference(frame),
+        predict=lambda rows: 1 - ensemble.predict(rows),
     )

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import sklearn
 from sklearn.base import is_classifier
 
@@ -21,10 +20,10 @@ def load(estimator: Any) -> Ensemble:
     nodes = join_trees([read_tree(tree, tree.value[:, targets, classes], features) for tree in trees])
     gains = np.bincount(nodes.tree, np.where(nodes.left >= 0, nodes.gain, 0))
 
-    def reference(frame: pd.DataFrame) -> np.ndarray:
+    def predict(rows: Any) -> np.ndarray:
         if not classifies:
-            return estimator.predict(as_fitted(frame, estimator))
-        shares = estimator.predict_proba(as_fitted(frame, estimator))
+            return estimator.predict(rows)
+        shares = estimator.predict_proba(rows)
         shares = shares if isinstance(shares, list) else [shares]
         return np.column_stack([shares[target][:, label] for target, label in zip(targets, classes, strict=True)])
 
@@ -39,7 +38,8 @@ def load(estimator: Any) -> Ensemble:
         named=hasattr(estimator, "feature_names_in_"),
         outputs=outputs,
         nodes=nodes,
-        reference=reference,
+        native=lambda frame: as_fitted(frame, estimator),
+        predict=predict,
         tree_weight=1 / len(trees),
         # feature_importances_ gives every tree an equal say, however much it gained.
         gain_weights=np.divide(1, gains, out=np.zeros(len(trees)), where=gains > 0),
@@ -51,7 +51,9 @@ def _outputs(estimator: Any) -> tuple[list[Output], list[int], list[int]]:
     names = target_names(estimator.n_outputs_)
     if not is_classifier(estimator):
         return [Output(name) for name in names], list(range(len(names))), [0] * len(names)
-    outputs, targets, classes = [], [], []
+    outputs: list[Output] = []
+    targets: list[int] = []
+    classes: list[int] = []
     for target, labels in enumerate(estimator.classes_ if len(names) > 1 else [estimator.classes_]):
         own = class_outputs(labels, names[target])
         outputs += own

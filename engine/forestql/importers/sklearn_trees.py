@@ -20,7 +20,7 @@ def read_features(estimator: Any) -> list[Feature]:
     labels = {}
     if (mask := getattr(estimator, "is_categorical_", None)) is not None:
         encoder = estimator._preprocessor.transformers_[0][1]
-        for position, known in zip(np.flatnonzero(mask), encoder.categories_, strict=True):
+        for position, known in zip(np.flatnonzero(mask).tolist(), encoder.categories_, strict=True):
             labels[position] = tuple(label for label in known.tolist() if not pd.isna(label))
     allows_missing = get_tags(estimator).input_tags.allow_nan
     return [Feature(name, position, labels.get(position), allows_missing) for position, name in enumerate(names)]

@@ -20,14 +20,17 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A piece of a kernel. It takes no references, which would cost two atomic operations an array a call."""
-    return cast(Function, numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function))
+    options: dict[str, Any] = {"forceinline": True, "error_model": "numpy", "_nrt": False}
+    return cast(Function, numba.njit(**options)(function))
 
 
-@intrinsic(prefer_literal=True)
-def registers(_context: Any, count: Any) -> Any:
+def _registers(_context: Any, count: Any) -> Any:
     """Room for a constant `count` of indices on the stack, which the compiler can keep in registers."""
 
     def allocate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
         return cgutils.alloca_once(builder, context.get_data_type(numba.uint64), size=count.literal_value)
 
     return numba.types.CPointer(numba.uint64)(count), allocate
+
+
+registers: Any = intrinsic(prefer_literal=True)(_registers)

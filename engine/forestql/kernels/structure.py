@@ -6,9 +6,7 @@ from forestql.kernels.compiler import kernel
 
 
 @kernel
-def breadth_first(
-    roots: np.ndarray, left: np.ndarray, right: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def breadth_first(roots: np.ndarray, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows in breadth-first order, tree by tree, with each row's parent and depth.
 
     It trusts nothing: the order stops short of all rows unless they form proper trees.

@@ -79,11 +79,16 @@ class Job:
             return self._store(self.into, (to_arrow(lines_of(chunk)) for chunk in self.chunks(lines_per_row)))
         chunk = self.rows.whole()
         _require_room(len(chunk) * lines_per_row)
-        return to_frame(lines_of(chunk))
+        return self._described(to_frame(lines_of(chunk)))
 
     def summary(self, table: pa.Table) -> pd.DataFrame:
         """A small result, as a DataFrame or to a table."""
-        return table.to_pandas() if self.into is None else self._store(self.into, [table])
+        return self._described(table.to_pandas()) if self.into is None else self._store(self.into, [table])
+
+    def _described(self, result: pd.DataFrame) -> pd.DataFrame:
+        """What fql.runs would record, for charts to label themselves by."""
+        result.attrs |= {"model": self.name, "kind": self.kind, "method": self.method, "scale": self.scale}
+        return result
 
     def _store(self, table: str, parts: Iterable[pa.Table]) -> pd.DataFrame:
         """Returns the table's line of fql.runs, since the result may be far larger than memory."""

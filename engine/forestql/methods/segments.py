@@ -20,16 +20,16 @@ class Segments:
     def number(self, chunk: Chunk) -> np.ndarray:
         """Each row's segment."""
         self._types = {name: column.type for name, column in chunk.extras.items()}
-        local = np.zeros(len(chunk), np.int32)
+        local: np.ndarray = np.zeros(len(chunk), np.int32)
         if not chunk.extras:
             return local
         for column in chunk.extras.values():
             encoded = column.dictionary_encode(null_encoding="encode")
             pairs = local.astype(np.int64) * len(encoded.dictionary) + encoded.indices.to_numpy()
             _, first_rows, local = np.unique(pairs, return_index=True, return_inverse=True)
-        groups = zip(*(column.take(first_rows).to_pylist() for column in chunk.extras.values()), strict=True)
+        lines = zip(*(column.take(first_rows).to_pylist() for column in chunk.extras.values()), strict=True)
         # NaN is a gap, and would not equal itself as a key.
-        groups = (tuple(value if value == value else None for value in group) for group in groups)
+        groups = (tuple(value if value == value else None for value in line) for line in lines)
         return np.array([self._numbers.setdefault(group, len(self._numbers)) for group in groups], np.int32)[local]
 
     def named(self, table: pa.Table) -> pa.Table:

@@ -1,7 +1,8 @@
 """What every importer returns. Nothing after it knows which library fitted the model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ class Feature:
     allows_missing: bool = True
     allows_unseen: bool = True
     placeholder: tuple[float, float] | None = None  # Numbers, both ends included, that stand for a gap.
+    typical: float = 1.0  # A number that the model accepts.
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,12 @@ class Nodes:
         return np.flatnonzero(np.diff(self.tree, prepend=-1))
 
     @property
+    def ids(self) -> np.ndarray:
+        """Numbers across all trees. They skip where a library has pruned nodes away."""
+        spans = np.maximum.reduceat(self.node, self.roots) + 1
+        return (np.cumsum(spans) - spans)[self.tree] + self.node
+
+    @property
     def special_side(self) -> np.ndarray:
         return self.missing_right if self.special_right is None else self.special_right
 
@@ -78,8 +86,10 @@ class Ensemble:
     named: bool  # Whether the features' names are the user's own.
     outputs: list[Output]
     nodes: Nodes
-    # The library's own predictions, rows by outputs, for a frame of all inputs in order.
-    reference: Callable[[pd.DataFrame], np.ndarray]
+    native: Callable[[pd.DataFrame], Any]  # A frame of all inputs, in order, as the library wants it.
+    predict: Callable[[Any], np.ndarray]  # The library's own predictions for that, rows by outputs.
+    absent_is_missing: bool = False  # Whether what a sparse matrix leaves out is a gap, and not zero.
+    sparse_boundary: np.ndarray | None = None  # The boundaries for sparse input, if they differ.
     is_boosted: bool = False
     tolerance: float = 1e-9
     tree_weight: float = 1.0
@@ -118,7 +128,15 @@ def class_outputs(classes: Sequence[Any] | np.ndarray, target: str = "target") -
     return [Output(target, label) for label in labels]
 
 
+def with_intercepts(outputs: list[Output], intercepts: np.ndarray) -> list[Output]:
+    return [replace(output, intercept=float(each)) for output, each in zip(outputs, intercepts, strict=True)]
+
+
+def has_numeric_labels(labels: tuple[Any, ...]) -> bool:
+    return bool(labels) and all(isinstance(label, Real | np.bool_) for label in labels)
+
+
 def label_text(label: Any) -> str:
     """How a category is written. 3.0 is written 3: a gap in the column is often all that made it a float."""
-    whole = isinstance(label, float | np.floating) and float(label).is_integer() and abs(label) < 2**53
+    whole = isinstance(label, float | np.floating) and float(label).is_integer() and abs(float(label)) < 2**53
     return str(int(label)) if whole else str(label)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forestql.model.form import Feature
+from forestql.model.form import Feature, has_numeric_labels
 
 
 def input_frame(features: list[Feature], n_inputs: int, values: np.ndarray) -> pd.DataFrame:
@@ -23,8 +23,8 @@ def as_fitted(frame: pd.DataFrame, estimator: Any) -> pd.DataFrame | np.ndarray:
 
 
 def _labelled(labels: tuple[Any, ...], codes: np.ndarray) -> pd.Series:
-    numeric = bool(labels) and all(isinstance(label, int | float) for label in labels)
-    unseen = max(labels) + 1.0 + (max(labels) < 1) if numeric else "?" + max(map(str, labels), key=len, default="")
+    numeric = has_numeric_labels(labels)
+    unseen = max(labels) + 1.0 if numeric else "?" + max(map(str, labels), key=len, default="")
     exact_as_floats = numeric and all(abs(label) < 2**53 for label in labels)
     choices = np.array([*labels, unseen, np.nan], float if exact_as_floats else object)
     return pd.Series(choices[np.nan_to_num(codes, nan=-1).astype(int)], dtype=choices.dtype)

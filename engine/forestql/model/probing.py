@@ -16,9 +16,10 @@ PROBES = 600
 
 def check_against_library(ensemble: Ensemble, paths: pa.Table, model: CompiledModel) -> None:
     values = probe_values(ensemble, paths, PROBES)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Libraries warn of the unseen labels and gaps that probes are made of.
-        expected = ensemble.reference(input_frame(ensemble.features, ensemble.n_inputs, values))
+    with warnings.catch_warnings(
+        action="ignore"
+    ):  # Libraries warn of the unseen labels and gaps that probes are made of.
+        expected = ensemble.predict(ensemble.native(input_frame(ensemble.features, ensemble.n_inputs, values)))
     found = model.link(model.scores(values))
     expected = np.asarray(expected, float).reshape(len(found), -1)
     if expected.shape == found.shape:
@@ -41,7 +42,9 @@ def probe_values(ensemble: Ensemble, paths: pa.Table, count: int) -> np.ndarray:
     usable = np.flatnonzero((nodes.left >= 0) & (np.abs(nodes.boundary) < FLOAT32_MAX))
     usable = usable[np.argsort(nodes.feature[usable], kind="stable")]
     cuts = np.split(nodes.boundary[usable], np.searchsorted(nodes.feature[usable], range(1, len(ensemble.features))))
-    values = np.array([_draw(feature, own, count, random) for feature, own in zip(ensemble.features, cuts, strict=True)])
+    values = np.array(
+        [_draw(feature, own, count, random) for feature, own in zip(ensemble.features, cuts, strict=True)]
+    )
 
     leaves = paths["tree"].to_numpy().astype(np.int64) << 32 | paths["leaf"].to_numpy()
     chosen = random.choice(leaves, count if len(leaves) else 0)
@@ -66,5 +69,5 @@ def _draw(feature: Feature, cuts: np.ndarray, count: int, random: np.random.Gene
     if feature.labels is not None:
         codes = len(feature.labels) + feature.allows_unseen
         return random.integers(codes, size=count).astype(float) if codes else np.full(count, np.nan)
-    drawn = random.choice(cuts, count) if len(cuts) else np.ones(count)
+    drawn = random.choice(cuts, count) if len(cuts) else np.full(count, feature.typical)
     return np.where(random.random(count) < 0.5, drawn, np.nextafter(drawn, np.inf))

@@ -8,7 +8,7 @@ import pyarrow as pa
 from forestql import limits
 from forestql.errors import ForestQLError, listed
 from forestql.kernels.structure import fill_inner_values, last_turns, leaf_paths
-from forestql.model.form import BASELINE, Ensemble, Feature, Nodes, label_text
+from forestql.model.form import BASELINE, Ensemble, Feature, Nodes, has_numeric_labels, label_text
 from forestql.model.shape import Shape, checked_shape, require
 from forestql.rows.names import folded
 from forestql.rows.values import label_numbers
@@ -30,7 +30,7 @@ def to_tables(ensemble: Ensemble) -> Tables:
         "fql.labels": _labels(ensemble.features),
         "fql.trees": _trees(ensemble, shape),
         "fql.nodes": _nodes(ensemble, shape),
-        "fql.node_values": _node_values(ensemble, shape),
+        "fql.node_values": _node_values(ensemble),
         "fql.paths": _paths(ensemble, shape),
         "fql_private.label_sets": _label_sets(nodes, shape),
     }
@@ -44,7 +44,7 @@ def _check_names(ensemble: Ensemble) -> None:
         raise ForestQLError(f"{BASELINE!r} cannot name a feature. Rename it with feature_names=.")
     if clashes := _clashing(names, [folded(name) for name in names]):
         raise ForestQLError(
-            f"The features {listed(clashes)} differ only in case or outer spaces, if at all, so a table could "
+            f"The features {listed(clashes)} differ only in case, spaces or underscores, if at all, so a table could "
             "not tell them apart. Rename them with feature_names=."
         )
     if clashes := _clashing(ensemble.output_names, ensemble.output_names):
@@ -75,10 +75,22 @@ def _is_category(ensemble: Ensemble) -> np.ndarray:
 
 
 def _model(ensemble: Ensemble) -> pa.Table:
-    copied = ["library", "library_version", "estimator", "task", "scale", "link", "is_boosted", "tree_weight", "n_inputs"]
+    copied = [
+        "library",
+        "library_version",
+        "estimator",
+        "task",
+        "scale",
+        "link",
+        "is_boosted",
+        "tree_weight",
+        "n_inputs",
+    ]
     line = {name: getattr(ensemble, name) for name in copied}
     sizes = {"n_trees": len(ensemble.nodes.roots), "n_nodes": len(ensemble.nodes.tree)}
-    return pa.Table.from_pylist([line | sizes | {"n_features": len(ensemble.features)}])
+    return pa.Table.from_pylist(
+        [line | sizes | {"n_features": len(ensemble.features), "n_outputs": len(ensemble.outputs)}]
+    )
 
 
 def _outputs(ensemble: Ensemble) -> pa.Table:
@@ -114,7 +126,7 @@ def _features(features: list[Feature]) -> pa.Table:
             "input_position": feature.input_position,
             "allows_missing": feature.allows_missing,
             "allows_unseen": None if is_number else feature.allows_unseen,
-            "text_labels": None if is_number else any(isinstance(label, str) for label in feature.labels or ()),
+            "text_labels": None if is_number else not has_numeric_labels(feature.labels or ()),
             "placeholder_low": low,
             "placeholder_high": high,
         }
@@ -141,6 +153,7 @@ def _trees(ensemble: Ensemble, shape: Shape) -> pa.Table:
     return pa.table(
         {
             "tree": np.arange(len(roots)),
+            "root_id": ensemble.nodes.ids[roots],
             "output": pa.nulls(len(roots)) if outputs is None else _named(outputs, ensemble.output_names),
             "n_nodes": np.bincount(ensemble.nodes.tree),
             "depth": np.maximum.reduceat(shape.depth, roots),
@@ -162,6 +175,7 @@ def _nodes(ensemble: Ensemble, shape: Shape) -> pa.Table:
         {
             "tree": nodes.tree,
             "node": nodes.node,
+            "node_id": nodes.ids,
             "parent": pa.array(nodes.node[shape.parent], mask=shape.parent < 0),
             "depth": shape.depth,
             "is_leaf": leaf,
@@ -184,19 +198,18 @@ def _nodes(ensemble: Ensemble, shape: Shape) -> pa.Table:
     )
 
 
-def _node_values(ensemble: Ensemble, shape: Shape) -> pa.Table:
+def _node_values(ensemble: Ensemble) -> pa.Table:
     nodes, (size, width) = ensemble.nodes, ensemble.nodes.value.shape
     outputs = ensemble.tree_outputs
     output = np.tile(np.arange(width), size) if outputs is None else outputs[nodes.tree]
-    change = nodes.value - nodes.value[shape.parent]
     return pa.table(
         {
             "tree": nodes.tree.repeat(width),
             "node": nodes.node.repeat(width),
+            "node_id": nodes.ids.repeat(width),
             "output": _named(output, ensemble.output_names),
             "output_position": output,
             "value": nodes.value.ravel(),
-            "change": pa.array(change.ravel(), mask=(shape.parent < 0).repeat(width)),
         }
     )
 
@@ -232,8 +245,9 @@ def _label_sets(nodes: Nodes, shape: Shape) -> pa.Table:
     arriving: dict[int, np.ndarray] = {}
     for split, turn in zip(splits.tolist(), last_turns(splits, shape.parent, nodes.feature).tolist(), strict=True):
         # The extra bit keeps a set from being empty, which DuckDB's BIT cannot be.
-        goes_right = np.packbits(np.append(nodes.right_labels[split], False))
-        here = arriving.get(turn, np.uint8(255))
+        goes_right = np.append(nodes.right_labels[split], False)
+        here = arriving[turn] if turn >= 0 else np.packbits(np.arange(len(goes_right)) < len(goes_right) - 1)
+        goes_right = np.packbits(goes_right)
         arriving[nodes.left[split]], arriving[nodes.right[split]] = here & ~goes_right, here & goes_right
     children = np.array(sorted(arriving), np.int64)
     labels = pa.array([arriving[child].tobytes() for child in children], pa.large_binary())

@@ -42,7 +42,12 @@ class BoundRows:
         keyed: bool = True,
     ) -> None:
         """With `keyed` off, rows are only numbered, so that a summary accepts any index."""
-        self.source, self._columns, self._key, self._extras = source, columns, key, list(dict.fromkeys(extras))
+        self.source, self._columns, self._key, self._extras = (
+            source,
+            columns,
+            key,
+            list(dict.fromkeys(extras)),
+        )
         self._index = source.index if keyed and key is None else None
         names = source.names or _names_by_position(columns, n_inputs, source.width)
         self._places = locate([column.name for column in columns], names)

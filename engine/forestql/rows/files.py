@@ -1,6 +1,7 @@
 """Files as DuckDB relations."""
 
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -27,7 +28,13 @@ def read_file(path: Path, connection: duckdb.DuckDBPyConnection) -> tuple[duckdb
         if suffix in {".jsonl", ".ndjson"}:
             return connection.read_json(str(path), format="newline_delimited", sample_size=-1), False
         if suffix in DELIMITERS:
-            dialect = {"sep": DELIMITERS[suffix], "quotechar": '"', "escapechar": '"', "comment": "", "skiprows": 0}
+            dialect: dict[str, Any] = {
+                "sep": DELIMITERS[suffix],
+                "quotechar": '"',
+                "escapechar": '"',
+                "comment": "",
+                "skiprows": 0,
+            }
             return connection.read_csv(str(path), header=True, all_varchar=True, **dialect), True
     raise ForestQLError(f"Cannot read {path.name}. forestql reads {listed(sorted(SUFFIXES - {'.gz'}))}.")
 

@@ -7,8 +7,8 @@ from forestql.errors import ForestQLError, listed
 
 
 def folded(name: str) -> str:
-    """Letter case and outer spaces do not count, as in fql_private.same_name."""
-    return name.strip(" ").lower()
+    """As fql_private.same_name: case and outer spaces do not count, and a space equals an underscore."""
+    return name.strip(" ").lower().replace(" ", "_")
 
 
 def locate(wanted: Sequence[str], present: Sequence[str], role: str = "column") -> list[int]:

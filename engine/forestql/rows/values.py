@@ -68,10 +68,13 @@ def as_numbers(name: str, array: pa.ChunkedArray) -> np.ndarray:
     if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         return array.cast(pa.float64(), safe=False).to_numpy()
     cast = spellings(array)
-    unread = cast["text"].filter(pc.and_(cast["text"].is_valid(), cast["number"].is_null()))
-    if len(unread):
-        raise ForestQLError(f"Column {name!r} must hold numbers, but has {unread[0].as_py()!r}.")
+    _require_read(name, cast["text"], cast["number"])
     return cast["number"].to_numpy()
+
+
+def _require_read(name: str, texts: pa.ChunkedArray, numbers: pa.ChunkedArray) -> None:
+    if len(unread := texts.filter(pc.and_(texts.is_valid(), numbers.is_null()))):
+        raise ForestQLError(f"Column {name!r} must hold numbers, but has {unread[0].as_py()!r}.")
 
 
 @cache
@@ -96,6 +99,12 @@ def _read_labels(column: Column, labels: pa.Array, array: pa.ChunkedArray) -> Va
         texts = pc.if_else(gap, None, cast["text"]).combine_chunks().cast(pa.string())
         by_number = pc.index_in(pc.add(cast["label_number"], 0.0), column.label_numbers, skip_nulls=True)
         codes = pc.coalesce(pc.index_in(texts, labels), by_number.combine_chunks())
+        if not column.text_labels:  # Else words would pass quietly as unseen codes.
+            _require_read(
+                column.name,
+                cast["text"].filter(codes.is_null()),
+                cast["label_number"].filter(codes.is_null()),
+            )
     # One more entry, for NULL.
     known = np.append(np.where(texts.is_valid(), pc.fill_null(codes, len(labels)), np.nan), np.nan)
     entry = pc.fill_null(encoded.indices.cast(pa.int32()), len(distinct)).to_numpy()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from forestql.errors import ForestQLError
@@ -45,7 +46,17 @@ def store_run(
                 session.run(f"insert into {target} from fql_part")
         _describe(session, target, run, part.column_names)
         session.run("delete from fql.runs where lower(table_name) = lower(?)", table)
-        record = table, run.model, run.model_id, run.kind, run.method, run.scale, run.source, count_rows(), now()
+        record = (
+            table,
+            run.model,
+            run.model_id,
+            run.kind,
+            run.method,
+            run.scale,
+            run.source,
+            count_rows(),
+            now(),
+        )
         session.run("insert into fql.runs values (?, ?, ?, ?, ?, ?, ?, ?, ?)", *record)
 
 
@@ -71,11 +82,20 @@ def _create(session: Session, target: str, part: pa.Table) -> None:
     with session.exposing(fql_part=part.slice(0, 0)):
         types = [line[1] for line in session.run("describe fql_part")]
     columns = [
-        # Contributions have no pattern to compress, and looking for one takes longer than computing them.
-        f"{identifier(name)} {kind}" + (" using compression uncompressed" if kind == "DOUBLE" else "")
+        f"{identifier(name)} {kind} {_compression(kind, part[name])}"
         for name, kind in zip(part.column_names, types, strict=True)
     ]
     session.run(f"create or replace table {target} ({', '.join(columns)})")
+
+
+def _compression(kind: str, column: pa.ChunkedArray) -> str:
+    """DuckDB's own search for the best way takes longer than computing the contributions does."""
+    if kind not in {"BIGINT", "INTEGER", "DOUBLE"}:
+        return ""
+    start = column[:1000].to_pylist()
+    if 8 * len(list(groupby(start))) < len(start):  # A row's key, say, on each of the row's lines.
+        return "using compression rle"
+    return "using compression uncompressed" if kind == "DOUBLE" else ""
 
 
 def _describe(session: Session, target: str, run: Run, columns: list[str]) -> None:

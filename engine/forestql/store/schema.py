@@ -1,6 +1,7 @@
 """Creating a store's relations, and keeping them current."""
 
 import hashlib
+import uuid
 
 from forestql.errors import ForestQLError
 from forestql.store.quoting import identifier, literal
@@ -28,7 +29,7 @@ def prepare(session: Session) -> None:
     if session.read_only:
         return
     digest = hashlib.sha256("".join(relation.sql for relation in relations()).encode()).hexdigest()[:16]
-    is_stale = definitions != digest
+    is_stale, store_id = definitions != digest, uuid.uuid4().hex
     with session.transaction():
         session.run("create schema if not exists fql; create schema if not exists fql_private")
         for relation in relations():
@@ -36,12 +37,12 @@ def prepare(session: Session) -> None:
                 if is_stale:
                     session.run(f"drop table if exists {relation.name}; {relation.sql}")
             elif relation.kind != "table" or is_new:
-                session.run(relation.sql + _comments(relation))
+                session.run(relation.sql.replace("{store_id}", store_id) + _comments(relation))
         if is_stale:
             for (model,) in session.run("select model from fql.models"):
                 summarise(session, model)
-            session.run("delete from fql.store")
-            session.run("insert into fql.store values (?, ?)", FORMAT_VERSION, digest)
+        session.run("delete from fql.store")
+        session.run("insert into fql.store values (?, ?, ?)", FORMAT_VERSION, digest, store_id)
 
 
 def summarise(session: Session, model: str) -> None:

@@ -11,21 +11,21 @@
 --   n_rows: Number of rows.
 
 create or replace macro fql.average_contributions(model, rows) as table
-with fql_cells as materialized (
-    select * from fql_private.cells(model, rows, null::varchar)
-),
+    with fql_cells as materialized (
+        select * from fql_private.cells(model, rows, null::varchar)
+    ),
 
-fql_lines as (
-    select
-        *,
-        0 as segment
-    from fql_private.contributions(model, 'fql_cells')
-),
+    fql_lines as (
+        select
+            *,
+            0 as segment
+        from fql_private.contributions(model, 'fql_cells')
+    ),
 
-fql_totals as (
-    select * from fql_private.totals('fql_lines')
-)
+    fql_totals as (
+        select * from fql_private.totals('fql_lines')
+    )
 
-select * exclude (segment) from fql_private.averages(model, 'fql_totals')
-union all by name
-select * from fql_private.guard(fql_private.rows_fault(model, rows, null::varchar, 'fql_cells'));
+    select * exclude (segment) from fql_private.averages(model, 'fql_totals')
+    union all by name
+    select * from fql_private.cells_guard('{store_id}', model, null::varchar, 'fql_cells');

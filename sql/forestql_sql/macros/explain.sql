@@ -14,26 +14,26 @@
 --   contribution: How far the feature moved the score.
 
 create or replace macro fql.explain(model, rows, key) as table
-with fql_cells as materialized (
-    select * from fql_private.cells(model, rows, key)
-)
+    with fql_cells as materialized (
+        select * from fql_private.cells(model, rows, key)
+    )
 
-select
-    c.row_key,
-    c.output,
-    c.feature,
-    c.value,
-    c.value_text,
-    c.contribution
-from fql_private.contributions(model, 'fql_cells') as c
-union all by name
-select
-    c.row_key,
-    o.output,
-    '(baseline)' as feature,
-    o.baseline as contribution
-from fql_cells as c
-inner join fql.outputs as o on o.model = model
-where c.position = 0
-union all by name
-select * from fql_private.guard(fql_private.rows_fault(model, rows, key, 'fql_cells'));
+    select
+        c.row_key,
+        c.output,
+        c.feature,
+        c.value,
+        c.value_text,
+        c.contribution
+    from fql_private.contributions(model, 'fql_cells') as c
+    union all by name
+    select
+        c.row_key,
+        o.output,
+        '(baseline)' as feature,
+        o.baseline as contribution
+    from fql_cells as c
+    inner join fql.outputs as o on o.model = model
+    where c.position = 0
+    union all by name
+    select * from fql_private.cells_guard('{store_id}', model, key, 'fql_cells');

@@ -11,16 +11,15 @@
 --   prediction: The probability of the class, or the predicted target.
 
 create or replace macro fql.predict(model, rows, key) as table
-with fql_cells as materialized (
-    select * from fql_private.cells(model, rows, key)
-)
+    with fql_cells as materialized (
+        select * from fql_private.cells(model, rows, key)
+    )
 
-select
-    c.row_key,
-    p.output,
-    p.score,
-    p.prediction
-from fql_private.predictions(model, 'fql_cells') as p
-inner join fql_cells as c on p.row_id = c.row_id and c.position = 0
-union all by name
-select * from fql_private.guard(fql_private.rows_fault(model, rows, key, 'fql_cells'));
+    select
+        p.row_key,
+        p.output,
+        p.score,
+        p.prediction
+    from fql_private.predictions(model, 'fql_cells') as p
+    union all by name
+    select * from fql_private.cells_guard('{store_id}', model, key, 'fql_cells');

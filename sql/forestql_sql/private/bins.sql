@@ -3,58 +3,58 @@
 -- Grain: one row for each feature and bin. A NULL feature asks for all of them.
 
 create or replace macro fql_private.bins(model, feature, bins, low, high) as table
-with fql_cumulative as (
-    select
-        n.feature,
-        n.threshold,
-        sum(sum(n.gain)) over (partition by n.feature order by n.threshold)
-        / sum(sum(n.gain)) over (partition by n.feature) as share
-    from fql.nodes as n
-    where n.model = model and (feature is null or n.feature = feature) and n.split_kind = 'number'
-    group by n.feature, n.threshold
-),
+    with fql_cumulative as (
+        select
+            n.feature,
+            n.threshold,
+            sum(sum(n.gain)) over (partition by n.feature order by n.threshold)
+            / sum(sum(n.gain)) over (partition by n.feature) as share
+        from fql.nodes as n
+        where n.model = model and (feature is null or n.feature = feature) and n.split_kind = 'number'
+        group by n.feature, n.threshold
+    ),
 
-fql_quantiles as (
-    select
-        c.feature,
-        min(c.threshold) as lowest,
-        max(c.threshold) as highest,
-        min(c.threshold) filter (where c.share >= 0.01) as q01,
-        min(c.threshold) filter (where c.share >= 0.10) as q10,
-        min(c.threshold) filter (where c.share >= 0.90) as q90,
-        min(c.threshold) filter (where c.share >= 0.99) as q99,
-        2 * nullif(q90 - q10, 0) as reach
-    from fql_cumulative as c
-    group by c.feature
-),
+    fql_quantiles as (
+        select
+            c.feature,
+            min(c.threshold) as lowest,
+            max(c.threshold) as highest,
+            min(c.threshold) filter (where c.share >= 0.01) as q01,
+            min(c.threshold) filter (where c.share >= 0.10) as q10,
+            min(c.threshold) filter (where c.share >= 0.90) as q90,
+            min(c.threshold) filter (where c.share >= 0.99) as q99,
+            2 * nullif(q90 - q10, 0) as reach
+        from fql_cumulative as c
+        group by c.feature
+    ),
 
-fql_ranges as (
-    select
-        q.feature,
-        q.lowest,
-        q.highest,
-        case when q.q01 < q.q99 then greatest(q.q01, q.q10 - q.reach) else q.lowest end as usual_low,
-        case when q.q01 < q.q99 then least(q.q99, q.q90 + q.reach) else q.highest end as usual_high,
-        coalesce(low::double, least(usual_low, high::double)) as range_low,
-        coalesce(high::double, greatest(usual_high, low::double)) as range_high,
-        case when range_low < range_high then bins::integer else 1 end as n_bins
-    from fql_quantiles as q
-),
+    fql_ranges as (
+        select
+            q.feature,
+            q.lowest,
+            q.highest,
+            case when q.q01 < q.q99 then greatest(q.q01, q.q10 - q.reach) else q.lowest end as usual_low,
+            case when q.q01 < q.q99 then least(q.q99, q.q90 + q.reach) else q.highest end as usual_high,
+            coalesce(low::double, least(usual_low, high::double)) as range_low,
+            coalesce(high::double, greatest(usual_high, low::double)) as range_high,
+            case when range_low < range_high then bins::integer else 1 end as n_bins
+        from fql_quantiles as q
+    ),
 
-fql_numbered as (
-    select
-        r.*,
-        unnest(range(r.n_bins))::integer as bin,
-        (r.range_high - r.range_low) / r.n_bins as width
-    from fql_ranges as r
-)
+    fql_numbered as (
+        select
+            r.*,
+            unnest(range(r.n_bins))::integer as bin,
+            (r.range_high - r.range_low) / r.n_bins as width
+        from fql_ranges as r
+    )
 
-select
-    b.feature,
-    b.bin,
-    case when b.bin = 0 then least(b.range_low, b.lowest) else b.range_low + b.bin * b.width end as low,
-    case
-        when b.bin = b.n_bins - 1 then greatest(b.range_high, b.highest)
-        else b.range_low + (b.bin + 1) * b.width
-    end as high
-from fql_numbered as b;
+    select
+        b.feature,
+        b.bin,
+        case when b.bin = 0 then least(b.range_low, b.lowest) else b.range_low + b.bin * b.width end as low,
+        case
+            when b.bin = b.n_bins - 1 then greatest(b.range_high, b.highest)
+            else b.range_low + (b.bin + 1) * b.width
+        end as high
+    from fql_numbered as b;

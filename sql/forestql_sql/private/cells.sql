@@ -1,84 +1,101 @@
--- The user's rows as the model reads them. A cell is a number, a label's code, a gap, or special: a number's
--- placeholder or an unseen label. `fault` says why the model cannot take it.
--- Grain: one row for each row and feature.
+-- The user's rows as the model reads them. A cell is an ordinary number, or else has a code: a label's, -1 for a
+-- gap, or -2 for a special value, which is a number's placeholder or an unseen label. `fault` says why the model
+-- cannot take the rows, and fql_private.cells_guard raises it.
+-- Grain: one row for each row and feature, and one, with no cell_id, for each fault in the columns.
 
 create or replace macro fql_private.cells(model, rows, key) as table
-with fql_raw as (
-    select
-        s.row_key,
-        s.row_id,
-        unnest(s.numbers) as number,
-        unnest(s.texts) as written,
-        generate_subscripts(s.numbers, 1) as place
-    from fql_private.source(rows, key) as s
-),
+    with fql_columns as materialized (
+        select * from fql_private.source_columns(rows)
+    ),
 
-fql_bound as (
-    select
-        f.*,
-        c.place,
-        -- Text is matched to text labels as it stands. Otherwise 1, 1.0 and true are one label.
-        f.kind = 'category' and not (c.is_text and f.text_labels) as by_number,
-        c.is_text
-    from fql.features as f
-    inner join fql_private.source_columns(rows) as c on fql_private.same_name(f.feature) = c.name
-    where f.model = model
-),
+    fql_bound as materialized (
+        select
+            f.*,
+            m.n_features,
+            m.n_outputs,
+            c.place,
+            f.kind = 'category' as is_category,
+            -- Text is matched to text labels as it stands. Otherwise 1, 1.0 and true are one label.
+            is_category and c.is_text and f.text_labels as is_literal
+        from fql.features as f
+        inner join fql.models as m on f.model = m.model
+        left join fql_columns as c on fql_private.same_name(f.feature) = c.name
+        where f.model = model
+    ),
 
-fql_labels as (
-    select
-        b.place,
-        l.code,
-        l.label,
-        case when b.by_number then l.number end as number
-    from fql.labels as l
-    inner join fql_bound as b on l.model = b.model and l.feature = b.feature
-),
+    fql_labels as (
+        select
+            b.place,
+            l.code,
+            l.label,
+            case when not b.is_literal then l.number end as number
+        from fql.labels as l
+        inner join fql_bound as b on l.feature = b.feature
+        where l.model = model
+    ),
 
-fql_read as (
-    select
-        r.row_key,
-        r.row_id,
-        b.feature,
-        b.position,
-        b.allows_missing,
-        b.allows_unseen,
-        b.kind = 'category' as is_category,
-        coalesce(r.written, r.number::varchar) as written,
-        case
-            when b.is_text and b.text_labels then r.written is null
-            else coalesce(isnan(r.number), r.written is null)
-        end as is_gap,
-        case when not is_category and not is_gap then r.number end as value,
-        coalesce(by_text.code, by_number.code) as code,
-        coalesce(by_text.label, by_number.label) as label,
-        r.number between b.placeholder_low and b.placeholder_high as is_placeholder
-    from fql_raw as r
-    inner join fql_bound as b on r.place = b.place
-    left join fql_labels as by_text on r.place = by_text.place and r.written = by_text.label
-    left join fql_labels as by_number
-        on
-            r.place = by_number.place
-            and coalesce(r.number, try_cast(r.written as boolean)::double) = by_number.number
-)
+    fql_raw as (
+        select
+            s.row_key,
+            s.row_id,
+            unnest(s.numbers) as number,
+            unnest(s.texts) as written,
+            generate_subscripts(s.numbers, 1) as place
+        from fql_private.source(rows, key) as s
+    ),
 
-select
-    c.row_key,
-    c.row_id,
-    c.feature,
-    c.position,
-    c.value,
-    case when c.is_category and not c.is_gap then coalesce(c.label, c.written) end as value_text,
-    c.code,
-    c.is_gap,
-    not c.is_gap and coalesce(c.is_placeholder, c.is_category and c.code is null) as is_special,
-    case
-        when c.is_gap and not c.allows_missing
-            then 'Column ''' || c.feature || ''' has a gap, which this model does not accept. Fill it in.'
-        when not c.is_gap and not c.is_category and c.value is null
-            then 'Column ''' || c.feature || ''' must hold numbers, but has ''' || c.written || '''.'
-        when not c.is_gap and c.is_category and c.code is null and not c.allows_unseen
-            then 'Column ''' || c.feature || ''' has ''' || c.written || ''', a label that this model has '
-                || 'not seen and does not accept.'
-    end as fault
-from fql_read as c;
+    fql_read as (
+        select
+            r.row_key,
+            (r.row_id * b.n_features + b.position)::integer as cell_id,
+            b.n_outputs,
+            b.feature,
+            b.position,
+            case when b.is_literal then r.written is null else coalesce(isnan(r.number), r.written is null) end as is_gap,
+            case when not b.is_category and not is_gap then r.number end as value,
+            case
+                when b.is_category and not is_gap
+                    then coalesce(by_text.label, by_number.label, r.written, r.number::varchar)
+            end as value_text,
+            case
+                when is_gap then -1
+                when b.is_category then coalesce(by_text.code, by_number.code, -2)
+                when r.number between b.placeholder_low and b.placeholder_high then -2
+            end as code,
+            case
+                when is_gap and not b.allows_missing then 'has a gap, which this model does not accept. Fill it in.'
+                when
+                    not is_gap and r.number is null and b.text_labels is not true
+                    and (not b.is_category or try_cast(r.written as boolean) is null)
+                    then 'must hold numbers, but has ''' || r.written || '''.'
+                when not is_gap and not b.allows_unseen and by_text.code is null and by_number.code is null
+                    then 'has ''' || value_text || ''', a label that this model has not seen and does not accept.'
+            end as fault
+        from fql_raw as r
+        inner join fql_bound as b on r.place = b.place
+        left join fql_labels as by_text on r.place = by_text.place and r.written = by_text.label
+        left join fql_labels as by_number
+            on
+                r.place = by_number.place
+                and coalesce(r.number, try_cast(r.written as boolean)::double) = by_number.number
+    ),
+
+    fql_unbound as (
+        select
+            b.feature,
+            b.position,
+            case count(b.place) when 0 then 'no column' else 'more than one column' end as lack
+        from fql_bound as b
+        group by all
+        having count(b.place) <> 1
+    )
+
+    select * exclude (is_gap) from fql_read
+    union all by name
+    select 'The rows have ' || u.lack || string_agg(' ''' || u.feature || '''', ',' order by u.position) || '.' as fault
+    from fql_unbound as u
+    group by u.lack
+    union all by name
+    select 'The rows have no key column ''' || key || '''.' as fault
+    from fql_columns as c
+    having count(*) filter (where c.name = fql_private.same_name(key)) = 0;

@@ -3,22 +3,22 @@
 -- Grain: one row for each row.
 
 create or replace macro fql_private.source(rows, key) as table
-select
-    listed.row_key,
-    listed.row_id,
-    listed.numbers,
-    listed.texts
-from (
     select
-        columns(lambda name: fql_private.same_name(name) in (fql_private.same_name(key), 'fql_row')),
-        numbered.fql_row as row_id,
-        [unpack(try_cast(columns(*) as double))] as numbers,
-        -- Writing doubles out as text is slow, and only their numbers are ever needed.
-        [unpack(case when typeof(columns(*)) <> 'DOUBLE' then columns(*)::varchar end)] as texts
+        listed.row_key,
+        listed.row_id,
+        listed.numbers,
+        listed.texts
     from (
         select
-            *,
-            row_number() over () - 1 as fql_row
-        from query_table(rows)
-    ) as numbered
-) as listed (row_key);
+            columns(lambda name: fql_private.same_name(name) in (fql_private.same_name(key), 'fql_row')),
+            numbered.fql_row as row_id,
+            [unpack(try_cast(columns(*) as double))] as numbers,
+            -- Writing doubles out as text is slow, and only their numbers are ever needed.
+            [unpack(case when typeof(columns(*)) <> 'DOUBLE' then columns(*)::varchar end)] as texts
+        from (
+            select
+                *,
+                row_number() over () - 1 as fql_row
+            from query_table(rows)
+        ) as numbered
+    ) as listed (row_key);

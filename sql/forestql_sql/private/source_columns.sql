@@ -2,13 +2,14 @@
 -- Grain: one row for each column.
 
 create or replace macro fql_private.source_columns(rows) as table
-select
-    fql_private.same_name(unnest(listed.names)) as name,
-    unnest(listed.is_text) as is_text,
-    generate_subscripts(listed.names, 1) as place
-from (
     select
-        [unpack(alias(columns(*)))] as names,
-        [unpack(typeof(columns(*)) = 'VARCHAR' or typeof(columns(*)) ^@ 'ENUM')] as is_text
-    from (select first(columns(*)) from query_table(rows) where false) as no_rows
-) as listed;
+        fql_private.same_name(unnest(listed.names)) as name,
+        regexp_matches(unnest(listed.types), '^(VARCHAR$|ENUM)') as is_text,
+        generate_subscripts(listed.names, 1) as place
+    from (
+        select
+            [unpack(alias(columns(no_rows.*)))] as names,
+            [unpack(typeof(columns(no_rows.*)))] as types
+        from (select 1) as one_row  -- noqa: ST11
+        left join (select * from query_table(rows) limit 0) as no_rows on true  -- noqa: AM09
+    ) as listed;

@@ -3,12 +3,12 @@
 -- Grain: one row for each segment, output and feature.
 
 create or replace macro fql_private.totals(lines) as table
-select
-    l.segment,
-    l.output_position,
-    l.feature_position,
-    sum(l.contribution) as total,
-    sum(abs(l.contribution)) as total_abs,
-    count(*) as n_rows
-from query_table(lines) as l
-group by all;
+    select
+        l.segment,
+        l.output_position,
+        l.feature_position,
+        sum(l.contribution) as total,
+        sum(abs(l.contribution)) as total_abs,
+        count(*) as n_rows
+    from query_table(lines) as l
+    group by all;

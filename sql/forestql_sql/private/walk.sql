@@ -1,54 +1,48 @@
 -- Every step that rows take down a model's trees, a level at a time. `cells` names their fql_private.cells.
--- Grain: one row for each row, tree and node visited. `position` is the feature that led there; NULL at a root.
+-- line_id is cell_id * n_outputs + output_position, for the cell that was tested; `change` is what that did to
+-- the tree's value. Both are NULL on the line that enters a tree. `step` is where the row goes next.
+-- Grain: one row for each row, output and node visited.
 
 create or replace macro fql_private.walk(model, cells) as table
-with recursive fql_splits as materialized (
-    select
-        n.tree,
-        n.node,
-        n.feature_position,
-        n.boundary,
-        n.left_node,
-        n.right_node,
-        n.missing_side = 'left' as gap_goes_left,
-        coalesce(n.unseen_side, n.placeholder_side) = 'left' as special_goes_left,
-        s.labels as left_labels
-    from fql.nodes as n
-    left join fql_private.label_sets as s on s.model = model and n.tree = s.tree and n.left_node = s.node
-    where n.model = model and not n.is_leaf
-),
+    with recursive fql_splits as materialized (
+        select * from fql_private.stored_steps as s
+        where s.model = model
+    ),
 
-fql_steps (row_id, tree, node, position, depth) as (
-    select
-        c.row_id,
-        t.tree,
-        0 as node,
-        null::integer as position,
-        t.depth
-    from query_table(cells) as c
-    inner join fql.trees as t on t.model = model
-    where c.position = 0
-    union all
-    select
-        here.row_id,
-        here.tree,
-        case
-            when
+    fql_steps (first_cell, step, line_id, change) as (
+        select
+            c.cell_id as first_cell,
+            case when t.output is null then t.root_id * c.n_outputs + o.position else t.root_id end as step,
+            null::integer as line_id,
+            null::double as change
+        from query_table(cells) as c
+        inner join fql.trees as t on t.model = model
+        inner join fql.outputs as o on o.model = model and o.output = coalesce(t.output, o.output)
+        where c.position = 0
+        union all
+        select
+            turn.first_cell,
+            case when turn.goes_left then turn.left_step else turn.right_step end as step,
+            turn.line_id,
+            case when turn.goes_left then turn.left_change else turn.right_change end as change
+        from (
+            select
+                here.first_cell,
+                s.left_step,
+                s.right_step,
+                s.left_change,
+                s.right_change,
+                c.cell_id * c.n_outputs + s.output_position as line_id,
                 case
-                    when c.is_gap then s.gap_goes_left
-                    when c.is_special then s.special_goes_left
                     when c.code is null then c.value <= s.boundary
+                    when c.code = -1 then s.gap_goes_left
+                    when c.code = -2 then s.special_goes_left
                     else get_bit(s.left_labels, c.code) = 1
-                end
-                then s.left_node
-            else s.right_node
-        end as node,
-        s.feature_position as position,
-        here.depth - 1 as depth
-    from fql_steps as here
-    inner join fql_splits as s on here.tree = s.tree and here.node = s.node
-    inner join query_table(cells) as c on here.row_id = c.row_id and s.feature_position = c.position
-    where here.depth > 0
-)
+                end as goes_left
+            from fql_steps as here
+            inner join fql_splits as s on here.step = s.step
+            inner join query_table(cells) as c on here.first_cell + s.feature_position = c.cell_id
+        ) as turn
+    )
 
-select * exclude (depth) from fql_steps;
+    select * from fql_steps;

@@ -11,6 +11,7 @@
 --   n_trees: Number of trees.
 --   n_nodes: Number of nodes, leaves included.
 --   n_features: Number of features.
+--   n_outputs: Number of outputs.
 --   n_inputs: Number of columns it was fitted on, with any that a Pipeline drops.
 --   is_boosted: Whether its trees were fitted to gradients, as in XGBoost and LightGBM, and not to the target.
 --   tree_weight: One over the number of trees where they are averaged, and 1 where they are summed.
@@ -28,6 +29,7 @@ create table fql.models (
     n_trees integer not null,
     n_nodes bigint not null,
     n_features integer not null,
+    n_outputs integer not null,
     n_inputs integer not null,
     is_boosted boolean not null,
     tree_weight double not null,

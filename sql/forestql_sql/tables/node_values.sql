@@ -4,17 +4,17 @@
 --   model: The model's name.
 --   tree: The tree's number.
 --   node: The node's number within its tree.
+--   node_id: The node's number within the model.
 --   output: The class or target.
 --   output_position: That output's position in fql.outputs.
 --   value: A leaf's own value; for an inner node, the cover-weighted mean of its leaves.
---   change: The value less the parent's. NULL at the root.
 
 create table fql.node_values (
     model varchar not null,
     tree integer not null,
     node integer not null,
+    node_id integer not null,
     output varchar not null,
     output_position integer not null,
-    value double not null,
-    change double
+    value double not null
 );

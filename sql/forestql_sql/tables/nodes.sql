@@ -5,6 +5,7 @@
 --   model: The model's name.
 --   tree: The tree's number, from 0.
 --   node: The node's number within its tree. The root is 0.
+--   node_id: A number for the node that is unique within the model: the tree's root_id plus node.
 --   parent: The node above. NULL at the root.
 --   depth: Number of splits above it.
 --   is_leaf: Whether the tree ends here.
@@ -28,6 +29,7 @@ create table fql.nodes (
     model varchar not null,
     tree integer not null,
     node integer not null,
+    node_id integer not null,
     parent integer,
     depth integer not null,
     is_leaf boolean not null,

@@ -3,6 +3,7 @@
 -- Columns:
 --   model: The model's name.
 --   tree: The tree's number, from 0.
+--   root_id: The node_id of its root.
 --   output: The one output that it feeds. NULL if it feeds them all.
 --   n_nodes: Number of nodes, leaves included.
 --   depth: Depth of its deepest leaf.
@@ -11,6 +12,7 @@
 create table fql.trees (
     model varchar not null,
     tree integer not null,
+    root_id integer not null,
     output varchar,
     n_nodes integer not null,
     depth integer not null,

@@ -21,13 +21,12 @@ create or replace view fql.splits as
 with fql_children as (
     select
         n.model,
-        n.tree,
-        n.node,
+        n.node_id,
         n.cover,
         v.output,
         v.value
     from fql.nodes as n
-    inner join fql.node_values as v on n.model = v.model and n.tree = v.tree and n.node = v.node
+    inner join fql.node_values as v on n.model = v.model and n.node_id = v.node_id
 )
 
 select
@@ -52,5 +51,6 @@ select
     end as majority_side
 from fql.nodes as n
 inner join fql.models as m on n.model = m.model
-inner join fql_children as l on n.model = l.model and n.tree = l.tree and n.left_node = l.node
-inner join fql_children as r on n.model = r.model and n.tree = r.tree and n.right_node = r.node and l.output = r.output;
+inner join fql_children as l on n.model = l.model and n.node_id - n.node + n.left_node = l.node_id
+inner join fql_children as r
+    on n.model = r.model and n.node_id - n.node + n.right_node = r.node_id and l.output = r.output;

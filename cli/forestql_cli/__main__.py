@@ -1,0 +1,3 @@
+from forestql_cli.app import main
+
+main()

@@ -1,0 +1,28 @@
+"""The commands, in the order that --help lists them."""
+
+import sys
+
+import typer
+
+from forestql import ForestQLError
+from forestql_cli import demo, inspection, models, pictures, publishing, scoring, structure
+from forestql_cli.output import printable
+
+app = typer.Typer(
+    help="Turn a fitted forest into DuckDB tables and explain it in SQL. Start with: forestql demo",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for topic in (demo, models, structure, scoring, inspection, pictures, publishing):
+    for command in topic.COMMANDS:
+        app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (ForestQLError, OSError) as error:
+        print(*map(printable, f"Error: {error}".split("\n")), sep="\n", file=sys.stderr)
+        sys.exit(1)

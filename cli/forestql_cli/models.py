@@ -1,0 +1,106 @@
+"""Commands that put models in a store and take them out."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from forestql_cli.options import Command, Data, Format, Out, Store, created, opened
+from forestql_cli.output import emit
+
+Name = Annotated[str | None, typer.Option("--name", "--model", help="What to call the model in the store.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Replace a model of the same name.")]
+Positive = Annotated[str | None, typer.Option(help="Which of two classes to explain. Default: the last.")]
+SHOWN = ["model", "library", "estimator", "task", "scale", "n_trees", "n_nodes", "n_features"]
+
+
+def fit(
+    store: Store,
+    data: Data,
+    target: Annotated[str, typer.Option(help="The column to predict.")],
+    name: Name = None,
+    drop: Annotated[
+        list[str] | None,
+        typer.Option("--drop", "--key", help="A column to leave out, such as an id. May be repeated."),
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option(help="classification or regression. Default: as the target looks.")
+    ] = None,
+    trees: Annotated[int, typer.Option(min=1, max=100_000, help="Number of trees.")] = 100,
+    seed: Annotated[int, typer.Option(min=0, help="Seed of the forest's randomness.")] = 0,
+    positive: Positive = None,
+    replace: Replace = False,
+    style: Format = None,
+    out: Out = None,
+) -> None:
+    """Fit a random forest on a table and add it. The model is named after its target.
+
+    Example: forestql fit homes.duckdb homes.csv --target SalePrice --drop Id
+    """
+    with created(store) as db:
+        result = db.fit(
+            data,
+            target,
+            name,
+            drop=drop,
+            task=task,
+            trees=trees,
+            seed=seed,
+            positive=positive,
+            replace=replace,
+        )
+    emit(result, style, out)
+
+
+def add(
+    store: Store,
+    model_file: Annotated[Path, typer.Argument(help="A .skops file, XGBoost's .json or .ubj, or LightGBM's .txt.")],
+    name: Name = None,
+    feature_names: Annotated[
+        str | None, typer.Option(help="The model's columns in order, with commas between.")
+    ] = None,
+    positive: Positive = None,
+    replace: Replace = False,
+    trust_pickle: Annotated[
+        bool, typer.Option("--trust-pickle", help="Load a .pkl or .joblib file, which runs any code in it.")
+    ] = False,
+    style: Format = None,
+    out: Out = None,
+) -> None:
+    """Add a fitted model from a file. The model is named after the file.
+
+    Example: forestql add store.duckdb late.skops
+    """
+    names = feature_names.split(",") if feature_names else None
+    with created(store) as db:
+        forest = db.add(
+            model_file,
+            name or model_file.stem,
+            feature_names=names,
+            positive=positive,
+            replace=replace,
+            trust_pickle=trust_pickle,
+        )
+        added = db.models()
+    emit(added.loc[added.model == forest.name, SHOWN], style, out)
+
+
+def models(store: Store, style: Format = None, out: Out = None) -> None:
+    """List the models in a store.
+
+    Example: forestql models store.duckdb
+    """
+    with opened(store) as db:
+        emit(db.models()[SHOWN], style, out)
+
+
+def remove(store: Store, model: Annotated[str, typer.Argument(help="The model's name.")]) -> None:
+    """Take a model out of a store. Results stored from it stay.
+
+    Example: forestql remove store.duckdb late
+    """
+    with opened(store, write=True) as db:
+        db.remove(model)
+
+
+COMMANDS: list[Command] = [fit, add, models, remove]

@@ -1,0 +1,5 @@
+"""The report."""
+
+from forestql_cli.options import Command
+
+COMMANDS: list[Command] = []

@@ -1,0 +1,81 @@
+"""Commands that need no rows."""
+
+from typing import Annotated
+
+import duckdb
+import typer
+
+from forestql_cli import bars
+from forestql_cli.options import Command, Format, Model, Out, Store, Style, opened
+from forestql_cli.output import emit
+
+
+def thresholds(
+    store: Store,
+    feature: Annotated[str, typer.Argument(help="The column.")],
+    model: Model = None,
+    bins: Annotated[int, typer.Option(help="Number of bins.")] = 20,
+    rule: Annotated[str, typer.Option(help="rate: the side with the higher value. majority: more positives.")] = "rate",
+    low: Annotated[float | None, typer.Option(help="Where the equal bins start.")] = None,
+    high: Annotated[float | None, typer.Option(help="Where the equal bins end.")] = None,
+    style: Format = None,
+    out: Out = None,
+) -> None:
+    """Draw where a model cuts a number, or how it sorts a category's labels.
+
+    Example: forestql thresholds store.duckdb distance --bins 10
+    """
+    with opened(store) as db:
+        forest = db.model(model)
+        features = forest.features()
+        is_category = feature in set(features.feature[features.kind == "category"])
+        if is_category:
+            histogram = forest.label_histogram(feature)
+        else:
+            histogram = forest.threshold_histogram(feature, bins, rule=rule, low=low, high=high)
+    if out is None and style in (None, Style.table):
+        (bars.print_labels if is_category else bars.print_thresholds)(histogram, feature)
+    else:
+        emit(histogram, style, out)
+
+
+def splits(
+    store: Store,
+    feature: Annotated[str | None, typer.Argument(help="List this column's splits one by one.")] = None,
+    model: Model = None,
+    every: Annotated[bool, typer.Option("--all", help="List every split.")] = False,
+    style: Format = None,
+    out: Out = None,
+) -> None:
+    """Show how much a model splits on each feature, or list the splits.
+
+    Example: forestql splits store.duckdb
+    """
+    with opened(store) as db:
+        forest = db.model(model)
+        emit(forest.splits(feature) if feature or every else forest.split_stats(), style, out)
+
+
+def sql(
+    store: Store,
+    query: Annotated[str, typer.Argument(help="Any DuckDB SQL.")],
+    style: Format = None,
+    out: Out = None,
+) -> None:
+    """Run SQL in a store.
+
+    Example: forestql sql store.duckdb "from fql.split_stats"
+    """
+    with opened(store, write=_writes(query)) as db:
+        emit(db.sql(query), style, out)
+
+
+def _writes(query: str) -> bool:
+    try:
+        kinds = {statement.type.name for statement in duckdb.extract_statements(query)}
+    except duckdb.Error:  # Running it will say what is wrong.
+        return False
+    return bool(kinds - {"SELECT", "EXPLAIN", "SET", "VARIABLE_SET"})
+
+
+COMMANDS: list[Command] = [thresholds, splits, sql]

@@ -1,0 +1,48 @@
+"""What all of Forest's methods stand on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from forestql.errors import ForestQLError
+from forestql.store.models import Models
+from forestql.store.session import Session
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from forestql.methods.job import Job
+
+Names = str | Sequence[str] | None
+
+
+class StoredModel:
+    def __init__(self, name: str, session: Session, models: Models, progress: bool | None) -> None:
+        self.name = name
+        self._session, self._models, self._progress = session, models, progress
+
+    def _query(self, sql: str, *values: Any) -> pd.DataFrame:
+        """`$1` is the model's name."""
+        with self._session.lock:
+            self._models.identity(self.name)
+            result = self._session.frame(sql, self.name, *values)
+        result.attrs["model"] = self.name
+        return result
+
+    def _require_feature(self, feature: str) -> None:
+        if fault := self._session.run("select fql_private.feature_fault(?, ?::varchar, null)", self.name, feature)[0][
+            0
+        ]:
+            self._models.identity(self.name)
+            raise ForestQLError(fault)
+
+    @contextmanager
+    def _job(self, kind: str, into: str | None) -> Iterator[Job]:
+        from forestql.methods.job import Job
+
+        with self._session.lock:
+            model = self._models.compiled(self.name)
+            with Job(self._session, model, kind, into=into, progress=self._progress) as job:
+                yield job

@@ -1,0 +1,53 @@
+"""Scores for rows, and the reasons for them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from forestql.facade.base import Names, StoredModel
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Scoring(StoredModel):
+    def predict(
+        self, rows: Any, key: str | None = None, *, keep: Names = None, into: str | None = None
+    ) -> pd.DataFrame:
+        """Each row's score and prediction. `keep` copies columns of the rows into the result."""
+        from forestql.methods.predictions import predict
+
+        with self._job("predict", into) as job:
+            return predict(job, rows, key, keep)
+
+    def explain(
+        self,
+        rows: Any,
+        key: str | None = None,
+        *,
+        method: str = "path",
+        keep: Names = None,
+        wide: bool = False,
+        into: str | None = None,
+    ) -> pd.DataFrame:
+        """Why each row got its score. `wide` gives a column for each feature instead of a line."""
+        from forestql.methods.contributions import explain
+
+        with self._job("explain", into) as job:
+            return explain(job, rows, key, method, keep, wide)
+
+    def average_contributions(
+        self, rows: Any, *, method: str = "path", by: Names = None, into: str | None = None
+    ) -> pd.DataFrame:
+        """Each feature's mean contribution, over all rows or for each value of the columns `by`."""
+        from forestql.methods.contributions import average_contributions
+
+        with self._job("average_contributions", into) as job:
+            return average_contributions(job, rows, method, by)
+
+    def leaves(self, rows: Any, key: str | None = None, *, into: str | None = None) -> pd.DataFrame:
+        """The leaf that each row reaches in each tree."""
+        from forestql.methods.leaves import leaves
+
+        with self._job("leaves", into) as job:
+            return leaves(job, rows, key)

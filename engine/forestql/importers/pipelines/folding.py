@@ -1,0 +1,119 @@
+"""Rewriting splits on transformed columns as splits on the user's own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forestql.errors import ForestQLError
+from forestql.importers.pipelines.preprocessing import Preprocessing
+from forestql.importers.pipelines.rescaling import undo_all
+from forestql.importers.pipelines.tracing import REMEDY, Derived
+from forestql.model.doubles import shortest_between
+from forestql.model.form import Ensemble, Feature, Nodes
+
+FLOAT32_NOISE = 2.0**-23  # How far, in proportion, rounding may have moved a cut from where a person would put it.
+
+
+def fold(final: Ensemble, steps: Sequence[Any]) -> Ensemble:
+    preprocessing = Preprocessing(steps, final)
+    features = _with_refusals(preprocessing, final)
+    owner = {feature.input_position: position for position, feature in enumerate(features)}
+    old = final.nodes
+    if preprocessing.is_sparse and final.sparse_boundary is not None:
+        old = replace(old, boundary=final.sparse_boundary)
+    splits = np.flatnonzero(old.left >= 0)
+    splits = splits[np.argsort(old.feature[splits], kind="stable")]
+    places, starts = np.unique(old.feature[splits], return_index=True)
+    outcomes = preprocessing.outcomes(dict(enumerate(map(_trial_values, features))), places)
+
+    changing = ["left", "right", "feature", "threshold", "boundary", "missing_right"]
+    new = replace(old, **{name: getattr(old, name).copy() for name in changing}, right_labels={})
+    new.special_right = special_right = old.special_side.copy()
+    for place, rows in zip(places.tolist(), np.split(splits, starts[1:]), strict=False):
+        column, own = preprocessing.columns[place], final.features[place]
+        feature = features[owner[column.source]]
+        own = replace(own, placeholder=preprocessing.placeholder_of(own))
+        distinct, which = _turns(old, rows, own, outcomes[place][: len(_trial_values(feature))])
+        new.feature[rows] = owner[column.source]
+        new.missing_right[rows], special_right[rows] = distinct[which, 0], distinct[which, 1]
+        if feature.labels is not None:
+            new.right_labels |= {row: distinct[each, 2:] for row, each in zip(rows.tolist(), which, strict=True)}
+        elif column.keeps_numbers:
+            _move_cuts(new, rows, column)
+        else:  # A missing indicator: all numbers go one way.
+            new.boundary[rows] = np.where(distinct[which, 2], -np.inf, np.inf)
+
+    # Where every number goes right, change sides, so that an is-missing split has one form.
+    swap = np.flatnonzero((new.left >= 0) & (new.boundary == -np.inf))
+    swap = swap[~np.isin(swap, list(new.right_labels))]
+    new.left[swap], new.right[swap], new.boundary[swap] = old.right[swap], old.left[swap], np.inf
+    new.missing_right[swap], special_right[swap] = ~new.missing_right[swap], ~special_right[swap]
+    return replace(final, features=features, n_inputs=preprocessing.n_inputs, nodes=new, native=preprocessing.native)
+
+
+def _with_refusals(preprocessing: Preprocessing, final: Ensemble) -> list[Feature]:
+    """The features, each marked with whether the Pipeline itself takes a gap and an unseen label."""
+    features = preprocessing.features
+    with_gaps = preprocessing.accepts(dict.fromkeys(range(len(features)), np.nan))
+    with_unseen = preprocessing.accepts(
+        {position: len(each.labels) for position, each in enumerate(features) if each.labels is not None}
+    )
+    as_numbers = {
+        column.source
+        for column, own in zip(preprocessing.columns, final.features, strict=True)
+        if column.keeps_numbers and own.labels is None
+    }
+    for position in with_unseen:
+        if features[position].input_position in as_numbers:
+            raise ForestQLError(
+                f"The Pipeline reads {features[position].name!r} both as a number and as labels. Give it a copy of "
+                f"the column for each use, or: {REMEDY}"
+            )
+    return [
+        replace(feature, allows_missing=position in with_gaps, allows_unseen=position in with_unseen)
+        for position, feature in enumerate(features)
+    ]
+
+
+def _trial_values(feature: Feature) -> np.ndarray:
+    """A gap, the special value, and then each label or one ordinary number. What is refused is left ordinary."""
+    if feature.labels is None:
+        special = feature.placeholder[1] if feature.placeholder else feature.typical
+        ordinary = [feature.typical if special != feature.typical else 2 * abs(special) + 1]
+    else:
+        ordinary = list(range(len(feature.labels)))
+        special = len(ordinary) if feature.allows_unseen else 0 if ordinary else np.nan
+    return np.array([np.nan if feature.allows_missing else special, special, *ordinary], float)
+
+
+def _turns(nodes: Nodes, rows: np.ndarray, feature: Feature, values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each value goes right at these splits on one column: the distinct patterns, and each split's."""
+    is_gap = values.isna().to_numpy()
+    if feature.labels is not None:
+        codes = pd.Index(feature.labels, dtype=object).get_indexer(values.astype(object))
+        turns = np.array([np.append(nodes.right_labels[row], nodes.special_side[row])[codes] for row in rows.tolist()])
+        return np.where(is_gap, nodes.missing_right[rows, None], turns), np.arange(len(rows))
+    numbers = values.to_numpy(float, na_value=np.nan)
+    low, high = feature.placeholder or (np.nan, np.nan)
+    # Cuts that fall between the same two values act alike.
+    rank = np.searchsorted(np.sort(numbers[~is_gap]), nodes.boundary[rows], side="right")
+    kinds = 4 * rank + 2 * nodes.missing_right[rows] + nodes.special_side[rows]
+    _, first, which = np.unique(kinds, return_index=True, return_inverse=True)
+    rows = rows[first, None]
+    turns = np.where((low <= numbers) & (numbers <= high), nodes.special_side[rows], numbers > nodes.boundary[rows])
+    return np.where(is_gap, nodes.missing_right[rows], turns), which
+
+
+def _move_cuts(nodes: Nodes, rows: np.ndarray, column: Derived) -> None:
+    if not column.rescalings:
+        return
+    rows = rows[np.isfinite(nodes.boundary[rows])]
+    said, noise = nodes.threshold[rows], np.abs(nodes.threshold[rows]) * FLOAT32_NOISE
+    cuts = np.concatenate([nodes.boundary[rows], said - noise, said + noise])
+    boundary, low, high = np.split(undo_all(column.rescalings, cuts), 3)
+    low, high = (np.where(np.isfinite(end), end, boundary) for end in (low, high))
+    slack = 4 * np.spacing(np.abs(boundary))
+    nodes.boundary[rows], nodes.threshold[rows] = boundary, shortest_between(low - slack, high + slack)

@@ -1,0 +1,134 @@
+"""A Pipeline's fitted steps, run for real on made-up rows to see what becomes of labels and gaps."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from forestql.errors import ForestQLError
+from forestql.importers.pipelines.tracing import REMEDY, Derived, Source, Tracer
+from forestql.model.form import Ensemble, Feature, input_names
+from forestql.model.inputs import as_fitted, input_frame
+
+ROWS_AT_ONCE = 1_000  # Thousands of labels, one-hot encoded, would not fit in memory together.
+
+
+class Preprocessing:
+    """`features` are the user's columns; `columns` says where each of the estimator's own comes from."""
+
+    def __init__(self, steps: Sequence[Any], final: Ensemble) -> None:
+        self._steps, self._final = steps, final
+        self.n_inputs: int = steps[0].n_features_in_ if hasattr(steps[0], "n_features_in_") else final.n_inputs
+        tracer = Tracer(self.n_inputs)
+        self.columns = [Derived(source) for source in range(self.n_inputs)]
+        for step in steps:
+            self.columns = tracer.through(step, self.columns)
+        if len(self.columns) != final.n_inputs:
+            raise ForestQLError(f"The Pipeline's steps do not give the columns that its estimator takes. {REMEDY}")
+        for column, feature in zip(self.columns, final.features, strict=True):
+            tracer.sources[column.source].is_read = True
+            if feature.labels is not None:
+                tracer.label(column, feature.labels)
+        self._sources = tracer.sources
+        names = input_names(getattr(steps[0], "feature_names_in_", None), self.n_inputs)
+        self.features = [
+            _feature(names[position], position, source)
+            for position, source in enumerate(self._sources)
+            if source.is_read
+        ]
+        self._usual = np.array([each.typical if each.labels is None else _first_label(each) for each in self.features])
+        self.is_sparse = sparse.issparse(self.transform(self._frame(self._usual[:, None])))
+        self.zero_is_gap = self.is_sparse and final.absent_is_missing
+        for column, feature in zip(self.columns, final.features, strict=True):
+            if feature.labels is None and (placeholder := self.placeholder_of(feature)):
+                tracer.set_aside(column, *placeholder)
+        self.features = [_with_placeholder(each, self._sources[each.input_position]) for each in self.features]
+
+    def placeholder_of(self, feature: Feature) -> tuple[float, float] | None:
+        """Of one of the estimator's own columns. A sparse matrix leaves zeros out, and XGBoost takes that for a gap."""
+        return feature.placeholder or ((0.0, 0.0) if self.zero_is_gap else None)
+
+    def transform(self, frame: pd.DataFrame) -> Any:
+        for position, source in enumerate(self._sources):
+            if source.gaps == {"None"}:
+                frame = frame.copy()
+                frame[position] = frame[position].astype(object).where(frame[position].notna(), None)
+        rows = as_fitted(frame, self._steps[0])
+        with warnings.catch_warnings(action="ignore"):  # Of the unseen labels that are sent on purpose.
+            for step in self._steps:
+                rows = step.transform(rows)
+        return rows
+
+    def native(self, frame: pd.DataFrame) -> Any:
+        """What the estimator gets for these rows."""
+        rows = self.transform(frame)
+        return rows if self.is_sparse else self._final.native(_dense(rows))
+
+    def outcomes(self, trials: dict[int, np.ndarray], places: np.ndarray) -> pd.DataFrame:
+        """The estimator's columns at `places`, with each feature in `trials` set in turn to each of its values."""
+        values = np.repeat(self._usual[:, None], max(map(len, trials.values()), default=1), axis=1)
+        for feature, own in trials.items():
+            values[feature, : len(own)] = own
+        parts = np.array_split(values, -(-values.shape[1] // ROWS_AT_ONCE), axis=1)
+        return pd.concat([_dense(self.transform(self._frame(part)), places) for part in parts], ignore_index=True)
+
+    def accepts(self, trials: dict[int, float]) -> set[int]:
+        """The features whose trial value gets through the steps and is then taken by the estimator."""
+        try:
+            row = self.outcomes(
+                {feature: np.array([value]) for feature, value in trials.items()},
+                np.arange(len(self.columns)),
+            )
+        except (ValueError, TypeError):  # How steps refuse a gap or a label.
+            return set() if len(trials) == 1 else set().union(*(self.accepts({key: trials[key]}) for key in trials))
+        # scikit-learn's forests take gaps in dense rows only.
+        refused = {
+            column.source
+            for column, feature, value in zip(self.columns, self._final.features, row.iloc[0], strict=True)
+            if not _takes(feature, value) or (pd.isna(value) and self.is_sparse and not self._final.is_boosted)
+        }
+        return {feature for feature in trials if self.features[feature].input_position not in refused}
+
+    def _frame(self, values: np.ndarray) -> pd.DataFrame:
+        return input_frame(self.features, self.n_inputs, values)
+
+
+def _dense(rows: Any, places: np.ndarray | slice = slice(None)) -> pd.DataFrame:
+    """Columns named by their place."""
+    names = np.arange(rows.shape[1])[places]
+    if sparse.issparse(rows):
+        return pd.DataFrame(sparse.csc_array(rows)[:, places].toarray(), columns=names)
+    frame = rows.to_pandas() if hasattr(rows, "to_pandas") else pd.DataFrame(rows)
+    return frame.iloc[:, places].set_axis(names, axis=1)
+
+
+def _takes(feature: Feature, value: Any) -> bool:
+    if pd.isna(value):
+        return feature.allows_missing
+    return feature.labels is None or feature.allows_unseen or value in feature.labels
+
+
+def _first_label(feature: Feature) -> float:
+    return 0.0 if feature.labels else np.nan
+
+
+def _feature(name: str, position: int, source: Source) -> Feature:
+    if len(source.gaps) > 1:
+        raise ForestQLError(
+            f"The Pipeline tells None from NaN in {name!r}, but a table has one kind of gap. Make them one kind "
+            "and fit it again."
+        )
+    labels = None if source.labels is None else tuple(source.labels | dict.fromkeys(source.markers))
+    return Feature(name, position, labels, typical=source.typical)
+
+
+def _with_placeholder(feature: Feature, source: Source) -> Feature:
+    if feature.labels is not None or not source.placeholders:
+        return feature
+    if len(source.placeholders) > 1:
+        raise ForestQLError(f"The Pipeline reads more than one value of {feature.name!r} as a gap. {REMEDY}")
+    return replace(feature, placeholder=next(iter(source.placeholders)))

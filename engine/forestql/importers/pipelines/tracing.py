@@ -1,0 +1,155 @@
+"""Following each of the user's columns through fitted steps, to the columns that the trees split on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+from sklearn import compose, impute, pipeline, preprocessing
+from sklearn.feature_selection import SelectorMixin
+
+from forestql.errors import ForestQLError
+from forestql.importers.pipelines.rescaling import Rescaling, preimage
+
+REMEDY = "Add the final estimator alone, pipeline[-1], and explain the transformed columns."
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A column between steps. It depends on one of the user's columns only."""
+
+    source: int
+    rescalings: tuple[Rescaling, ...] = ()
+    keeps_numbers: bool = True  # Off once an encoder or a missing indicator has replaced the value.
+    is_sparse: bool = False
+
+
+@dataclass
+class Source:
+    """What the steps reveal about one of the user's columns."""
+
+    is_read: bool = False
+    labels: dict[Any, None] | None = None  # In order.
+    placeholders: set[tuple[float, float]] = field(default_factory=set)
+    markers: list[Any] = field(default_factory=list)  # What imputers take for a gap, besides NaN.
+    gaps: set[str] = field(default_factory=set)  # Which of None and NaN an encoder met in training.
+    typical: float = 1.0  # A number that every step accepts.
+
+
+Columns = list[Derived]
+
+
+class Tracer:
+    def __init__(self, n_inputs: int) -> None:
+        self.sources = [Source() for _ in range(n_inputs)]
+
+    def through(self, step: Any, columns: Columns) -> Columns:
+        if step is None or isinstance(step, str):
+            return [] if step == "drop" else columns
+        # By exact class, since a subclass may transform in any way.
+        rule = Tracer.select if isinstance(step, SelectorMixin) else RULES.get(type(step))
+        if rule is None or getattr(step, "func", None) or getattr(step, "transformer_weights", None):
+            raise ForestQLError(
+                f"The Pipeline's {type(step).__name__} step cannot be folded into the splits: it mixes columns, or "
+                f"changes them in a way that forestql does not know. {REMEDY}"
+            )
+        return rule(self, step, columns)
+
+    def label(self, column: Derived, labels: Any) -> None:
+        """Note that a column is read as a category. Only the first reader sees the user's own labels."""
+        source = self.sources[column.source]
+        source.is_read = True
+        if not column.keeps_numbers:
+            return
+        if column.rescalings:
+            raise ForestQLError(f"This Pipeline reads a column as labels after scaling it. {REMEDY}")
+        source.gaps |= {"None" if label is None else "NaN" for label in labels if pd.isna(label)}
+        source.labels = (source.labels or {}) | dict.fromkeys(label for label in labels if not pd.isna(label))
+
+    def set_aside(self, column: Derived, low: float, high: float) -> None:
+        """Note that these values of a column are read as a gap."""
+        if column.keeps_numbers and (numbers := preimage(column.rescalings, low, high)):
+            self.sources[column.source].placeholders.add(numbers)
+
+    def chain(self, step: pipeline.Pipeline, columns: Columns) -> Columns:
+        for _, member in step.steps:
+            columns = self.through(member, columns)
+        return columns
+
+    def unite(self, step: pipeline.FeatureUnion, columns: Columns) -> Columns:
+        result = [column for _, member in step.transformer_list for column in self.through(member, columns)]
+        return [replace(column, is_sparse=any(each.is_sparse for each in result)) for column in result]
+
+    def deal(self, step: compose.ColumnTransformer, columns: Columns) -> Columns:
+        result = []
+        for name, member, _ in step.transformers_:
+            if places := step._transformer_to_input_indices[name]:
+                result += self.through(member, [columns[place] for place in places])
+        return [replace(column, is_sparse=step.sparse_output_) for column in result]
+
+    def select(self, step: Any, columns: Columns) -> Columns:
+        for column in columns:
+            self.sources[column.source].is_read = True
+        return [columns[place] for place in step.get_support(indices=True)]
+
+    def rescale(self, step: Any, columns: Columns) -> Columns:
+        result = []
+        for place, column in enumerate(columns):
+            source, rescaling = self.sources[column.source], Rescaling(step, place, column.is_sparse)
+            source.is_read = True
+            if rescaling.needs_positive and column.keeps_numbers:
+                source.typical = (preimage(column.rescalings, 1e-3, 1e3) or (1.0, 1.0))[0]
+            result.append(replace(column, rescalings=(*column.rescalings, rescaling)))
+        return result
+
+    def fill(self, step: impute.SimpleImputer, columns: Columns) -> Columns:
+        self._note_marker(step, columns)
+        empty = pd.isna(step.statistics_) & (not step.keep_empty_features)
+        kept = [column for column, is_empty in zip(columns, empty, strict=True) if not is_empty]
+        return kept + (self.indicate(step.indicator_, columns) if step.add_indicator else [])
+
+    def indicate(self, step: impute.MissingIndicator, columns: Columns) -> Columns:
+        self._note_marker(step, columns)
+        return [Derived(columns[place].source, keeps_numbers=False) for place in step.features_]
+
+    def encode(self, step: Any, columns: Columns) -> Columns:
+        for column, labels in zip(columns, step.categories_, strict=True):
+            self.label(column, labels.tolist())
+        if isinstance(step, preprocessing.OneHotEncoder):
+            widths = step._n_features_outs
+        else:
+            widths = [len(step.classes_) if getattr(step, "target_type_", "") == "multiclass" else 1] * len(columns)
+        return [
+            Derived(column.source, keeps_numbers=False)
+            for column, width in zip(columns, widths, strict=True)
+            for _ in range(width)
+        ]
+
+    def _note_marker(self, step: Any, columns: Columns) -> None:
+        marker = step.missing_values
+        for column in columns:
+            if marker is None:
+                self.sources[column.source].gaps.add("None")
+            elif not pd.isna(marker) and column.keeps_numbers:
+                self.sources[column.source].markers.append(marker)
+                if not isinstance(marker, str):
+                    self.set_aside(column, marker, marker)
+
+
+RULES: dict[type, Callable[[Tracer, Any, Columns], Columns]] = {
+    pipeline.Pipeline: Tracer.chain,
+    pipeline.FeatureUnion: Tracer.unite,
+    compose.ColumnTransformer: Tracer.deal,
+    preprocessing.FunctionTransformer: lambda _tracer, _step, columns: columns,  # How passthrough is fitted.
+    impute.SimpleImputer: Tracer.fill,
+    impute.MissingIndicator: Tracer.indicate,
+    preprocessing.StandardScaler: Tracer.rescale,
+    preprocessing.MinMaxScaler: Tracer.rescale,
+    preprocessing.MaxAbsScaler: Tracer.rescale,
+    preprocessing.RobustScaler: Tracer.rescale,
+    preprocessing.PowerTransformer: Tracer.rescale,
+    preprocessing.QuantileTransformer: Tracer.rescale,
+    preprocessing.OneHotEncoder: Tracer.encode,
+    preprocessing.OrdinalEncoder: Tracer.encode,
+    preprocessing.TargetEncoder: Tracer.encode,
+}

@@ -1,0 +1,20 @@
+-- The labels that reach each leaf, for the categories in fql.paths.
+-- Grain: one row for each model, tree, leaf, category on the way to it and label that gets through.
+-- Columns:
+--   model: The model's name.
+--   tree: The tree's number.
+--   leaf: The leaf's node number.
+--   feature: The category's column.
+--   label: The label.
+
+create or replace view fql.path_labels as
+select
+    p.model,
+    p.tree,
+    p.leaf,
+    p.feature,
+    l.label
+from fql.paths as p
+inner join fql_private.label_sets as s on p.model = s.model and p.tree = s.tree and p.labels_node = s.node
+inner join fql.labels as l on p.model = l.model and p.feature = l.feature
+where fql_private.has_label(s.labels, l.code);

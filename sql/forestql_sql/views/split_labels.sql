@@ -1,0 +1,23 @@
+-- Where labels go at each split on a category. A label that a split higher up has sent elsewhere is not listed.
+-- Grain: one row for each model, tree, split on a category and label that can reach it.
+-- Columns:
+--   model: The model's name.
+--   tree: The tree's number.
+--   node: The split's node number.
+--   feature: The category's column.
+--   label: The label.
+--   side: Where it goes: left or right.
+
+create or replace view fql.split_labels as
+select
+    split.model,
+    split.tree,
+    split.node,
+    split.feature,
+    l.label,
+    case when s.node = split.left_node then 'left' else 'right' end as side
+from fql_private.label_sets as s
+inner join fql.nodes as child on s.model = child.model and s.tree = child.tree and s.node = child.node
+inner join fql.nodes as split on s.model = split.model and s.tree = split.tree and child.parent = split.node
+inner join fql.labels as l on s.model = l.model and split.feature = l.feature
+where fql_private.has_label(s.labels, l.code);

@@ -1,0 +1,43 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import forestql
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=20,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def need():
+    """Skip a test for lack of something outside the project. In CI, nothing may be lacking."""
+
+    def need(present, reason):
+        if not present:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+    return need
+
+
+@pytest.fixture(scope="session")
+def data(need):
+    """The folder of public data sets."""
+    need(DATA.is_dir(), "needs the data sets in ../shared/data")
+    return DATA
+
+
+@pytest.fixture
+def db():
+    with forestql.connect() as db:
+        yield db

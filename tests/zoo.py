@@ -1,0 +1,308 @@
+"""Generated rows, and a small fitted model of every kind that forestql imports."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import xgboost
+from sklearn import ensemble, feature_selection, preprocessing, tree
+from sklearn.base import is_classifier
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+NUMBERS = ["distance", "stops", "load", "refund"]
+LABELS = ["carrier", "gate"]
+HAS_NATIVE_CATEGORIES = "categorical_features" in ensemble.RandomForestClassifier().get_params()
+
+
+def trips(n=400, seed=0):
+    """Numbers that are wide, whole, gappy and mostly zero; text labels with gaps; and labels that are numbers."""
+    random = np.random.default_rng(seed)
+    rows = pd.DataFrame(
+        {
+            "distance": random.gamma(2, 400, n).round(1) + 1,
+            "stops": random.integers(0, 6, n),
+            "load": np.where(random.random(n) < 0.2, np.nan, random.normal(0, 1, n)),
+            "refund": np.where(random.random(n) < 0.7, 0, random.normal(0, 30, n).round()),
+            "carrier": pd.Series(
+                random.choice(["AA", "EV", "O'Hare Air", "UA", "WN", "rare"], n, p=[0.196] * 5 + [0.02])
+            ),
+            "gate": random.choice([3, 10, 25, 40], n),
+        }
+    )
+    rows.loc[random.random(n) < 0.08, "carrier"] = np.nan
+    signal = (
+        rows.distance / 600
+        + 0.3 * rows.stops
+        + rows.load.fillna(2)
+        + (rows.refund != 0)
+        + 2 * rows.carrier.isin(["EV", "WN"])
+        + rows.carrier.isna()
+        - 1.5 * (rows.gate == 25)
+        + random.normal(0, 0.3, n)
+    )
+    targets = {
+        "number": signal + 50,
+        "positive": np.exp(signal / 3),
+        "two": (signal > signal.median()).astype(int),
+        "three": pd.qcut(signal, 3, labels=False),
+        "words": pd.qcut(signal, 3, labels=["low", "mid", "high"]).astype(str),
+        "pair": np.column_stack([signal, rows.stops * 2.0]),
+        "classes": np.column_stack([signal > signal.median(), rows.stops % 3]).astype(int),
+    }
+    return rows, targets
+
+
+def numeric(rows):
+    return rows[NUMBERS]
+
+
+def complete(rows):
+    return rows[NUMBERS].fillna(0.5)
+
+
+def with_categories(rows):
+    return rows.astype(dict.fromkeys(LABELS, "category"))
+
+
+def raw(rows):
+    return rows
+
+
+def columns(numbers, labels, **options):
+    return make_column_transformer((numbers, NUMBERS), (labels, LABELS), **options)
+
+
+def one_hot(**options):
+    return preprocessing.OneHotEncoder(**{"handle_unknown": "ignore"} | options)
+
+
+def imputed(*steps, **options):
+    return make_pipeline(SimpleImputer(**options), *steps)
+
+
+def forest(kind=ensemble.RandomForestClassifier, **options):
+    return kind(**{"n_estimators": 9, "min_samples_leaf": 3, "random_state": 0} | options)
+
+
+def xgb(kind=xgboost.XGBClassifier, **options):
+    return kind(**{"n_estimators": 9, "max_depth": 4, "n_jobs": 1} | options)
+
+
+def lgbm(kind=lightgbm.LGBMClassifier, **options):
+    small = {"min_child_samples": 5, "min_data_per_group": 5, "cat_smooth": 1, "max_cat_to_onehot": 2}
+    return kind(**{"n_estimators": 9, "num_leaves": 10, "n_jobs": 1, "verbose": -1} | small | options)
+
+
+def hist(kind=ensemble.HistGradientBoostingClassifier, **options):
+    return kind(**{"max_iter": 9, "min_samples_leaf": 5} | options)
+
+
+REGRESSOR = ensemble.RandomForestRegressor
+ORDINAL = {"handle_unknown": "use_encoded_value", "unknown_value": -1}
+
+# A name -> how to make the model, the columns that it takes, and its target.
+RECIPES = {
+    "tree": (lambda: tree.DecisionTreeClassifier(random_state=0), numeric, "two"),
+    "extra tree": (lambda: tree.ExtraTreeRegressor(random_state=0), numeric, "number"),
+    "forest": (forest, numeric, "two"),
+    "forest of words": (lambda: forest(class_weight="balanced"), numeric, "words"),
+    "forest regressor": (lambda: forest(REGRESSOR), numeric, "number"),
+    "forest of two targets": (lambda: forest(ensemble.ExtraTreesRegressor), numeric, "pair"),
+    "forest of two class targets": (lambda: forest(ensemble.ExtraTreesClassifier), numeric, "classes"),
+    "boosting": (lambda: forest(ensemble.GradientBoostingClassifier, subsample=0.7), complete, "words"),
+    "boosting exponential": (
+        lambda: forest(ensemble.GradientBoostingClassifier, loss="exponential"),
+        complete,
+        "two",
+    ),
+    "boosting huber": (lambda: forest(ensemble.GradientBoostingRegressor, loss="huber"), complete, "number"),
+    "hist": (hist, with_categories, "two"),
+    "hist three": (lambda: hist(early_stopping=True, random_state=0), with_categories, "words"),
+    "hist poisson": (
+        lambda: hist(ensemble.HistGradientBoostingRegressor, loss="poisson"),
+        numeric,
+        "positive",
+    ),
+    "xgboost": (xgb, numeric, "two"),
+    "xgboost categories": (lambda: xgb(enable_categorical=True), with_categories, "three"),
+    "xgboost regressor": (lambda: xgb(xgboost.XGBRegressor, missing=0), numeric, "number"),
+    "xgboost pruned": (
+        lambda: xgb(xgboost.XGBRegressor, tree_method="exact", gamma=8, max_depth=6),
+        numeric,
+        "number",
+    ),
+    "xgboost gamma": (lambda: xgb(xgboost.XGBRegressor, objective="reg:gamma"), numeric, "positive"),
+    "xgboost two targets": (lambda: xgb(xgboost.XGBRegressor), numeric, "pair"),
+    "xgboost dart": (lambda: xgb(booster="dart", rate_drop=0.4), numeric, "two"),
+    "xgboost forest": (lambda: xgb(xgboost.XGBRFClassifier), numeric, "three"),
+    "lightgbm": (lgbm, with_categories, "two"),
+    "lightgbm three": (lgbm, numeric, "words"),
+    "lightgbm one against all": (lambda: lgbm(objective="multiclassova", sigmoid=0.7), numeric, "three"),
+    "lightgbm zero as missing": (
+        lambda: lgbm(lightgbm.LGBMRegressor, zero_as_missing=True),
+        numeric,
+        "number",
+    ),
+    "lightgbm tweedie": (lambda: lgbm(lightgbm.LGBMRegressor, objective="tweedie"), complete, "positive"),
+    "lightgbm sqrt": (lambda: lgbm(lightgbm.LGBMRegressor, reg_sqrt=True), numeric, "positive"),
+    "lightgbm forest": (lambda: lgbm(boosting_type="rf", subsample=0.7, subsample_freq=1), numeric, "three"),
+    "pipeline": (
+        lambda: make_pipeline(
+            columns(imputed(preprocessing.StandardScaler(), add_indicator=True), one_hot()), forest()
+        ),
+        raw,
+        "two",
+    ),
+    "pipeline strict": (
+        lambda: make_pipeline(
+            columns(
+                imputed(preprocessing.RobustScaler()),
+                imputed(one_hot(handle_unknown="error", drop="first"), strategy="most_frequent"),
+            ),
+            forest(ensemble.GradientBoostingRegressor),
+        ),
+        raw,
+        "number",
+    ),
+    "pipeline ordinal": (
+        lambda: make_pipeline(
+            columns(preprocessing.QuantileTransformer(n_quantiles=50), preprocessing.OrdinalEncoder(**ORDINAL)),
+            preprocessing.MinMaxScaler(),
+            forest(REGRESSOR),
+        ),
+        raw,
+        "number",
+    ),
+    "pipeline target": (
+        lambda: make_pipeline(columns(preprocessing.PowerTransformer(), preprocessing.TargetEncoder()), lgbm()),
+        raw,
+        "words",
+    ),
+    "pipeline selector": (
+        lambda: make_pipeline(
+            columns(imputed(), one_hot(handle_unknown="infrequent_if_exist", min_frequency=20), sparse_threshold=1),
+            preprocessing.MaxAbsScaler(),
+            feature_selection.SelectKBest(k=7),
+            forest(),
+        ),
+        raw,
+        "three",
+    ),
+    "pipeline sparse xgboost": (
+        lambda: make_pipeline(columns(imputed(add_indicator=True), one_hot(), sparse_threshold=1), xgb()),
+        raw,
+        "two",
+    ),
+    "pipeline sparse lightgbm": (
+        lambda: make_pipeline(columns("passthrough", one_hot(), sparse_threshold=1), lgbm()),
+        raw,
+        "two",
+    ),
+    "pipeline native categories": (
+        lambda: make_pipeline(
+            columns(preprocessing.StandardScaler(), preprocessing.OrdinalEncoder(**ORDINAL)),
+            hist(categorical_features=[4, 5]),
+        ),
+        raw,
+        "two",
+    ),
+    "pipeline of frames": (
+        lambda: make_pipeline(
+            columns(preprocessing.StandardScaler(), "passthrough").set_output(transform="pandas"),
+            xgb(enable_categorical=True),
+        ),
+        with_categories,
+        "two",
+    ),
+    "pipeline with drop and marker": (
+        lambda: make_pipeline(
+            make_column_transformer(
+                (imputed(missing_values=0, add_indicator=True), ["refund"]),
+                (preprocessing.PowerTransformer("box-cox"), ["distance"]),
+                ("drop", ["carrier"]),
+                remainder="passthrough",
+            ),
+            forest(),
+        ),
+        raw,
+        "two",
+    ),
+    "search": (
+        lambda: GridSearchCV(
+            make_pipeline(columns("passthrough", one_hot(sparse_output=False)), forest()),
+            {"randomforestclassifier__max_depth": [3, 5]},
+            cv=2,
+        ),
+        raw,
+        "two",
+    ),
+}
+if HAS_NATIVE_CATEGORIES:
+    RECIPES["forest categories"] = (lambda: forest(categorical_features=LABELS), raw, "two")
+    RECIPES["extra trees categories"] = (
+        lambda: forest(ensemble.ExtraTreesRegressor, categorical_features=LABELS),
+        raw,
+        "number",
+    )
+
+# One of each way that models differ after import, for tests of what comes after it.
+VARIED = [
+    "forest",
+    "forest of words",
+    "forest of two targets",
+    "hist poisson",
+    "xgboost categories",
+    "lightgbm zero as missing",
+    "pipeline",
+    "pipeline sparse xgboost",
+]
+
+
+class Fitted(NamedTuple):
+    model: Any
+    rows: pd.DataFrame
+    target: Any
+
+
+@cache
+def fitted(name):
+    make, choose, target = RECIPES[name]
+    rows, targets = trips()
+    return Fitted(make().fit(choose(rows), targets[target]), choose(rows), targets[target])
+
+
+def native_predictions(model, rows):
+    """The library's own predictions, rows by outputs."""
+    if not is_classifier(model):
+        return model.predict(rows).reshape(len(rows), -1)
+    shares = model.predict_proba(rows)
+    return np.hstack(
+        [each[:, 1:] if each.shape[1] == 2 else each for each in (shares if isinstance(shares, list) else [shares])]
+    )
+
+
+def tolerance(model):
+    """XGBoost sums in float32."""
+    return 1e-5 if "XGB" in repr(model) else 1e-9
+
+
+def grid(result, column, n_rows):
+    """A long result's column as an array with one line for each row."""
+    return result[column].to_numpy(float).reshape(n_rows, -1)
+
+
+def assert_same_lines(found, expected):
+    """The same columns and lines, in any order and whatever holds the text."""
+
+    def plain(frame):
+        texts = [name for name in frame if not pd.api.types.is_numeric_dtype(frame[name]) or name == "value_text"]
+        frame = frame.assign(**{name: frame[name].astype(object).fillna("<null>").astype(str) for name in texts})
+        order = [name for name in frame if name in texts or name == "row_key" or frame[name].dtype.kind == "i"]
+        return frame.sort_values(order).reset_index(drop=True)
+
+    pd.testing.assert_frame_equal(plain(found), plain(expected), check_dtype=False, rtol=1e-9, atol=1e-9)
