@@ -1,0 +1,71 @@
+-- Where partial dependence is measured. `tallies` names a relation with position, value, code and n_rows: how
+-- often each number, label and gap occurs in the rows, as fql_private.cells spells them.
+-- A number gets up to `points` quantiles, all of them values that occur. A category gets its commonest labels.
+-- Grain: one row for each feature in the tallies and point.
+
+create or replace macro fql_private.grid(model, tallies, points) as table
+    with fql_numbers as materialized (
+        select * from query_table(tallies) as t
+        where isfinite(t.value)
+    ),
+
+    fql_fair_shares as (
+        select
+            n.position,
+            count(*) as n_values,
+            sum(n.n_rows)::bigint // points + 1 as fair_share
+        from fql_numbers as n
+        group by n.position
+    ),
+
+    -- A value counts for no more rows than a point stands for. Else a column of 98% zeros would get one point.
+    fql_caps as (
+        select
+            s.position,
+            s.n_values,
+            sum(least(n.n_rows, s.fair_share))::bigint // points + 1 as cap
+        from fql_numbers as n
+        inner join fql_fair_shares as s on n.position = s.position
+        group by all
+    ),
+
+    fql_ranked as (
+        select
+            n.position,
+            n.value,
+            n.code,
+            c.n_values,
+            least(n.n_rows, c.cap) as weight,
+            (sum(weight) over (partition by n.position order by n.value rows unbounded preceding))::bigint as so_far,
+            (sum(weight) over (partition by n.position))::bigint as total
+        from fql_numbers as n
+        inner join fql_caps as c on n.position = c.position
+    )
+
+    -- The values whose weight spans the middle of one of `points` equal parts.
+    select
+        r.position,
+        r.value,
+        r.code
+    from fql_ranked as r
+    where
+        r.n_values <= points
+        or (2 * points * r.so_far + r.total) // (2 * r.total)
+        > (2 * points * (r.so_far - r.weight) + r.total) // (2 * r.total)
+    union all
+    select
+        f.position,
+        null as value,
+        l.code
+    from fql.labels as l
+    inner join fql.features as f on l.model = f.model and l.feature = f.feature
+    left join query_table(tallies) as t on f.position = t.position and l.code = t.code
+    where l.model = model and f.position in (select asked.position from query_table(tallies) as asked)
+    qualify row_number() over (partition by f.position order by t.n_rows desc nulls last, l.code asc) <= points
+    union all
+    select
+        t.position,
+        null as value,
+        t.code
+    from query_table(tallies) as t
+    where t.code = -1;
