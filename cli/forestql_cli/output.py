@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from forestql import ForestQLError
+from forestql import ForestQLError, chart
 from forestql_cli.options import Style
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # A spreadsheet runs a cell that starts so, unless it is just a number.
 FORMULA = re.compile(r"(?![+-]?\d*\.?\d+$)[=+\-@\t\r]")
 STYLES = {".csv": Style.csv, ".json": Style.json}
+PICTURES = {".png", ".svg", ".html"}
 
 
 def emit(result: pd.DataFrame, style: Style | None, out: Path | None) -> None:
@@ -30,12 +31,17 @@ def emit(result: pd.DataFrame, style: Style | None, out: Path | None) -> None:
     suffix = out.suffix.lower()
     if suffix == ".parquet" and style is None:
         result.to_parquet(out, index=False)
+    elif suffix in PICTURES and style is None:
+        from forestql.charts.saving import save
+
+        save(chart(result), out)
     elif style := style or STYLES.get(suffix):
         with out.open("w", encoding="utf-8", newline="") as file:
             _write(result, style, file)
     else:
         raise ForestQLError(
-            f"Cannot tell how to write {out.name}. End it in .csv, .json or .parquet, or give --format."
+            f"Cannot tell how to write {out.name}. End it in .csv, .json or .parquet, or for a chart in .png, .svg "
+            "or .html, or give --format."
         )
 
 

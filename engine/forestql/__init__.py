@@ -2,6 +2,7 @@
 
 from forestql.database import Database, connect
 from forestql.errors import ForestQLError
+from forestql.facade.pictures import chart
 from forestql.forest import Forest
 
-__all__ = ["Database", "Forest", "ForestQLError", "connect"]
+__all__ = ["Database", "Forest", "ForestQLError", "chart", "connect"]

@@ -1,0 +1,115 @@
+"""One row's contributions, and their averages."""
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from forestql.charts import style
+from forestql.charts.picture import Picture
+from forestql.charts.words import number, short, slots, some_of, value_names, with_scale
+from forestql.errors import ForestQLError
+from forestql.model.form import BASELINE
+
+NOT_SETS = {"model", "output", "feature", "mean", "mean_abs", "n_rows"}
+
+
+def waterfall(lines: pd.DataFrame, top: int = 10) -> Picture:
+    is_baseline = (lines["feature"] == BASELINE).to_numpy()
+    if is_baseline.sum() != 1:
+        raise ForestQLError(
+            f"A waterfall starts from the row's one {BASELINE} line, but there are {is_baseline.sum()}."
+        )
+    baseline = lines["contribution"][is_baseline].iloc[0]
+    ranked = lines[~is_baseline].sort_values("contribution", key=abs, ascending=False, kind="stable")
+    shown = ranked if len(ranked) <= top + 1 else ranked[:top]
+    pairs = list(zip(shown["feature"], value_names(shown), strict=True))
+    names = [f"{short(feature, 30)} = {short(value, 20)}" for feature, value in pairs]
+    in_full = [f"{feature} = {value}" for feature, value in pairs]
+    moves = list(shown["contribution"])
+    if len(shown) < len(ranked):
+        other = f"{len(ranked) - len(shown):,} other features"
+        names, in_full, moves = [*names, other], [*in_full, other], [*moves, ranked["contribution"][top:].sum()]
+    levels = np.cumsum([baseline, *moves])
+    total = "Prediction" if lines.attrs.get("scale") in ("probability", "target") else "Score"
+    places = slots(["Baseline", *names, total], 60)
+    marks = pd.DataFrame(
+        {
+            "part": ["level", *["move"] * len(moves), "level"],
+            "slot": places,
+            "next_slot": [*places[1:], places[-1]],
+            "name": ["Baseline", *in_full, total],
+            "start": [baseline, *levels[:-1], levels[-1]],
+            "end": [*levels, levels[-1]],
+            "text": [number(baseline), *(number(move, 2, signed=True) for move in moves), number(levels[-1])],
+        }
+    )
+    return Picture(
+        f"Why row {short(lines['row_key'].iloc[0])} gets {number(levels[-1])}",
+        "From the baseline at the top, each bar shows how far one of the row's values moves the result up (orange) "
+        "or down (blue).",
+        marks,
+        _steps,
+        (with_scale("Running total", lines),),
+    )
+
+
+def averages(lines: pd.DataFrame, top: int = 15) -> Picture:
+    """Any column beyond the result's own, such as one that by= named, tells sets of rows apart."""
+    by = [column for column in lines if column not in NOT_SETS]
+    keys = zip(*(lines[column].astype("string").fillna("missing") for column in by), strict=True)
+    lines = lines.assign(set=[", ".join(key) for key in keys] if by else "All rows")
+    sizes = lines.groupby("set", sort=False)["n_rows"].max()
+    sets = sizes[sizes.index.isin(sizes.nlargest(len(style.SETS)).index)]
+    ranked = lines.groupby("feature", sort=False, observed=True)["mean_abs"].mean().sort_values(ascending=False)
+    features = ranked.index[:top]
+    shown = lines[lines["feature"].isin(features) & lines["set"].isin(sets.index)]
+    legend = slots((f"{short(name, 24)} ({size:,} rows)" for name, size in sets.items()), 60)
+    marks = shown[["feature", "mean", "mean_abs"]].assign(
+        slot=shown["feature"].map(dict(zip(features, slots(features), strict=True))),
+        set=shown["set"].map(dict(zip(sets.index, legend, strict=True))),
+    )
+    notes = some_of(len(features), len(ranked), "features"), some_of(len(sets), len(sizes), "sets, the largest")
+    return Picture(
+        "Average contributions",
+        "A bar is how far a feature moves a typical row, up or down, and its diamond is what is left once ups and "
+        "downs cancel.",
+        marks,
+        _bars_by_set if by else _bars,
+        (with_scale("Mean contribution", lines),),
+        " ".join(filter(None, notes)),
+    )
+
+
+def _steps(quantity: str) -> alt.LayerChart:
+    x = alt.X("end:Q", scale=alt.Scale(zero=False, nice=False, padding=16), axis=style.number_axis(quantity))
+    y, tips = style.names_down(), style.tips(Step="name:N", Size="text:N", Total="end:Q")
+    colour = alt.condition("datum.end >= datum.start", alt.value(style.RAISES), alt.value(style.LOWERS))
+    moves = style.part("move").transform_calculate(edge="max(datum.start, datum.end)")
+    return alt.layer(
+        alt.Chart().mark_rule(color=style.FAINT).encode(x, y, y2="next_slot"),
+        moves.mark_bar(height=16).encode(x, y, x2="start", color=colour, tooltip=tips),
+        moves.mark_text(align="left", dx=5).encode(y, x="edge:Q", text="text:N"),
+        style.part("level").mark_circle(size=110, color=style.INK, opacity=1).encode(x, y, tooltip=tips),
+        style.part("level").mark_text(align="left", dx=10, fontWeight="bold").encode(x, y, text="text:N"),
+    ).properties(height=alt.Step(26))
+
+
+def _bars(quantity: str) -> alt.LayerChart:
+    return _bars_and_diamonds(quantity, {"color": alt.value(style.PLAIN)}, {}).properties(height=alt.Step(style.STEP))
+
+
+def _bars_by_set(quantity: str) -> alt.LayerChart:
+    legend = alt.Legend(title=None, labelExpr=style.SLOT_NAME, columns=3)
+    colour = alt.Color("set:N", scale=alt.Scale(range=style.SETS), legend=legend)
+    return _bars_and_diamonds(quantity, {"color": colour}, {"yOffset": "set:N"}).properties(height=alt.Step(11))
+
+
+def _bars_and_diamonds(quantity: str, colour: dict, offset: dict) -> alt.LayerChart:
+    tips = style.tips(Feature="feature:N", Mean_size="mean_abs:Q", Mean="mean:Q")
+    lines = alt.Chart().encode(style.names_down().scale(paddingInner=0.3), tooltip=tips, **offset)
+    diamonds = lines.mark_point(shape="diamond", fill="white", stroke=style.INK, strokeWidth=1, size=55, opacity=1)
+    return alt.layer(
+        lines.mark_bar().encode(alt.X("mean_abs:Q", axis=style.number_axis(quantity)), **colour),
+        style.zero_line("x"),
+        diamonds.encode(x="mean:Q"),
+    )

@@ -1,0 +1,38 @@
+"""A chart before it is drawn."""
+
+import re
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import altair as alt
+import pandas as pd
+
+from forestql.charts.style import WIDTH
+
+Chart = alt.LayerChart | alt.VConcatChart
+
+
+@dataclass(frozen=True)
+class Picture:
+    """The design holds no data, so the report can keep one for all of its features and rows."""
+
+    title: str
+    reading: str  # One sentence on how to read it.
+    marks: pd.DataFrame
+    design: Callable[..., alt.LayerChart]
+    axes: tuple[str, ...] = ()  # The design's arguments: its axis titles.
+    note: str = ""  # What was sampled or left out.
+
+    def drawn(self) -> alt.LayerChart:
+        """Altair puts a chart into a <script> as it is, in files and notebooks, so no text here may end one."""
+        subtitle = textwrap.wrap(f"{self.reading} {self.note}", 110)
+        lines = self.marks.to_json(orient="records", double_precision=15).replace("<", "\\u003c")
+        chart = self.design(*map(_inert, self.axes)).properties(title=alt.Title(_inert(self.title), subtitle=subtitle))
+        chart.data = alt.InlineData(lines, format=alt.DataFormat(type="json"))
+        return chart.properties(width=WIDTH) if chart.width is alt.Undefined else chart
+
+
+def _inert(title: str) -> str:
+    """It looks the same, but is no tag."""
+    return re.sub("<(?=[/!])", "<\N{WORD JOINER}", title)

@@ -1,0 +1,76 @@
+"""The one look that all charts share. The colours are Okabe and Ito's, which colour-blind readers tell apart."""
+
+from typing import Any
+
+import altair as alt
+
+RAISES, LOWERS = "#d55e00", "#0072b2"
+INK, MUTED, FAINT, GRID = "#1f2933", "#5f6b78", "#b4bcc5", "#e9ecf0"
+PLAIN = "#56738f"
+SETS = [LOWERS, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", RAISES, MUTED, "#f0e442"]
+LOW_TO_HIGH = [LOWERS, "#d9d4cf", RAISES]
+WEAK_TO_STRONG = ["#f1f6fa", "#56b4e9", LOWERS, "#08304d"]
+WIDTH, HEIGHT, STEP = 560, 240, 22
+MARGIN = 34  # How far to the right of a number axis its missing values stand.
+
+_GUIDE = {"labelColor": MUTED, "labelFontSize": 11, "titleColor": MUTED, "titleFontSize": 11, "titleFontWeight": 400}
+CONFIG: dict[str, Any] = {
+    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
+    "background": "white",
+    "view": {"stroke": None},
+    "axis": {**_GUIDE, "gridColor": GRID, "domainColor": FAINT, "tickColor": FAINT, "titlePadding": 8},
+    "axisY": {"domain": False, "ticks": False, "labelPadding": 6},
+    "legend": {**_GUIDE, "orient": "top", "offset": 8, "labelLimit": 260, "symbolOpacity": 0.9},
+    "title": {"anchor": "start", "color": INK, "fontSize": 15, "subtitleColor": MUTED, "offset": 14},
+    "text": {"color": INK, "fontSize": 11},
+    "concat": {"spacing": 36},
+}
+
+_NUMBER = (
+    "abs(datum.value) >= 1e4 && abs(datum.value) < 1e9 ? format(datum.value, '~s') : replace(datum.label, ',', '')"
+)
+SLOT_NAME = "slice(datum.label, 5)"
+
+
+def number_axis(title: str | None, **options: Any) -> alt.Axis:
+    """Users' names go in an axis's title and in the data, never in a field's name, where Vega would parse them."""
+    return alt.Axis(title=title, **{"labelExpr": _NUMBER, "tickCount": 6, "labelSeparation": 6, **options})
+
+
+def name_axis(title: str | None = None, **options: Any) -> alt.Axis:
+    """For a field that words.slots made."""
+    plain = {"labelLimit": 0, "labelColor": INK, "ticks": False, "domain": False, "labelPadding": 8}
+    return alt.Axis(title=title, labelExpr=SLOT_NAME, **(plain | options))
+
+
+def names_down() -> alt.Y:
+    return alt.Y("slot:N", axis=name_axis())
+
+
+def tips(**fields: str) -> list[alt.Tooltip]:
+    """A tooltip, from titles and their fields."""
+    return [
+        alt.Tooltip(field, title=title.replace("_", " "), format=",.4~r" if field.endswith(":Q") else alt.Undefined)
+        for title, field in fields.items()
+    ]
+
+
+def part(name: str) -> alt.Chart:
+    """The lines of a table of marks that one layer draws."""
+    return alt.Chart().transform_filter(alt.datum.part == name)
+
+
+def zero_line(channel: str) -> alt.Chart:
+    once = alt.Chart().transform_aggregate(lines="count()").transform_calculate(zero="0")
+    return once.mark_rule(color=FAINT).encode(**{channel: "zero:Q"})
+
+
+def in_margin(offset: float = 0) -> Any:
+    return alt.value(alt.ExprRef(f"width + {MARGIN + offset}"))
+
+
+def missing_label() -> alt.Chart:
+    """Under the margin, if any mark stands there."""
+    once = part("missing").transform_aggregate(lines="count()").transform_filter("datum.lines > 0")
+    label = once.mark_text(text="missing", color=MUTED, baseline="top", dy=7)
+    return label.encode(x=in_margin(), y=alt.value("height"))
