@@ -14,7 +14,7 @@ from forestql.errors import ForestQLError, listed
 from forestql.forest import Forest
 from forestql.store import schema
 from forestql.store.models import Models
-from forestql.store.opening import checkpoint, open_file
+from forestql.store.opening import checkpoint, open_file, open_memory
 from forestql.store.session import Session, plain_errors
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Database:
             if isinstance(store, duckdb.DuckDBPyConnection):
                 self.connection = store
             elif store is None or store == ":memory:":
-                self.connection = undo.enter_context(duckdb.connect())
+                self.connection = undo.enter_context(open_memory())
             else:
                 self.connection = undo.enter_context(open_file(Path(store).expanduser(), read_only=read_only))
             self._session = Session(self.connection, read_only=read_only)
@@ -137,6 +137,20 @@ class Database:
         """Run any SQL, with `?` for each of the parameters."""
         with self._session.lock, plain_errors():
             return self.connection.execute(query, parameters).df()
+
+    def publish(
+        self, target: str | os.PathLike[str], *, tables: str | Sequence[str] | None = None, schema: str | None = None
+    ) -> pd.DataFrame:
+        """Deliver the public relations and stored results, in place of the target's previous publication.
+
+        `target` is a snapshot (`x.duckdb`), a folder for Parquet files, or `postgresql://user@host/database`.
+        Your own tables and views go only if `tables` names them. `schema` is PostgreSQL's; by default, fql.
+        Returns a line for each table.
+        """
+        from forestql.publishing import publish
+
+        with self._session.lock:
+            return publish(self._session, os.fspath(target), tables, schema)
 
     def close(self) -> None:
         """Write everything to the file and let go of it. A connection that was passed in stays open."""

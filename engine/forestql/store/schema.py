@@ -28,21 +28,25 @@ def prepare(session: Session) -> None:
         )
     if session.read_only:
         return
-    digest = hashlib.sha256("".join(relation.sql for relation in relations()).encode()).hexdigest()[:16]
-    is_stale, store_id = definitions != digest, uuid.uuid4().hex
+    is_stale, store_id = definitions != digest(), uuid.uuid4().hex
     with session.transaction():
         session.run("create schema if not exists fql; create schema if not exists fql_private")
         for relation in relations():
             if relation.name.startswith(STORED):
                 if is_stale:
                     session.run(f"drop table if exists {relation.name}; {relation.sql}")
-            elif relation.kind != "table" or is_new:
+            elif relation.kind != "table" or is_new or relation.name not in tables:
                 session.run(relation.sql.replace("{store_id}", store_id) + _comments(relation))
         if is_stale:
             for (model,) in session.run("select model from fql.models"):
                 summarise(session, model)
         session.run("delete from fql.store")
-        session.run("insert into fql.store values (?, ?, ?)", FORMAT_VERSION, digest, store_id)
+        session.run("insert into fql.store values (?, ?, ?)", FORMAT_VERSION, digest(), store_id)
+
+
+def digest() -> str:
+    """Changes with any relation's SQL."""
+    return hashlib.sha256("".join(relation.sql for relation in relations()).encode()).hexdigest()[:16]
 
 
 def summarise(session: Session, model: str) -> None:

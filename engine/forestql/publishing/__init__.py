@@ -1,0 +1,34 @@
+"""Delivering a store's tables to where the analysts are."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from forestql.errors import ForestQLError
+from forestql.publishing import parquet, postgres, snapshot
+from forestql.publishing.contents import reading
+from forestql.store.opening import ADDRESS
+from forestql.store.session import Session
+
+SNAPSHOT_SUFFIXES = {".duckdb", ".ddb", ".db"}
+OTHER_FILES = {".csv", ".json", ".parquet", ".sqlite", ".xlsx"}
+TARGETS = "Publish to a .duckdb file, a folder, or postgresql://user@host/database."
+
+
+def publish(session: Session, target: str, tables: str | Sequence[str] | None, schema: str | None) -> pd.DataFrame:
+    to_server = target.startswith(("postgresql://", "postgres://"))
+    if not to_server and (ADDRESS.search(target.strip()) or not target.strip()):
+        raise ForestQLError(f"Cannot publish to that address. {TARGETS}")
+    if not to_server and schema is not None:
+        raise ForestQLError("schema (--schema) is only for PostgreSQL.")
+    with reading(session, [tables] if isinstance(tables, str) else list(tables or ())) as contents:
+        if to_server:
+            lines = postgres.publish(contents, target, "fql" if schema is None else schema)
+        elif (path := Path(target).expanduser()).suffix.lower() in SNAPSHOT_SUFFIXES:
+            lines = snapshot.publish(contents, path)
+        elif not path.is_dir() and (path.exists() or path.suffix.lower() in OTHER_FILES):
+            raise ForestQLError(f"{path} is not a folder. {TARGETS}")
+        else:
+            lines = parquet.publish(contents, path)
+    return pd.DataFrame(lines.items(), columns=["published", "n_lines"])

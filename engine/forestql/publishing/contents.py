@@ -1,0 +1,109 @@
+"""What a publication holds, read from the store as it is at one moment."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import duckdb
+
+from forestql.errors import ForestQLError, listed
+from forestql.store.quoting import identifier, literal
+from forestql.store.runs import OURS
+from forestql.store.schema import digest
+from forestql.store.session import Session, plain_errors
+from forestql_sql import relations
+
+
+class Column(NamedTuple):
+    name: str
+    kind: str  # DuckDB's type.
+    comment: str | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table or view of the store."""
+
+    schema: str
+    name: str
+    comment: str | None
+    columns: list[Column]
+    key: list[str]  # The columns that lines are looked up by.
+    source: str  # What to write after FROM.
+
+
+@dataclass(frozen=True)
+class Contents:
+    cursor: duckdb.DuckDBPyConnection  # In a transaction.
+    store_path: str | None
+    tables: list[Table]
+
+    def require_distinct_names(self) -> None:
+        """For targets that hold all the tables side by side, without their schemas."""
+        seen: dict[str, Table] = {}
+        for table in self.tables:
+            if (first := seen.setdefault(table.name.lower(), table)) is not table:
+                raise ForestQLError(
+                    f"{first.schema}.{first.name} and {table.schema}.{table.name} would be published under one name. "
+                    "Store the second under another name, and drop it."
+                )
+
+
+@contextmanager
+def reading(session: Session, named: list[str]) -> Iterator[Contents]:
+    """The public relations, the stored results, and the user's tables that are `named`."""
+    if session.run("select definitions from fql.store") != [(digest(),)]:
+        raise ForestQLError(
+            "This store's views are from another version of forestql. To renew them, open it once without "
+            "read_only, or run: forestql sql STORE checkpoint"
+        )
+    with plain_errors(), session.connection.cursor() as cursor:
+        cursor.execute(f"use {identifier(session.catalog, 'main')}; set enable_progress_bar = false; begin")
+        yield Contents(cursor, session.path, _chosen(cursor, named))
+
+
+def _chosen(cursor: duckdb.DuckDBPyConnection, named: list[str]) -> list[Table]:
+    catalog = cursor.execute(
+        "select table_schema, table_name, table_comment from information_schema.tables "
+        "where table_catalog = current_database()"
+    ).fetchall()
+    found = {f"{schema}.{name}".lower(): (schema, name, comment) for schema, name, comment in catalog}
+    ours = {relation.name for relation in relations()}
+    public = sorted(each.name for each in relations() if each.is_public and each.kind in {"table", "view"})
+    # A result may have been dropped since, and its name taken by a table of the user's.
+    recorded = [f"main.{name}".lower() for (name,) in cursor.execute("select table_name from fql.runs").fetchall()]
+    runs = sorted(name for name in recorded if name in found and (found[name][2] or "").startswith(OURS))
+    own = [name for name in found if name not in ours]
+    extras = [f"main.{name}".lower() if f"main.{name}".lower() in found else str(name).lower() for name in named]
+    if missing := [name for name, extra in zip(named, extras, strict=True) if extra not in own + public]:
+        there = listed(name.removeprefix("main.") for name in own if not name.startswith("fql_private."))
+        raise ForestQLError(f"The store has no table or view {listed(missing)}. It has: {there}.")
+
+    tables = {name: _described(cursor, *found[name]) for name in dict.fromkeys(public + runs + extras)}
+    kept = ", ".join(["null", *(literal(found[name][1]) for name in runs)])
+    tables["fql.runs"] = replace(tables["fql.runs"], source=f"fql.runs where table_name in ({kept})")
+    return list(tables.values())
+
+
+def _described(cursor: duckdb.DuckDBPyConnection, schema: str, name: str, comment: str | None) -> Table:
+    source = identifier(schema, name)
+    here = "where database_name = current_database() and schema_name = ? and table_name = ?"
+    comments = dict(
+        cursor.execute(f"select column_name, comment from duckdb_columns() {here}", [schema, name]).fetchall()
+    )
+    columns = [Column(line[0], line[1], comments.get(line[0])) for line in cursor.sql(f"describe {source}").fetchall()]
+    declared = cursor.execute(
+        f"select constraint_column_names from duckdb_constraints() {here} and constraint_type = 'PRIMARY KEY'",
+        [schema, name],
+    ).fetchall()
+    key = declared[0][0] if declared else _key(schema, [column.name for column in columns])
+    return Table(schema, name, comment, columns, key, source)
+
+
+def _key(schema: str, columns: list[str]) -> list[str]:
+    if schema != "fql":
+        wanted = ["row_key"]
+    else:
+        wanted = ["model", "tree", "node", "leaf"] if "tree" in columns else ["model", "feature"]
+    return [name for name in wanted if name in columns]

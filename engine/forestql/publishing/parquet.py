@@ -1,0 +1,78 @@
+"""Publishing to a folder: a Parquet file for each table, and a manifest that says which files are ours."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from forestql.errors import ForestQLError, listed
+from forestql.publishing.contents import Contents, Table
+from forestql.publishing.staging import make_ready, staging
+from forestql.store.quoting import identifier, literal
+from forestql.store.writing import now
+
+MANIFEST = "_forestql.json"  # Spark and Arrow pass over names that start with an underscore or a dot.
+
+
+def publish(contents: Contents, folder: Path) -> dict[str, int]:
+    contents.require_distinct_names()
+    tables = {_file_name(table.name): table for table in contents.tables}
+    folder.mkdir(parents=True, exist_ok=True)
+    with staging(folder / ".publishing", folder) as work:
+        previous = _previous(folder)
+        if taken := [name for name in tables if name not in previous and (folder / name).exists()]:
+            raise ForestQLError(
+                f"{folder} has {listed(taken)}, which forestql did not publish. Choose another folder, or move that."
+            )
+        # Unfinished files have no ending, so that no search for *.parquet finds them.
+        staged = {name: work / str(number) for number, name in enumerate(tables)}
+        described = {name: _write(contents, table, staged[name]) for name, table in tables.items()}
+        for name, path in staged.items():
+            make_ready(path, folder / name)
+
+        # Should the renaming be cut short, the next publish must know the files of both.
+        _record(folder, work, {name: {} for name in [*previous, *tables]}, complete=False)
+        for name, path in staged.items():
+            path.replace(folder / name)
+        for name in previous - set(tables):
+            if not any((folder / name).samefile(folder / new) for new in tables if new.lower() == name.lower()):
+                (folder / name).unlink()
+        _record(folder, work, described, complete=True)
+    return {name: each["n_lines"] for name, each in described.items()}
+
+
+def _file_name(table: str) -> str:
+    """A table's name may hold anything, a path included."""
+    return re.sub(r"[^\w -]", lambda found: quote(found[0], safe="").replace(".", "%2E"), table) + ".parquet"
+
+
+def _write(contents: Contents, table: Table, path: Path) -> dict[str, Any]:
+    # DuckDB would round its widest integers, which any sum() gives, to doubles.
+    columns = ", ".join(
+        f"{identifier(name)}{'::decimal(38, 0)' * kind.endswith('HUGEINT')} as {identifier(name)}"
+        for name, kind, _ in table.columns
+    )
+    [(n_lines,)] = contents.cursor.execute(
+        f"copy (select {columns} from {table.source}) to {literal(str(path.absolute()))} (format parquet)"
+    ).fetchall()
+    comments = {column.name: column.comment for column in table.columns}
+    return {"table": table.name, "n_lines": n_lines, "comment": table.comment, "columns": comments}
+
+
+def _previous(folder: Path) -> set[str]:
+    """The files of the last publication that are still there."""
+    if not (manifest := folder / MANIFEST).exists():
+        return set()
+    try:
+        return set(json.loads(manifest.read_bytes())["files"]) & {path.name for path in folder.glob("*.parquet")}
+    except (ValueError, KeyError, TypeError):
+        raise ForestQLError(f"{manifest} is damaged, so the files to replace are unknown. Use a new folder.") from None
+
+
+def _record(folder: Path, work: Path, files: dict[str, Any], *, complete: bool) -> None:
+    manifest = {"complete": complete, "published_at": f"{now().isoformat()}Z", "files": files}
+    new = work / "manifest"
+    new.write_text(json.dumps(manifest, indent=2, ensure_ascii=False), encoding="utf-8")
+    make_ready(new, folder / MANIFEST)
+    new.replace(folder / MANIFEST)

@@ -1,0 +1,158 @@
+"""Publishing to a schema in PostgreSQL, in one transaction.
+
+A table whose columns are unchanged is emptied with DELETE and filled again. DROP and TRUNCATE would be quicker, but
+they block readers, show an open transaction an empty table, and DROP loses the analysts' grants and views.
+"""
+
+import uuid
+import zlib
+from typing import Any
+
+from forestql.errors import ForestQLError, listed
+from forestql.publishing.contents import Column, Contents, Table
+from forestql.publishing.postgres_login import in_transaction
+from forestql.store.quoting import identifier, literal
+
+LONGEST_NAME = 63  # In bytes. PostgreSQL cuts a longer one short without an error.
+BATCH_LINES = 65_536
+LOCK_TIMEOUT = "30s"
+
+# For each of DuckDB's types, PostgreSQL's, and how DuckDB makes a value that loads as one.
+TYPES = {
+    "BOOLEAN": ("boolean", "{}"),
+    **dict.fromkeys(["TINYINT", "UTINYINT", "SMALLINT"], ("smallint", "{}::smallint")),
+    **dict.fromkeys(["USMALLINT", "INTEGER"], ("integer", "{}::integer")),
+    **dict.fromkeys(["UINTEGER", "BIGINT"], ("bigint", "{}::bigint")),
+    **dict.fromkeys(["UBIGINT", "HUGEINT", "UHUGEINT"], ("numeric", "{}::decimal(38, 0)")),
+    "DECIMAL": ("numeric", "{}"),
+    "FLOAT": ("real", "{}"),
+    "DOUBLE": ("double precision", "{}"),
+    "DATE": ("date", "{}"),
+    "TIME": ("time without time zone", "{}"),
+    **dict.fromkeys(
+        ["TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"], ("timestamp without time zone", "{}::timestamp")
+    ),
+    "TIMESTAMP WITH TIME ZONE": ("timestamp with time zone", "{}"),
+    "INTERVAL": ("interval", "{}"),
+    "UUID": ("uuid", "unhex(replace({}::varchar, '-', ''))"),
+    "BLOB": ("bytea", "{}"),
+    **dict.fromkeys(["JSON", "LIST", "STRUCT", "MAP"], ("json", "to_json({})::varchar")),
+}
+AS_TEXT = ("text", "{}::varchar")
+
+
+def publish(contents: Contents, url: str, schema: str) -> dict[str, int]:
+    contents.require_distinct_names()
+    names = [schema, *(each.name for table in contents.tables for each in (table, *table.columns))]
+    if unfit := [name for name in names if not 0 < len(name.encode()) <= LONGEST_NAME]:
+        raise ForestQLError(f"PostgreSQL takes names of 1 to {LONGEST_NAME} bytes, which {listed(unfit)} is not.")
+    return in_transaction(url, lambda cursor: Schema(cursor, schema).replace(contents))
+
+
+class Schema:
+    def __init__(self, cursor: Any, name: str) -> None:
+        self._cursor, self._name = cursor, name
+
+    def replace(self, contents: Contents) -> dict[str, int]:
+        self._enter()
+        previous = self._previous([table.name for table in contents.tables])
+        lines, rebuilt = {}, {}
+        for table in contents.tables:
+            name, columns = table.name, [(column.name, _type(column)[0]) for column in table.columns]
+            if refill := name in previous and self._columns(name) == columns:
+                self._run(f"delete from {self._path(name)}")
+            else:
+                if name in previous:  # It is built aside, so that readers wait only for the swap.
+                    name = rebuilt[table.name] = f"forestql_{uuid.uuid4().hex}"
+                self._run(f"create table {self._path(name)} ({', '.join(f'{identifier(n)} {t}' for n, t in columns)})")
+            lines[f"{self._name}.{table.name}"] = self._load(contents, table, name)
+            if table.key and not refill:
+                self._run(f"create index on {self._path(name)} ({', '.join(map(identifier, table.key))})")
+            self._describe(table, name)
+        for old, new in rebuilt.items():
+            self._copy_grants(old, new)
+        if gone := sorted(previous - {table.name for table in contents.tables} | set(rebuilt)):
+            self._run(f"drop table {', '.join(map(self._path, gone))}")
+        for old, new in rebuilt.items():
+            self._run(f"alter table {self._path(new)} rename to {identifier(old)}")
+        return lines
+
+    def _enter(self) -> None:
+        """Wait for any other publisher, and then see what it left."""
+        self._run("set transaction isolation level read committed")
+        self._run("set local standard_conforming_strings = on")  # As `literal` assumes.
+        self._run("set local client_min_messages = error")
+        self._run(f"set local lock_timeout = '{LOCK_TIMEOUT}'")
+        self._ask(f"select 1 from pg_advisory_xact_lock({zlib.crc32(f'forestql {self._name}'.encode())})")
+        # IF NOT EXISTS would need the right to create schemas even when there is one.
+        if not self._ask("select 1 from pg_namespace where nspname = $1", self._name):
+            self._run(f"create schema {identifier(self._name)}")
+
+    def _previous(self, wanted: list[str]) -> set[str]:
+        found = self._ask(
+            "select c.relname::text, obj_description(c.oid, 'pg_class') from pg_class as c "
+            "join pg_namespace as n on n.oid = c.relnamespace where n.nspname = $1",
+            self._name,
+        )
+        ours = {name for name, comment in found if (comment or "").endswith(self._mark(name))}
+        if taken := [name for name, _ in found if name in wanted and name not in ours]:
+            raise ForestQLError(
+                f"The schema {self._name!r} has {listed(taken)}, which forestql did not publish. "
+                "Choose another with schema= (--schema)."
+            )
+        return ours
+
+    def _mark(self, table: str) -> str:
+        """Ends our tables' comments. It has the name in it, so a table that is renamed to keep it is left alone."""
+        return f"Published by forestql as {self._name}.{table}."
+
+    def _columns(self, table: str) -> list[tuple[str, str]]:
+        return self._ask(
+            "select attname::text, format_type(atttypid, atttypmod) from pg_attribute "
+            "where attrelid = $1::text::regclass and attnum > 0 and not attisdropped order by attnum",
+            self._path(table),
+        )
+
+    def _load(self, contents: Contents, table: Table, name: str) -> int:
+        values = ", ".join(
+            f"{_type(each)[1].format(identifier(each.name))} as {identifier(each.name)}" for each in table.columns
+        )
+        batches = contents.cursor.sql(f"select {values} from {table.source}").to_arrow_reader(BATCH_LINES)
+        n_lines = self._cursor.adbc_ingest(name, batches, mode="append", db_schema_name=self._name)
+        self._run(f"analyze {self._path(name)}")
+        return n_lines
+
+    def _describe(self, table: Table, name: str) -> None:
+        comment = f"{table.comment or ''} {self._mark(table.name)}".lstrip()
+        statements = [f"comment on table {self._path(name)} is {literal(comment)}"]
+        statements += [
+            f"comment on column {self._path(name)}.{identifier(column.name)} is {literal(column.comment or '')}"
+            for column in table.columns
+        ]
+        # In one round trip. The cursor's `executescript` would commit.
+        with self._cursor.connection.cursor() as cursor:
+            cursor.adbc_statement.set_sql_query(";".join(statements))
+            cursor.adbc_statement.execute_update()
+
+    def _copy_grants(self, old: str, new: str) -> None:
+        grants = self._ask(
+            "select a.privilege_type, case when a.grantee = 0 then 'public' else a.grantee::regrole::text end "
+            "from pg_class as c, aclexplode(c.relacl) as a where c.oid = $1::text::regclass",
+            self._path(old),
+        )
+        for privilege, quoted_role in grants:
+            self._run(f"grant {privilege} on {self._path(new)} to {quoted_role}")
+
+    def _path(self, table: str) -> str:
+        return identifier(self._name, table)
+
+    def _run(self, statement: str) -> None:
+        self._cursor.execute(statement)
+
+    def _ask(self, query: str, *values: str) -> list[Any]:
+        self._cursor.execute(query, values or None)
+        return self._cursor.fetchall()
+
+
+def _type(column: Column) -> tuple[str, str]:
+    return TYPES.get("LIST" if column.kind.endswith("]") else column.kind.partition("(")[0], AS_TEXT)

@@ -1,0 +1,129 @@
+"""Publishing to a DuckDB file: a store of its own, built aside and renamed into place."""
+
+import subprocess
+import sys
+import uuid
+from contextlib import closing, suppress
+from pathlib import Path
+
+import duckdb
+
+from forestql.errors import ForestQLError, listed
+from forestql.publishing.contents import Contents, Table
+from forestql.publishing.staging import make_ready, staging
+from forestql.store import schema
+from forestql.store.opening import InUseError, attached, open_file, require_usable_name
+from forestql.store.quoting import identifier, literal
+from forestql.store.session import Session
+from forestql_sql import relations
+
+# Marks a file as a snapshot, and lists what it was published with.
+RECORD = "fql_private.published"
+
+# Everything in the database `other` that somebody could have put there, and when if it can be replaced.
+INVENTORY = """
+    select schema_name || '.' || table_name as name, '' as version from duckdb_tables() where database_name = 'other'
+    union select schema_name || '.' || view_name, '' from duckdb_views() where database_name = 'other'
+    union select schema_name || '.' || function_name, '' from duckdb_functions() where database_name = 'other'
+    union select 'model ' || model, model_id from other.fql.models
+    union select 'main.' || table_name, created_at::varchar from other.fql.runs
+"""
+
+
+def publish(contents: Contents, target: Path) -> dict[str, int]:
+    require_usable_name(target)
+    if not target.parent.is_dir():
+        raise ForestQLError(f"Cannot create {target}: there is no folder {target.parent}.")
+    if contents.store_path and target.exists() and target.samefile(contents.store_path):
+        raise ForestQLError(f"{target} is the store itself. Publish to another file.")
+    target = target.resolve()  # A link stays a link.
+    with staging(target.with_name(f".{target.name}.publishing"), target) as work:
+        _require_replaceable(target, work)
+        new = work / "new"
+        with open_file(new, read_only=False) as connection, closing(Session(connection)) as session:
+            schema.prepare(session)
+            session.run("checkpoint")
+        lines = _fill(contents, new)
+        with attached(new, read_only=False) as scratch:
+            scratch.execute(f"create table other.{RECORD} as {INVENTORY}; checkpoint other")
+        make_ready(new, target)
+        _require_no_log(target)
+        try:
+            new.replace(target)
+        except PermissionError as error:
+            raise ForestQLError(f"Cannot replace {target}: {error.strerror}. On Windows, close its readers.") from error
+    return lines
+
+
+def _fill(contents: Contents, path: Path) -> dict[str, int]:
+    """Copy table by table, since a copy of the file would keep the user's other tables in its free blocks."""
+    cursor, alias = contents.cursor, f"fql_snapshot_{uuid.uuid4().hex}"
+    cursor.execute(f"attach {literal(str(path))} as {alias} (read_write)")
+    try:
+        sources = {f"{table.schema}.{table.name}": table for table in contents.tables}
+        lines = {}
+        for name in ["fql.runs", *schema.model_tables()]:
+            source = sources[name].source if name in sources else name
+            [(lines[name],)] = cursor.execute(f"insert into {alias}.{name} by name from {source}").fetchall()
+        ours = {relation.name for relation in relations()}
+        lines |= {name: _copy(cursor, table, alias) for name, table in sources.items() if name not in ours}
+        cursor.execute("commit")
+        cursor.execute(f"checkpoint {alias}")
+    finally:
+        with suppress(duckdb.TransactionException):  # There is none once it is committed.
+            cursor.execute("rollback")
+        cursor.execute(f"detach database if exists {alias}")
+    return {name: lines[name] for name in sources if name in lines}
+
+
+def _copy(cursor: duckdb.DuckDBPyConnection, table: Table, alias: str) -> int:
+    target = identifier(alias, table.schema, table.name)
+    cursor.execute(f"create schema if not exists {identifier(alias, table.schema)}")
+    [(n_lines,)] = cursor.execute(f"create table {target} as from {table.source}").fetchall()
+    if table.comment:
+        cursor.execute(f"comment on table {target} is {literal(table.comment)}")
+    for column in table.columns:
+        if column.comment:
+            cursor.execute(f"comment on column {target}.{identifier(column.name)} is {literal(column.comment)}")
+    return n_lines
+
+
+def _require_replaceable(target: Path, work: Path) -> None:
+    _require_no_log(target)
+    if not target.exists():
+        return
+    try:
+        added = _added_since(target)
+    except InUseError:
+        # Many BI tools lock a file as if to write. Another process copies it, since the lock may be this one's,
+        # and closing the file here would drop it.
+        copy = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"
+        if subprocess.run([sys.executable, "-I", "-c", copy, target, work / "old"], capture_output=True).returncode:
+            raise
+        added = _added_since(work / "old")
+    if added is None:
+        raise ForestQLError(f"{target} is not a snapshot that forestql published. Choose another file, or delete it.")
+    if added:
+        raise ForestQLError(
+            f"{target} has gained {listed(added)} since it was published, which publishing again would destroy. "
+            "Choose another file, or delete this one."
+        )
+
+
+def _added_since(path: Path) -> list[str] | None:
+    """What a snapshot holds that was not published, or None if it is no snapshot."""
+    with attached(path, read_only=True) as scratch:
+        try:
+            added = scratch.execute(f"from ({INVENTORY}) except from other.{RECORD}").fetchall()
+        except duckdb.CatalogException:
+            return None
+    return sorted({name for name, _ in added} - {RECORD, *(relation.name for relation in relations())})
+
+
+def _require_no_log(target: Path) -> None:
+    """DuckDB would take the old file's log for the new one's."""
+    if (log := target.with_name(f"{target.name}.wal")).exists():
+        raise ForestQLError(
+            f"{log} holds changes that a program has made to {target.name}. "
+            "Close that program; if it has ended, delete both files or choose another."
+        )

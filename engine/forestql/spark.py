@@ -1,0 +1,132 @@
+"""Forest's own methods on Spark's executors. Only the model and the arguments leave the driver."""
+
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import pyarrow as pa
+from pyspark import Broadcast, SparkContext, TaskContext
+from pyspark.sql import DataFrame, functions
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
+
+from forestql.errors import ForestQLError
+from forestql.forest import Forest
+from forestql.methods.job import Job
+from forestql.methods.lines import Lines, names_of, to_arrow
+from forestql.model.compiled import CompiledModel
+from forestql.rows import files
+from forestql.rows.chunks import Chunk
+from forestql.rows.names import folded, locate
+from forestql.rows.sources import open_source
+from forestql.store.opening import open_memory
+from forestql.store.session import Session
+
+CHECK_KEYS = "spark.forestql.checkKeys"
+BATCH_LINES = 65_536
+
+_broadcasts: dict[tuple[str, int], Broadcast] = {}
+
+
+def on_executors(forest: Forest, name: str, /, rows: DataFrame, key: str | None = None, **options: Any) -> DataFrame:
+    """The lazy result of `forest.<name>(rows, key, **options)`. A wrong argument or column is refused at once."""
+    if key is None:
+        raise ForestQLError("Spark's rows have no order, so they need a key. Name its column with key=.")
+    if options.get("into") is not None:
+        raise ForestQLError("into= would bring every row to the driver. Save the result with its own .write instead.")
+    if "connect" in type(rows).__module__:
+        raise ForestQLError("Spark Connect cannot broadcast a model. Use a classic Spark session.")
+    model = forest._models.compiled(forest.name)
+    if options.get("background") is not None:
+        options["background"] = _portable(options["background"], forest._session, model)
+    options["key"] = key
+
+    # Only the columns in use go to Python. They are numbered on the way, since Spark reads dots in names as paths.
+    wanted = {folded(each) for each in [*model.feature_names, key, *names_of(options.get("keep"))]}
+    used = {place: field for place, field in enumerate(rows.schema) if folded(field.name) in wanted}
+    for names, role in ((model.feature_names, "column"), (names_of(options.get("keep")), "column")):
+        locate(names, rows.columns, role)
+    [key_place] = locate([key], rows.columns, "key column")
+    taken = pa.schema((field.name, to_arrow_type(field.dataType)) for field in used.values())
+    numbered = rows.toDF(*(f"c{place}" for place in range(len(rows.columns)))).select([f"c{place}" for place in used])
+    if not rows.isStreaming and str(rows.sparkSession.conf.get(CHECK_KEYS, "true")).lower() != "false":
+        numbered = _with_key_check(numbered, f"c{key_place}", key)
+
+    [empty] = _lines(model, name, taken.empty_table(), options, threads=1)
+    given = pa.schema(field.with_type(_decoded(field.type)) for field in empty.schema)
+    shared = _broadcast(rows.sparkSession.sparkContext, model)
+
+    def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        renamed = (batch.rename_columns(taken.names).cast(taken) for batch in batches)
+        partition = pa.RecordBatchReader.from_batches(taken, renamed)
+        context = TaskContext.get()
+        for table in _lines(shared.value, name, partition, options, threads=context.cpus() if context else 1):
+            for batch in table.to_batches(BATCH_LINES):
+                yield batch.cast(given)
+
+    return numbered.mapInArrow(task, from_arrow_schema(given, prefer_timestamp_ntz=True))
+
+
+def _lines(model: CompiledModel, name: str, rows: Any, options: dict[str, Any], threads: int) -> Iterator[pa.Table]:
+    with open_memory() as connection, closing(Session(connection)) as session:
+        session.run(f"set threads = {threads:d}")
+        with StreamingJob(session, model, name, into=None, progress=False) as job:
+            yield from getattr(Storeless(job), name)(rows, **options)
+
+
+class StreamingJob(Job):
+    def per_row(self, lines_of: Callable[[Chunk], Lines], lines_per_row: int) -> Any:
+        """Arrow tables, each computed when Spark asks for it."""
+        return (to_arrow(lines_of(chunk)) for chunk in self.chunks(lines_per_row))
+
+
+class Storeless(Forest):
+    """A forest whose one job outlasts the call, and which needs no store."""
+
+    def __init__(self, job: Job) -> None:
+        self.name, self._only_job = job.name, job
+
+    @contextmanager
+    def _job(self, kind: str, into: str | None) -> Iterator[Job]:
+        yield self._only_job
+
+
+def _broadcast(context: SparkContext, model: CompiledModel) -> Broadcast:
+    """Once for each model in each application."""
+    pair = (context.applicationId, id(model))
+    if pair not in _broadcasts:
+        _broadcasts[pair] = context.broadcast(model)
+        weakref.finalize(model, _broadcasts.pop, pair)
+    return _broadcasts[pair]
+
+
+def _with_key_check(rows: DataFrame, column: str, key: str) -> DataFrame:
+    """A task sees only its own keys. This adds no rows, but fails if two tasks share one."""
+    message = functions.concat(
+        functions.lit(f"The key column {key!r} has '"),
+        functions.col(column).cast("string"),
+        functions.lit("' more than once. Each row needs its own key."),
+    )
+    repeated = rows.where(functions.col(column).isNotNull()).groupBy(column).count().where("count > 1")
+    failing = repeated.select(functions.raise_error(message).cast(rows.schema[column].dataType).alias(column))
+    return failing.unionByName(rows, allowMissingColumns=True).select(rows.columns)
+
+
+def _portable(background: Any, session: Session, model: CompiledModel) -> Any:
+    """Rows that the executors can read, which a table of the store or a file of the driver's is not."""
+    if isinstance(background, DataFrame):
+        raise ForestQLError("The background goes to every executor, so it must be local. Pass its .toArrow().")
+    source = open_source(background, session)
+    if source.names is None:
+        return background
+    places = locate(model.feature_names, source.names)
+    table = pa.concat_tables(source.read(places)).rename_columns(model.feature_names)
+    if source.untyped:
+        gapped = (files.without_gap_words(table[column.name], column.labels) for column in model.columns)
+        return pa.table(list(gapped), model.feature_names)
+    return table
+
+
+def _decoded(kind: pa.DataType) -> pa.DataType:
+    """Spark takes no dictionaries."""
+    return kind.value_type if pa.types.is_dictionary(kind) else kind

@@ -1,0 +1,95 @@
+"""Stores that are locked, shared or damaged."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import duckdb
+import pytest
+
+import delivery
+import forestql
+from forestql import ForestQLError
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    return delivery.store(tmp_path_factory.mktemp("opening") / "store.duckdb")
+
+
+@pytest.fixture
+def store(original, tmp_path):
+    return shutil.copy(original, tmp_path / "store.duckdb")
+
+
+@pytest.mark.parametrize(("they_only_read", "we_only_read"), [(True, False), (False, False), (False, True)])
+def test_a_locked_store_says_who_holds_it(store, they_only_read, we_only_read):
+    with (
+        delivery.dashboard(store, they_only_read) as (pid, _),
+        pytest.raises(ForestQLError, match=rf"locked by .*python.*PID {pid}\b.*forestql publish"),
+    ):
+        forestql.connect(store, read_only=we_only_read)
+
+
+def test_commands_that_read_work_beside_a_dashboard(store, tmp_path):
+    with delivery.dashboard(store) as (pid, _):
+        assert "late" in delivery.cli("sql", store, "select model from fql.models").stdout
+        assert "main.why" in delivery.cli("publish", store, tmp_path / "out.duckdb", "--table", "trips").stdout
+        refused = delivery.cli("sql", store, "drop table why")
+    assert refused.returncode == 1
+    assert f"PID {pid}" in refused.stderr
+    assert "Traceback" not in refused.stderr
+
+
+def test_opening_a_store_twice_keeps_its_lock(store):
+    with forestql.connect(store), forestql.connect(store) as second:
+        assert list(second) == ["late"]
+        with delivery.python("import duckdb, sys; duckdb.connect(sys.argv[1])", store) as rival:
+            assert "Conflicting lock" in rival.stderr.read()
+
+
+def test_another_mode_in_the_same_program_is_explained(store):
+    with forestql.connect(store), pytest.raises(ForestQLError, match="open already"):
+        forestql.connect(store, read_only=True)
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+def test_downloads_are_off_and_a_plain_connection_still_opens(store, read_only):
+    with forestql.connect(store, read_only=read_only) as db, duckdb.connect(store, read_only=read_only) as plain:
+        assert db.sql("select current_setting('autoinstall_known_extensions')").iloc[0].tolist() == [False]
+        assert plain.sql("select count(*) from why").fetchall() == [(600,)]
+
+
+def test_downloads_are_off_in_memory_but_a_given_connection_is_left_alone(db):
+    setting = "select current_setting('autoinstall_known_extensions')"
+    assert db.connection.sql(setting).fetchall() == [(False,)]
+    with duckdb.connect() as own, forestql.connect(own):
+        assert own.sql(setting).fetchall() == [(True,)]
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+@pytest.mark.parametrize("share", [0.0001, 0.01, 0.5, 0.9, 0.99999])
+def test_a_truncated_store_is_refused_and_left_as_it_is(store, share, read_only):
+    start = store.read_bytes()[: int(share * store.stat().st_size)]
+    store.write_bytes(start)
+    with pytest.raises(ForestQLError, match="cut short"):
+        forestql.connect(store, read_only=read_only)
+    assert store.read_bytes() == start
+
+
+def test_other_files_are_not_taken_for_stores(tmp_path):
+    (tmp_path / "rows.csv").write_text("a,b\n1,2\n")
+    (tmp_path / "empty.duckdb").touch()
+    (tmp_path / "folder").mkdir()
+    delivery.trips().to_parquet(tmp_path / "rows.parquet")
+    with closing(sqlite3.connect(tmp_path / "lite.db")) as lite:
+        lite.execute("create table t (a)")
+    for path in list(tmp_path.iterdir()):
+        with pytest.raises(ForestQLError, match="is not a DuckDB file"):
+            forestql.connect(path)
+
+
+def test_an_address_is_not_a_store_and_is_not_repeated():
+    with pytest.raises(ForestQLError, match="not a server's address") as caught:
+        forestql.connect("postgresql://ann:hunter2@127.0.0.1/db")
+    assert "hunter2" not in str(caught.value)
