@@ -1,5 +1,185 @@
 """Commands that inspect a model on rows."""
 
-from forestql_cli.options import Command
+import csv
+import sys
+from enum import StrEnum
+from itertools import combinations
+from typing import Annotated, Any
 
-COMMANDS: list[Command] = []
+import typer
+
+from forestql import ForestQLError
+from forestql_cli.options import By, Command, Data, Format, Into, Key, Model, Out, Store, opened
+from forestql_cli.output import emit
+
+Features = Annotated[list[str] | None, typer.Option("--feature", help="Only this feature. May be repeated.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+
+
+class View(StrEnum):
+    redundant = "redundant"
+    correlations = "correlations"
+    dendrogram = "dendrogram"
+    interactions = "interactions"
+    strength = "strength"
+
+
+def dependence(
+    store: Store,
+    data: Data,
+    model: Model = None,
+    features: Features = None,
+    against: Annotated[str | None, typer.Option(help="A second feature, for a surface.")] = None,
+    grid: Annotated[list[str] | None, typer.Option(help="Values to try, as FEATURE=1,2,5. May be repeated.")] = None,
+    points: Annotated[int | None, typer.Option(help="Values for each feature. Default: 50; 20 in a surface.")] = None,
+    exact: Annotated[bool, typer.Option("--exact", help="Every step, at the model's own boundaries.")] = False,
+    by: By = None,
+    ice: Annotated[bool, typer.Option("--ice", help="Each row's own curve instead of the mean.")] = False,
+    sample: Annotated[int | None, typer.Option(help="Own curves for this many rows only. Implies --ice.")] = None,
+    key: Key = None,
+    into: Into = None,
+    style: Format = None,
+    out: Out = None,
+) -> None:
+    """Show how the prediction moves with a feature, all else being equal.
+
+    Example: forestql dependence store.duckdb july.csv --feature distance --by carrier
+    """
+    lists = _lists("--grid", grid)
+    values = lists and {name: [value or None for value in given] for name, given in lists.items()}
+    options = _given(points=points, by=by, into=into)
+    if against is not None:
+        _refuse("--against", exact=exact or None, ice=ice or None, sample=sample)
+        if len(features or ()) != 1:
+            raise ForestQLError("--against needs exactly one --feature to go with it.")
+    with opened(store, write=into is not None) as db:
+        forest = db.model(model)
+        if features and against is not None:
+            result = forest.dependence_surface(data, features[0], against, values, **options)
+        else:
+            each_row = ice if sample is None else sample
+            result = forest.partial_dependence(data, features, values, exact=exact, ice=each_row, key=key, **options)
+    emit(result, style, out)
+
+
+def importance(
+    store: Store,
+    data: Data,
+    target: Annotated[list[str], typer.Option(help="The column with the true values. Repeat it for several.")],
+    model: Model = None,
+    repeats: Annotated[int, typer.Option(help="Shuffles of each feature.")] = 5,
+    metric: Annotated[
+        list[str] | None, typer.Option(help="r2, mse or mae; accuracy, auc or log_loss. May be repeated.")
+    ] = None,
+    features: Features = None,
+    group: Annotated[list[str] | None, typer.Option(help="Shuffle together, as NAME=a,b. May be repeated.")] = None,
+    seed: Seed = 0,
+    into: Into = None,
+    style: Format = None,
+    out: Out = None,
+) -> None:
+    """Measure how much worse the model does when each feature is shuffled.
+
+    Example: forestql importance store.duckdb july.csv --target late --metric auc
+    """
+    groups = _lists("--group", group)
+    with opened(store, write=into is not None) as db:
+        result = db.model(model).permutation_importance(
+            data, target, repeats, metric=metric, features=features, groups=groups, seed=seed, into=into
+        )
+    emit(result, style, out)
+
+
+def features(
+    store: Store,
+    data: Annotated[str | None, typer.Argument(help="A data file, table or view. Not for interactions.")] = None,
+    model: Model = None,
+    show: Annotated[
+        View, typer.Option(help="interactions is from the trees; strength is Friedman's H.")
+    ] = View.redundant,
+    features: Features = None,
+    threshold: Annotated[float | None, typer.Option(help="The correlation that is redundant. Default: 0.8.")] = None,
+    linkage: Annotated[str | None, typer.Option(help="average (the default), complete or single.")] = None,
+    pairs: Annotated[int | None, typer.Option(help="For strength: how many top pairs. Default: 10.")] = None,
+    sample: Annotated[int | None, typer.Option(help="For strength: how many rows. Default: 500.")] = None,
+    seed: Annotated[int | None, typer.Option(help="For strength: which rows. Default: 0.")] = None,
+    into: Into = None,
+    style: Format = None,
+    out: Out = None,
+) -> None:
+    """Find features that repeat each other, or that interact.
+
+    Example: forestql features store.duckdb july.csv --show redundant --threshold 0.9
+    """
+    method, takes = {
+        View.redundant: ("redundant_features", ["data", "feature", "threshold", "linkage"]),
+        View.correlations: ("feature_correlations", ["data", "feature"]),
+        View.dendrogram: ("feature_dendrogram", ["data", "feature", "linkage"]),
+        View.interactions: ("interactions", []),
+        View.strength: ("interaction_strength", ["data", "feature" if features else "pairs", "sample", "seed"]),
+    }[show]
+    options = _given(feature=features, threshold=threshold, linkage=linkage, pairs=pairs, sample=sample, seed=seed)
+    _refuse(f"--show {show}", **{name: value for name, value in options.items() if name not in takes})
+    if (data is None) == ("data" in takes):
+        need = "needs DATA" if data is None else "reads only the trees. For rows, use --show strength"
+        raise ForestQLError(f"--show {show} {need}.")
+    if named := options.pop("feature", None):
+        options |= {"pairs": list(combinations(named, 2)) or [named]} if show is View.strength else {"features": named}
+    with opened(store, write=into is not None) as db:
+        result = getattr(db.model(model), method)(**_given(rows=data), **options, into=into)
+    emit(result, style, out)
+
+
+def clusters(
+    store: Store,
+    data: Data,
+    model: Model = None,
+    key: Key = None,
+    count: Annotated[int | None, typer.Option(help="How many clusters. Default: as many as stand apart.")] = None,
+    members: Annotated[bool, typer.Option("--members", help="Each row's cluster instead of a summary.")] = False,
+    traits: Annotated[int | None, typer.Option(help="Traits to describe each cluster by. Default: 3.")] = None,
+    seed: Seed = 0,
+    similar: Annotated[int | None, typer.Option(help="Instead, list this many similar rows for each row.")] = None,
+    among: Annotated[str | None, typer.Option(help="Look for similar rows in this file, table or view.")] = None,
+    into: Into = None,
+    style: Format = None,
+    out: Out = None,
+) -> None:
+    """Find the rows that the model treats alike.
+
+    Example: forestql clusters store.duckdb july.csv --count 4
+    """
+    with opened(store, write=into is not None) as db:
+        forest = db.model(model)
+        if nearest := _given(k=similar, among=among):
+            _refuse("--similar or --among", count=count, members=members or None, traits=traits)
+            result = forest.similar_rows(data, key, into=into, **nearest)
+        else:
+            options = _given(n_clusters=count, traits=traits, into=into)
+            result = forest.row_clusters(data, key, members=members, seed=seed, **options)
+            if count is None and into is None and result["cluster"].max() == 1:
+                print("No clusters stand clearly apart. --count splits the rows anyway.", file=sys.stderr)
+    emit(result, style, out)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _refuse(choice: str, **options: Any) -> None:
+    for name in _given(**options):
+        raise ForestQLError(f"--{name} does not go with {choice}.")
+
+
+def _lists(option: str, entries: list[str] | None) -> dict[str, list[str]] | None:
+    """NAME=a,b as a name and a list. The list is a line of CSV, so a quoted item can hold a comma."""
+    lists: dict[str, list[str]] = {}
+    for entry in entries or ():
+        name, _, items = entry.partition("=")
+        if not name or not items:
+            raise ForestQLError(f"{option} takes a name, '=' and a list with commas, not {entry!r}.")
+        lists.setdefault(name, []).extend(next(csv.reader([items], skipinitialspace=True)))
+    return lists or None
+
+
+COMMANDS: list[Command] = [dependence, importance, features, clusters]

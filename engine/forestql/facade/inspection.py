@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from forestql.facade.base import Names, StoredModel
@@ -81,3 +81,113 @@ class Inspection(StoredModel):
 
         with self._job("permutation_importance", into) as job:
             return permutation_importance(job, rows, target, repeats, metric, features, groups, seed)
+
+    def feature_correlations(self, rows: Any, features: Names = None, *, into: str | None = None) -> pd.DataFrame:
+        """How closely each two features go together in some rows: each pair once, the closest first.
+
+        Columns: feature, other_feature, correlation (NULL for a constant column), measure (spearman for two
+        numbers, cramers_v for two categories, correlation_ratio for one of each), n_rows.
+        """
+        from forestql.methods.redundancy import feature_correlations
+
+        with self._job("feature_correlations", into) as job:
+            return feature_correlations(job, rows, features)
+
+    def feature_dendrogram(
+        self, rows: Any, features: Names = None, *, linkage: str = "average", into: str | None = None
+    ) -> pd.DataFrame:
+        """Features clustered by 1 - |correlation|: a line for each feature and for each join.
+
+        Columns: node, parent (NULL at the root), feature (NULL for a join), distance (0 for a feature), position
+        (where to draw it: features stand at 0, 1, 2 and so on), n_features. `linkage` may be complete or single.
+        """
+        from forestql.methods.redundancy import feature_dendrogram
+
+        with self._job("feature_dendrogram", into) as job:
+            return feature_dendrogram(job, rows, features, linkage)
+
+    def redundant_features(
+        self,
+        rows: Any,
+        threshold: float = 0.8,
+        *,
+        features: Names = None,
+        linkage: str = "average",
+        into: str | None = None,
+    ) -> pd.DataFrame:
+        """The groups that the dendrogram joins at a correlation of `threshold` or more. Lone features are left out.
+
+        Columns: feature_group, feature, keep (true for the one that the model gains most from), kept_feature,
+        correlation and n_rows (with the kept one), importance.
+        """
+        from forestql.methods.redundancy import redundant_features
+
+        with self._job("redundant_features", into) as job:
+            return redundant_features(job, rows, threshold, features, linkage)
+
+    def similar_rows(
+        self, rows: Any, key: str | None = None, k: int = 5, *, among: Any = None, into: str | None = None
+    ) -> pd.DataFrame:
+        """For each row, the `k` that share its leaf in the most trees: other rows of `rows`, or rows of `among`.
+
+        Columns: row_key, rank, similar_key, similarity (the share of trees).
+        """
+        from forestql.methods.similarity import similar_rows
+
+        with self._job("similar_rows", into) as job:
+            return similar_rows(job, rows, key, k, among)
+
+    def row_clusters(
+        self,
+        rows: Any,
+        key: str | None = None,
+        n_clusters: int | None = None,
+        *,
+        members: bool = False,
+        traits: int = 3,
+        seed: int = 0,
+        into: str | None = None,
+    ) -> pd.DataFrame:
+        """Groups of rows that share leaves. Without `n_clusters`: as many as stand clearly apart, which may be one.
+
+        Columns: cluster (1 is the largest), n_rows, cohesion (the share of its rows' leaf-mates that are its own),
+        output, mean_prediction; and for each of its `traits` most telling traits: rank, trait (in words), feature,
+        value_text, in_cluster and overall (a mean, or a share of rows), difference (in standard deviations).
+        With `members`, the columns are row_key and cluster.
+        """
+        from forestql.methods.clusters import row_clusters
+
+        with self._job("row_clusters", into) as job:
+            return row_clusters(job, rows, key, n_clusters, members, traits, seed)
+
+    def interactions(self, *, into: str | None = None) -> pd.DataFrame:
+        """The pairs of features that share a path in the trees, those with the most gain first.
+
+        Columns: model, feature, other_feature, n_trees, n_splits, gain, share, contrast (small if they only add up).
+        """
+        sql = "from fql_private.feature_pairs($1::varchar) order by gain desc, feature, other_feature"
+        if into is not None:
+            with self._job("interactions", into) as job:
+                return job.summary(job.session.arrow(sql, self.name))
+        result = self._query(sql)
+        result.attrs["kind"] = "interactions"
+        return result
+
+    def interaction_strength(
+        self,
+        rows: Any,
+        pairs: int | Sequence[Sequence[str]] = 10,
+        *,
+        sample: int = 500,
+        seed: int = 0,
+        into: str | None = None,
+    ) -> pd.DataFrame:
+        """Friedman's H on a sample of rows, for the given pairs or for that many with the highest contrast.
+
+        Columns: output, feature, other_feature, h_squared (the share of their joint effect that is interaction),
+        strength (its root mean square, on the score's scale; the largest comes first), n_rows.
+        """
+        from forestql.methods.interactions import interaction_strength
+
+        with self._job("interaction_strength", into) as job:
+            return interaction_strength(job, rows, pairs, sample, seed)

@@ -1,0 +1,43 @@
+-- The rows that the model treats most like each row: those that share its leaf in the most trees.
+-- Grain: one row for each row and each of its k nearest. Rows that share no leaf are not listed.
+-- Parameters:
+--   model: The model's name.
+--   rows: The name of a table or view with the model's features as columns.
+--   key: The name of its column that tells rows apart.
+--   k: How many to find for each row.
+--   among: The name of a table or view to search, with the same key column. By default, the other rows of `rows`.
+-- Columns:
+--   row_key: The row's key, in its own type.
+--   rank: 1 for the nearest. Of two that are equally near, the lower key comes first.
+--   similar_key: The similar row's key.
+--   similarity: The share of trees in which the two reach the same leaf.
+
+create or replace macro fql.similar_rows(model, rows, key, k := 5, among := null) as table
+    with fql_shared as (
+        select
+            own.row_key,
+            other.row_key as similar_key,
+            count(*) as n_shared
+        from fql.leaves(model, rows, key) as own
+        inner join fql.leaves(model, coalesce(among::varchar, rows), key) as other
+            on own.tree = other.tree and own.leaf = other.leaf
+        where among is not null or own.row_key::varchar <> other.row_key::varchar
+        group by all
+    ),
+
+    fql_ranked as (
+        select
+            s.row_key,
+            (row_number() over (partition by s.row_key order by s.n_shared desc, s.similar_key asc))::integer as rank,
+            s.similar_key,
+            s.n_shared / m.n_trees as similarity
+        from fql_shared as s
+        inner join fql.models as m on m.model = model
+    )
+
+    select * from fql_ranked as r
+    where r.rank <= k
+    union all by name
+    select null::integer as rank from fql_private.guard(
+        '{store_id}', coalesce(fql_private.model_fault(model), fql_private.count_fault('k', k, 100000))
+    );

@@ -1,0 +1,32 @@
+-- Clusters with their most telling traits. `sizes` names a relation with a line for each cluster and output, and
+-- `traits` one with fql_private.cluster_traits.
+-- Grain: one row for each cluster, output and trait; one with no trait if nothing sets the cluster apart.
+
+create or replace macro fql_private.cluster_profiles(model, sizes, traits, n_traits) as table
+    with fql_ranked as (
+        select
+            t.*,
+            f.feature,
+            (row_number() over (partition by t.cluster order by abs(t.difference) desc, t.position asc))::integer as rank
+        from query_table(traits) as t
+        inner join fql.features as f on f.model = model and t.position = f.position
+        where case when t.trait = 'mean' then abs(t.difference) else t.difference end > 1e-9
+    )
+
+    select
+        s.*,
+        t.rank,
+        case t.trait
+            when 'label' then t.feature || ' = ' || t.value_text
+            when 'missing' then t.feature || ' is missing'
+            when 'mean' then case when t.difference > 0 then 'high ' else 'low ' end || t.feature
+        end as trait,
+        t.feature,
+        t.value_text,
+        t.in_cluster,
+        t.overall,
+        t.difference
+    from query_table(sizes) as s
+    inner join fql.outputs as o on o.model = model and s.output = o.output
+    left join fql_ranked as t on s.cluster = t.cluster and t.rank <= n_traits
+    order by s.cluster, o.position, t.rank;
