@@ -1,6 +1,6 @@
 """Commands that score and explain rows."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -32,7 +32,11 @@ def explain(
     data: Data,
     model: Model = None,
     key: Key = None,
-    method: Annotated[str, typer.Option(help="How contributions are computed.")] = "path",
+    method: Annotated[str | None, typer.Option(help="path (the default), or shap for exact Shapley values.")] = None,
+    background: Annotated[str | None, typer.Option(help="For shap: a file or table of rows to compare with.")] = None,
+    scale: Annotated[str, typer.Option(help="score, or prediction to rescale, say to a probability.")] = "score",
+    interactions: Annotated[bool, typer.Option("--interactions", help="SHAP values for pairs of features.")] = False,
+    min_abs: Annotated[float, typer.Option(help="With --interactions: leave out lines no larger than this.")] = 0.0,
     keep: Keep = None,
     wide: Annotated[bool, typer.Option("--wide", help="A column for each feature instead of a line.")] = False,
     average: Annotated[bool, typer.Option("--average", help="Average over the rows. --by implies it.")] = False,
@@ -47,12 +51,25 @@ def explain(
     """
     if (average or by) and (keep or wide):
         raise ForestQLError("--keep and --wide are for single rows, so they do not go with --average or --by.")
+    if interactions and (average or by or wide or background is not None or scale != "score"):
+        raise ForestQLError("--interactions does not go with --average, --by, --wide, --background or --scale.")
+    if interactions and method not in (None, "shap"):
+        raise ForestQLError(f"Interactions are SHAP values, so they do not go with --method {method}.")
+    if min_abs and not interactions:
+        raise ForestQLError("--min-abs is for pairs of features. Add --interactions.")
     with opened(store, write=into is not None) as db:
         forest = db.model(model)
-        if average or by:
-            result = forest.average_contributions(data, method=method, by=by, into=into)
+        recipe: dict[str, Any] = {
+            "method": "path" if method is None else method,
+            "background": background,
+            "scale": scale,
+        }
+        if interactions:
+            result = forest.shap_interactions(data, key, min_abs=min_abs, keep=keep, into=into)
+        elif average or by:
+            result = forest.average_contributions(data, by=by, into=into, **recipe)
         else:
-            result = forest.explain(data, key, method=method, keep=keep, wide=wide, into=into)
+            result = forest.explain(data, key, keep=keep, wide=wide, into=into, **recipe)
     emit(result, style, out)
 
 

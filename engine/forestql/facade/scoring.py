@@ -26,24 +26,46 @@ class Scoring(StoredModel):
         key: str | None = None,
         *,
         method: str = "path",
+        background: Any = None,
+        scale: str = "score",
         keep: Names = None,
         wide: bool = False,
         into: str | None = None,
     ) -> pd.DataFrame:
-        """Why each row got its score. `wide` gives a column for each feature instead of a line."""
-        from forestql.methods.contributions import explain
+        """Why each row got its score. `wide` gives a column for each feature instead of a line.
+
+        `method="shap"` gives exact Shapley values, against the training data or against the rows of `background`.
+        `scale="prediction"` rescales contributions to add up to the prediction, such as a booster's probability.
+        """
+        from forestql.methods.contributions import Recipe, explain
 
         with self._job("explain", into) as job:
-            return explain(job, rows, key, method, keep, wide)
+            return explain(job, rows, key, Recipe(method, background, scale), keep, wide)
 
     def average_contributions(
-        self, rows: Any, *, method: str = "path", by: Names = None, into: str | None = None
+        self,
+        rows: Any,
+        *,
+        method: str = "path",
+        background: Any = None,
+        scale: str = "score",
+        by: Names = None,
+        into: str | None = None,
     ) -> pd.DataFrame:
         """Each feature's mean contribution, over all rows or for each value of the columns `by`."""
-        from forestql.methods.contributions import average_contributions
+        from forestql.methods.contributions import Recipe, average_contributions
 
         with self._job("average_contributions", into) as job:
-            return average_contributions(job, rows, method, by)
+            return average_contributions(job, rows, Recipe(method, background, scale), by)
+
+    def shap_interactions(
+        self, rows: Any, key: str | None = None, *, min_abs: float = 0.0, keep: Names = None, into: str | None = None
+    ) -> pd.DataFrame:
+        """Each row's score, split among single features and pairs. Lines no larger than `min_abs` are left out."""
+        from forestql.methods.shap_interactions import shap_interactions
+
+        with self._job("shap_interactions", into) as job:
+            return shap_interactions(job, rows, key, min_abs, keep)
 
     def leaves(self, rows: Any, key: str | None = None, *, into: str | None = None) -> pd.DataFrame:
         """The leaf that each row reaches in each tree."""

@@ -1,7 +1,7 @@
 """Contributions, row by row and on average."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,20 +9,30 @@ import pyarrow as pa
 
 from forestql.errors import ForestQLError, listed
 from forestql.kernels.walk import add_path_contributions
-from forestql.methods.job import Job
+from forestql.methods import rescaling, shapley
+from forestql.methods.background import Background
+from forestql.methods.job import BLOCK_ROWS, Job
 from forestql.methods.lines import Coded, Lines, Repeated, code_type, cycling, names_of, require_distinct
 from forestql.methods.segments import Segments
 from forestql.model.form import BASELINE
 from forestql.rows.chunks import Chunk
 from forestql.store.writing import in_pieces
 
-METHODS = ["path"]
+METHODS = ["path", "shap"]
+
+
+class Recipe(NamedTuple):
+    """How contributions are to be computed, as the user asked."""
+
+    method: str = "path"
+    background: Any = None
+    scale: str = "score"
 
 
 def explain(
-    job: Job, rows: Any, key: str | None, method: str, keep: str | Sequence[str] | None, wide: bool
+    job: Job, rows: Any, key: str | None, recipe: Recipe, keep: str | Sequence[str] | None, wide: bool
 ) -> pd.DataFrame:
-    _use_method(job, method)
+    contributions_of = _prepare(job, recipe)
     outputs, features = job.model.output_names, [*job.model.feature_names, BASELINE]
     own = features if wide else ["feature", "value", "value_text", "contribution"]
     require_distinct(names_of(keep), ["row_key", "output", *own], "keep")
@@ -32,7 +42,7 @@ def explain(
 
     def lines(chunk: Chunk) -> Lines:
         values = None if wide else np.empty((len(chunk), len(outputs), len(features)))
-        contributions = contributions_of(job, chunk, values)
+        contributions = contributions_of(chunk, values)
         result: Lines = {
             "row_key": Repeated(chunk.keys, len(outputs) * per_output),
             "output": cycling(outputs, per_output, len(chunk)),
@@ -50,8 +60,8 @@ def explain(
     return job.per_row(lines, len(outputs) * len(features))
 
 
-def average_contributions(job: Job, rows: Any, method: str, by: str | Sequence[str] | None) -> pd.DataFrame:
-    _use_method(job, method)
+def average_contributions(job: Job, rows: Any, recipe: Recipe, by: str | Sequence[str] | None) -> pd.DataFrame:
+    contributions_of = _prepare(job, recipe)
     require_distinct(names_of(by), ["output", "feature", "mean", "mean_abs", "n_rows"], "by")
     n_outputs, width = len(job.model.outputs), len(job.model.columns) + 1
     segments = Segments()
@@ -61,7 +71,7 @@ def average_contributions(job: Job, rows: Any, method: str, by: str | Sequence[s
             "segment": segments.number(chunk).repeat(n_outputs * width),
             "output_position": np.tile(np.arange(n_outputs, dtype=np.int16).repeat(width), len(chunk)),
             "feature_position": np.tile(np.arange(width, dtype=np.int16), len(chunk) * n_outputs),
-            "contribution": contributions_of(job, chunk).ravel(),
+            "contribution": contributions_of(chunk, None).ravel(),
         }
         with job.session.exposing(fql_lines=in_pieces(pa.table(lines))):
             return job.session.arrow("from fql_private.totals('fql_lines')")
@@ -72,28 +82,43 @@ def average_contributions(job: Job, rows: Any, method: str, by: str | Sequence[s
         return job.summary(segments.named(job.session.arrow("from fql_private.averages(?, 'fql_totals')", job.name)))
 
 
-def contributions_of(job: Job, chunk: Chunk, values: np.ndarray | None = None) -> np.ndarray:
-    """Rows by outputs by features, with the baseline last. `values`, of that shape, gets the rows' numbers."""
+def _prepare(job: Job, recipe: Recipe) -> Callable[[Chunk, np.ndarray | None], np.ndarray]:
+    """Check the recipe and label the job with it. This reads any background, so it comes before rows are bound."""
+    if recipe.method not in METHODS:
+        raise ForestQLError(f"There is no method {recipe.method!r}. The methods are: {listed(METHODS)}.")
+    if recipe.background is not None and recipe.method != "shap":
+        raise ForestQLError('Only SHAP takes a background. Add method="shap" (--method shap).')
     model = job.model
-    contributions = np.zeros((len(chunk), len(model.outputs), len(model.columns) + 1))
+    job.scale = rescaling.scale_name(model, recipe.scale)
+    background = None if recipe.background is None else Background(job, recipe.background)
+    job.method = recipe.method if background is None else "interventional_shap"
+    baselines = model.baselines if background is None else background.baselines
     no_number = np.flatnonzero(np.append(model.coding.n_labels >= 0, True))
 
-    def fill(rows: slice) -> None:
-        block = chunk.values(rows)
-        add_path_contributions(*model.walkable(block), contributions[rows])
-        contributions[rows, :, -1] = model.baselines
-        if values is not None:
-            values[rows, :, :-1] = block.T[:, np.newaxis]
-            values[rows, :, no_number] = np.nan
+    def contributions_of(chunk: Chunk, values: np.ndarray | None) -> np.ndarray:
+        """Rows by outputs by features, with the baseline last. `values`, of that shape, gets the rows' numbers."""
+        contributions = np.zeros((len(chunk), len(model.outputs), len(model.columns) + 1))
 
-    job.in_blocks(len(chunk), fill)
-    return contributions
+        def fill(rows: slice) -> None:
+            block = chunk.values(rows)
+            if job.method == "path":
+                add_path_contributions(*model.walkable(block), contributions[rows])
+            elif job.method == "shap":
+                shapley.fill_shap(model, block, contributions[rows])
+            contributions[rows, :, -1] = baselines
+            if job.scale != model.info["scale"]:
+                rescaling.rescale(model, contributions[rows])
+            if values is not None:
+                values[rows, :, :-1] = block.T[:, np.newaxis]
+                values[rows, :, no_number] = np.nan
 
+        if background is None:
+            job.in_blocks(len(chunk), fill, shapley.block_rows(model) if job.method == "shap" else BLOCK_ROWS)
+        else:
+            background.add_shap(chunk, contributions, then=fill)
+        return contributions
 
-def _use_method(job: Job, method: str) -> None:
-    if method not in METHODS:
-        raise ForestQLError(f"There is no method {method!r}. The methods are: {listed(METHODS)}.")
-    job.method = method
+    return contributions_of
 
 
 def _value_texts(chunk: Chunk, n_outputs: int) -> Coded:
