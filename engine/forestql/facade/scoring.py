@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from forestql.facade.base import Names, StoredModel
+from forestql.facade.spark_dispatch import takes_spark
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 class Scoring(StoredModel):
+    @takes_spark
     def predict(
         self, rows: Any, key: str | None = None, *, keep: Names = None, into: str | None = None
     ) -> pd.DataFrame:
@@ -20,6 +22,7 @@ class Scoring(StoredModel):
         with self._job("predict", into) as job:
             return predict(job, rows, key, keep)
 
+    @takes_spark
     def explain(
         self,
         rows: Any,
@@ -58,6 +61,7 @@ class Scoring(StoredModel):
         with self._job("average_contributions", into) as job:
             return average_contributions(job, rows, Recipe(method, background, scale), by)
 
+    @takes_spark
     def shap_interactions(
         self, rows: Any, key: str | None = None, *, min_abs: float = 0.0, keep: Names = None, into: str | None = None
     ) -> pd.DataFrame:
