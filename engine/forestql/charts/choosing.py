@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from inspect import signature
+from numbers import Integral
 from typing import Any
 
 import altair as alt
 import pandas as pd
 
-from forestql.charts import contributions, points, thresholds
+from forestql.charts import contributions, dependence, importance, points, thresholds
 from forestql.charts.picture import Chart, Picture
 from forestql.charts.style import CONFIG
 from forestql.charts.words import short
@@ -25,6 +26,7 @@ class Kind:
 
 
 EXPLAINED = "row_key feature value value_text contribution"
+DEPENDENT = "feature value value_text prediction"
 KINDS = {
     "thresholds": Kind(thresholds.thresholds, "feature chirality low high weight", "feature"),
     "labels": Kind(thresholds.labels, "feature label towards away net", "feature"),
@@ -32,10 +34,14 @@ KINDS = {
     "waterfall": Kind(contributions.waterfall, EXPLAINED, "row_key"),
     "contribution": Kind(points.contribution_by_value, EXPLAINED, "feature"),
     "average_contributions": Kind(contributions.averages, "feature mean mean_abs n_rows"),
+    "dependence_surface": Kind(dependence.surface, f"{DEPENDENT} other_feature other_value other_value_text"),
+    "partial_dependence": Kind(dependence.curves, DEPENDENT, "feature"),
+    "permutation_importance": Kind(importance.permutation, "feature repeat metric importance", "metric"),
+    "split_stats": Kind(importance.gain, "feature importance n_splits"),
 }
 
 
-def draw(result: Any, kind: str | None, *, output: Any, feature: str | None, row: Any, top: int | None) -> Chart:
+def draw(result: Any, kind: str | None, *, output: Any, feature: str | None, row: Any, **options: Any) -> Chart:
     lines = _as_one(result)
     _require_suited(lines, kind)
     for column, wanted in (("output", output), ("row_key", row), ("feature", feature)):
@@ -43,10 +49,10 @@ def draw(result: Any, kind: str | None, *, output: Any, feature: str | None, row
     if lines.empty:
         raise ForestQLError("The result has no lines, so there is nothing to draw.")
     name = kind or _suited(lines)
-    options = {} if top is None else {"top": top}
-    if options and "top" not in signature(KINDS[name].picture).parameters:
-        raise ForestQLError(f"top= does not apply to a {name} chart.")
-    if top is not None and not (isinstance(top, int) and top > 0):
+    options = {option: value for option, value in options.items() if value is not None}
+    for option in options.keys() - signature(KINDS[name].picture).parameters.keys():
+        raise ForestQLError(f"{option}= does not apply to a {name} chart.")
+    if not isinstance(top := options.get("top", 1), Integral) or int(top) < 1:
         raise ForestQLError(f"top must be a whole number above 0, not {top!r}.")
     charts = [picture.drawn() for picture in _panels(lines, KINDS[name], options)]
     chart = charts[0] if len(charts) == 1 else alt.vconcat(*charts).resolve_scale(color="independent")
@@ -57,11 +63,11 @@ def _as_one(result: Any) -> pd.DataFrame:
     if isinstance(result, pd.DataFrame):
         return result.reset_index(drop=True)
     if isinstance(result, Mapping) and result and all(isinstance(each, pd.DataFrame) for each in result.values()):
-        if not all("mean_abs" in each for each in result.values()):
-            raise ForestQLError("Only average contributions can be set side by side.")
+        if not all("n_rows" in each for each in result.values()):
+            raise ForestQLError("Only average contributions and partial dependence can be set side by side.")
         if len(scales := {each.attrs["scale"] for each in result.values() if "scale" in each.attrs}) > 1:
             raise ForestQLError(f"These results cannot share an axis: their scales are {listed(sorted(scales))}.")
-        return pd.concat([each.assign(**{"(set)": name}) for name, each in result.items()], ignore_index=True)
+        return pd.concat([each.assign(**{"(name)": name}) for name, each in result.items()], ignore_index=True)
     raise ForestQLError(f"A chart is drawn from a pandas DataFrame, or a dict of them, not a {type(result).__name__}.")
 
 
@@ -98,7 +104,7 @@ def _only(lines: pd.DataFrame, column: str, wanted: Any) -> pd.DataFrame:
     return lines[lines[column] == found.iloc[0]]
 
 
-def _panels(lines: pd.DataFrame, kind: Kind, options: dict[str, int]) -> list[Picture]:
+def _panels(lines: pd.DataFrame, kind: Kind, options: dict[str, Any]) -> list[Picture]:
     """A picture for each model, output, and feature or row."""
     varying = [column for column in ("model", "output", kind.panel) if column in lines and lines[column].nunique() > 1]
     groups = lines.groupby(varying, sort=False, observed=True) if varying else [((), lines)]

@@ -6,11 +6,11 @@ import pandas as pd
 
 from forestql.charts import style
 from forestql.charts.picture import Picture
+from forestql.charts.sets import set_colour, with_sets
 from forestql.charts.words import number, short, slots, some_of, value_names, with_scale
 from forestql.errors import ForestQLError
 from forestql.model.form import BASELINE
 
-NOT_SETS = {"model", "output", "feature", "mean", "mean_abs", "n_rows"}
 
 
 def waterfall(lines: pd.DataFrame, top: int = 10) -> Picture:
@@ -54,34 +54,26 @@ def waterfall(lines: pd.DataFrame, top: int = 10) -> Picture:
 
 
 def averages(lines: pd.DataFrame, top: int = 15) -> Picture:
-    """Any column beyond the result's own, such as one that by= named, tells sets of rows apart."""
-    by = [column for column in lines if column not in NOT_SETS]
-    keys = zip(*(lines[column].astype("string").fillna("missing") for column in by), strict=True)
-    lines = lines.assign(set=[", ".join(key) for key in keys] if by else "All rows")
-    sizes = lines.groupby("set", sort=False)["n_rows"].max()
-    sets = sizes[sizes.index.isin(sizes.nlargest(len(style.SETS)).index)]
-    ranked = lines.groupby("feature", sort=False, observed=True)["mean_abs"].mean().sort_values(ascending=False)
-    features = ranked.index[:top]
-    shown = lines[lines["feature"].isin(features) & lines["set"].isin(sets.index)]
-    legend = slots((f"{short(name, 24)} ({size:,} rows)" for name, size in sets.items()), 60)
+    lines, sets_note = with_sets(lines, {"feature", "mean", "mean_abs", "n_rows"})
+    ranked = lines.groupby("feature", sort=False, observed=True)["mean_abs"].mean()
+    features = ranked.nlargest(top).index
+    shown = lines[lines["feature"].isin(features)]
     marks = shown[["feature", "mean", "mean_abs"]].assign(
-        slot=shown["feature"].map(dict(zip(features, slots(features), strict=True))),
-        set=shown["set"].map(dict(zip(sets.index, legend, strict=True))),
+        slot=shown["feature"].map(dict(zip(features, slots(features), strict=True))), set=shown.get("(set)", "")
     )
-    notes = some_of(len(features), len(ranked), "features"), some_of(len(sets), len(sizes), "sets, the largest")
     return Picture(
         "Average contributions",
         "A bar is how far a feature moves a typical row, up or down, and its diamond is what is left once ups and "
         "downs cancel.",
         marks,
-        _bars_by_set if by else _bars,
+        _bars_by_set if "(set)" in lines else _bars,
         (with_scale("Mean contribution", lines),),
-        " ".join(filter(None, notes)),
+        f"{some_of(len(features), len(ranked), 'features')} {sets_note}".strip(),
     )
 
 
 def _steps(quantity: str) -> alt.LayerChart:
-    x = alt.X("end:Q", scale=alt.Scale(zero=False, nice=False, padding=16), axis=style.number_axis(quantity))
+    x = alt.X("end:Q", scale=style.tight(16), axis=style.number_axis(quantity))
     y, tips = style.names_down(), style.tips(Step="name:N", Size="text:N", Total="end:Q")
     colour = alt.condition("datum.end >= datum.start", alt.value(style.RAISES), alt.value(style.LOWERS))
     moves = style.part("move").transform_calculate(edge="max(datum.start, datum.end)")
@@ -99,9 +91,7 @@ def _bars(quantity: str) -> alt.LayerChart:
 
 
 def _bars_by_set(quantity: str) -> alt.LayerChart:
-    legend = alt.Legend(title=None, labelExpr=style.SLOT_NAME, columns=3)
-    colour = alt.Color("set:N", scale=alt.Scale(range=style.SETS), legend=legend)
-    return _bars_and_diamonds(quantity, {"color": colour}, {"yOffset": "set:N"}).properties(height=alt.Step(11))
+    return _bars_and_diamonds(quantity, {"color": set_colour()}, {"yOffset": "set:N"}).properties(height=alt.Step(11))
 
 
 def _bars_and_diamonds(quantity: str, colour: dict, offset: dict) -> alt.LayerChart:

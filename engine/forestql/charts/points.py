@@ -113,7 +113,7 @@ def _plain_swarms(quantity: str) -> alt.LayerChart:
 
 def _scatter(feature: str, quantity: str) -> alt.LayerChart:
     x = alt.X(
-        "value:Q", axis=style.number_axis(feature, grid=False), scale=alt.Scale(zero=False, nice=False, padding=8)
+        "value:Q", axis=style.number_axis(feature, grid=False), scale=style.tight()
     )
     shared = {
         "y": alt.Y("contribution:Q", axis=style.number_axis(quantity, tickCount=5)),

@@ -43,6 +43,16 @@ def name_axis(title: str | None = None, **options: Any) -> alt.Axis:
     return alt.Axis(title=title, labelExpr=SLOT_NAME, **(plain | options))
 
 
+def tight(padding: int = 8) -> alt.Scale:
+    """Just wide enough for the data."""
+    return alt.Scale(zero=False, nice=False, padding=padding)
+
+
+def shade(field: str, title: str, number_format: str = "~r") -> alt.Color:
+    legend = alt.Legend(title=title, titleOrient="left", gradientLength=180, gradientThickness=8, tickCount=4, format=number_format)
+    return alt.Color(field, scale=alt.Scale(range=WEAK_TO_STRONG, interpolate="rgb"), legend=legend)
+
+
 def names_down() -> alt.Y:
     return alt.Y("slot:N", axis=name_axis())
 

@@ -8,7 +8,7 @@ from forestql.charts import style
 from forestql.charts.picture import Picture
 from forestql.charts.words import MISSING, number, short, slots, some_of
 
-SIDES = {"greater": "Favours higher values (greater)", "less_equal": "Favours lower values (less_equal)"}
+SIDES = {"greater": "Favours higher (greater)", "less_equal": "Favours lower (less_equal)"}
 
 
 def thresholds(lines: pd.DataFrame) -> Picture:
@@ -86,7 +86,7 @@ def _overlaid(feature: str) -> alt.LayerChart:
     bins, gaps = (style.part(name).mark_rect(opacity=0.62, stroke="white") for name in ("bin", "missing"))
     return alt.layer(
         bins.encode(
-            alt.X("left:Q", axis=axis, scale=alt.Scale(zero=False, nice=False, padding=8)), x2="right", **shared
+            alt.X("left:Q", axis=axis, scale=style.tight()), x2="right", **shared
         ),
         gaps.encode(x=style.in_margin(-10), x2=style.in_margin(10), **shared),
         style.missing_label(),

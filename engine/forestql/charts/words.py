@@ -16,6 +16,7 @@ SCALES = {
     "sqrt": "square root of the target",
     "raw": "raw score",
 }
+METRICS = {"r2": "R²", "mse": "MSE", "mae": "MAE", "accuracy": "accuracy", "auc": "AUC", "log_loss": "log loss"}
 METHODS = {"path": "path method", "shap": "SHAP"}
 
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
 
-from forestql.facade.base import StoredModel
+from forestql.facade.base import Names, StoredModel
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from forestql.charts.picture import Chart
+    from forestql.forest import Forest
 
 
 def chart(
@@ -21,16 +24,41 @@ def chart(
     feature: str | None = None,
     row: Any = None,
     top: int | None = None,
+    rows: pd.DataFrame | None = None,
 ) -> Chart:
     """The Altair chart that suits a result, whether a method or SQL returned it.
 
-    A dict of named average contributions sets them side by side. `output`, `feature` and `row` (a row's key) pick
-    from a result that has several. `top` is how many features or labels are shown.
+    A dict of named averages sets them side by side. `output`, `feature` and `row` (a row's key) pick
+    from a result that has several. `top` is how many features or labels are shown. `rows` adds the
+    data's spread to partial dependence.
     """
     from forestql.charts.choosing import draw
 
-    return draw(result, kind, output=output, feature=feature, row=row, top=top)
+    return draw(result, kind, output=output, feature=feature, row=row, top=top, rows=rows)
 
 
 class Pictures(StoredModel):
-    pass
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        rows: Any = None,
+        target: Any = None,
+        *,
+        key: str | None = None,
+        method: str = "path",
+        sample: int | None = None,
+        features: Names = None,
+        outputs: Names = None,
+        title: str | None = None,
+    ) -> Path:
+        """Write one HTML file that explains the model and needs no network.
+
+        Rows add contributions and dependence. Their `target`, a column's name or an array, adds permutation
+        importance and the worst predictions. Averages are taken over `sample` rows: by default 10,000, or 2,000
+        for SHAP. `features` and `outputs` are those that the reader can pick; by default, as many as fit.
+        """
+        from forestql.report.writing import Request, write_report
+
+        request = Request(rows, target, key, method, sample, features, outputs, title)
+        with self._job("report", None) as job:
+            return write_report(cast("Forest", self), job, Path(path).expanduser(), request)

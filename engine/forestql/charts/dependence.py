@@ -1,0 +1,186 @@
+"""What the prediction would be if a feature, or two, were set to other values."""
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from forestql.charts import style
+from forestql.charts.picture import Picture
+from forestql.charts.sets import set_colour, with_sets
+from forestql.charts.words import short, slots, some_of, value_names
+from forestql.errors import ForestQLError
+
+OWN = {"feature", "value", "value_text", "score", "prediction", "n_rows", "row_key", "low", "high"}
+ICE_LINES, SPREAD_BINS = 40, 30
+
+
+def curves(lines: pd.DataFrame, top: int = 20, rows: pd.DataFrame | None = None) -> Picture:
+    """From averages, or from each row's own curve. `rows` adds where the data lies."""
+    feature = lines["feature"].iloc[0]
+    if rows is not None and not (isinstance(rows, pd.DataFrame) and feature in rows):
+        raise ForestQLError(f"rows= must be a pandas DataFrame with the column {feature!r}.")
+    values = None if rows is None else rows[feature]
+    if "row_key" not in lines:
+        return curves_of(lines, lines[:0].assign(row_key=0), values, top)
+    point = [column for column in lines if column not in ("row_key", "score", "prediction")]
+    groups = lines.groupby(point, sort=False, observed=True, dropna=False)["prediction"]
+    means = groups.agg(prediction="mean", n_rows="size").reset_index()
+    means.attrs = lines.attrs
+    keys = lines["row_key"].drop_duplicates()
+    chosen = keys.sample(min(ICE_LINES, len(keys)), random_state=0)
+    return curves_of(means, lines[lines["row_key"].isin(chosen)], values, top)
+
+
+def curves_of(means: pd.DataFrame, ice: pd.DataFrame, values: pd.Series | None, top: int = 20) -> Picture:
+    feature, quantity = short(means["feature"].iloc[0], 60), _quantity(means)
+    means, note = with_sets(means, OWN)
+    in_sets = "(set)" in means
+    ice = ice[:0] if in_sets else ice  # They would hide which colour is which.
+    notes = [note, f"Faint marks are {ice['row_key'].nunique()} single rows." if len(ice) else ""]
+    marks = pd.concat([_lines(means, "mean", means.get("(set)", "")), _lines(ice, "ice", ice["row_key"])])
+    title = f"Dependence on {feature}"
+    if means["value_text"].notna().any():
+        marks, note = _by_label(marks, values, top)
+        reading = "Each large dot is the average prediction if every row had that label and kept its other values."
+        notes += [note, "" if values is None else "In brackets: the label's share of the rows."]
+        design = _labels_by_set if in_sets else _labels
+        return Picture(title, reading, marks, design, (quantity,), " ".join(filter(None, notes)))
+    marks = marks.drop(columns="text")
+    marks.loc[marks["value"].isna(), "part"] = "missing"
+    tried = np.unique(marks["value"].dropna())
+    if values is None or len(tried) < 2:
+        spread = pd.DataFrame({"part": "tried", "value": np.unique(means["value"].dropna())})
+        notes.append("Ticks mark the values tried.")
+    else:
+        spread = _spread(values, tried)
+        notes.append("Grey bars show where the rows lie.")
+    reading = "The line is the average prediction if every row had that value and kept its other values."
+    design = _line_by_set if in_sets else _line
+    return Picture(title, reading, pd.concat([marks, spread]), design, (feature, quantity), " ".join(filter(None, notes)))
+
+
+def surface(lines: pd.DataFrame) -> Picture:
+    if lines.duplicated(["value", "value_text", "other_value", "other_value_text"]).any():
+        raise ForestQLError("A heat map shows one set of rows. Filter the result to one.")
+    first, second = (short(lines[column].iloc[0], 44) for column in ("feature", "other_feature"))
+    marks = pd.DataFrame({"prediction": lines["prediction"]})
+    for axis, column in (("across", "value"), ("up", "other_value")):
+        points = lines[[column, f"{column}_text"]].astype({f"{column}_text": "string"})
+        place = points.groupby(list(points), dropna=False).ngroup()
+        names = value_names(points.groupby(place).first(), column)
+        marks[axis], marks[f"{axis}_name"] = np.take(slots(names, 18), place), np.take(names, place)
+    return Picture(
+        f"Dependence on {first} and {second}",
+        "Each cell is the average prediction if every row had that pair of values, darker where it is higher.",
+        marks,
+        _heat_map,
+        (first, second, _quantity(lines)),
+        "The values tried need not be evenly spaced.",
+    )
+
+
+def _quantity(lines: pd.DataFrame) -> str:
+    return "Predicted probability" if lines.attrs.get("scale") in ("probability", "log_odds") else "Prediction"
+
+
+def _lines(lines: pd.DataFrame, line: str, group: pd.Series | str) -> pd.DataFrame:
+    marks = pd.DataFrame(
+        {
+            "part": line,
+            "is_mean": line == "mean",
+            "set": pd.factorize(group)[0] if line == "ice" else group,
+            "value": lines["value"].astype(float),
+            "text": lines["value_text"].astype(object),
+            "prediction": lines["prediction"],
+        }
+    )
+    if "low" not in lines or marks["text"].notna().any():
+        return marks
+    # An exact curve is flat from one boundary to the next.
+    edges = [lines[edge].where(np.isfinite(lines[edge]), marks["value"]) for edge in ("low", "high")]
+    return pd.concat([marks.assign(value=edge) for edge in edges]).sort_index(kind="stable")
+
+
+def _by_label(marks: pd.DataFrame, values: pd.Series | None, top: int) -> tuple[pd.DataFrame, str]:
+    marks = marks.assign(label=marks["text"].fillna("missing")).drop(columns=["text", "value"])
+    levels = marks[marks["is_mean"]].groupby("label")["prediction"].mean()
+    if values is None:
+        kept = (levels - levels.median()).abs().nlargest(top).index
+        shares, which = None, "labels, those that differ most"
+    else:
+        shares = values.astype("string").fillna("missing").value_counts(normalize=True)
+        shares = shares.reindex(levels.index, fill_value=0)
+        kept, which = shares.nlargest(top).index, "labels, the most common"
+    order = levels[kept].sort_values(ascending=False).index
+    names = [short(label, 24) + ("" if shares is None else f" ({shares[label]:.0%})") for label in order]
+    marks = marks.assign(slot=marks["label"].map(dict(zip(order, slots(names), strict=True))))
+    return marks[marks["slot"].notna()], some_of(len(order), len(levels), which)
+
+
+def _spread(values: pd.Series, tried: np.ndarray) -> pd.DataFrame:
+    """A histogram over the curve's range, its tallest bar 1."""
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
+    span, is_whole = tried[-1] - tried[0], (tried % 1 == 0).all()
+    width = np.ceil(span / SPREAD_BINS) if is_whole else span / SPREAD_BINS  # Else some bars get one number more.
+    edges = np.append(np.arange(tried[0] - is_whole / 2, tried[-1], width), tried[-1] + is_whole / 2)
+    counts, _ = np.histogram(numbers[np.isfinite(numbers)], edges)
+    height = counts / (counts.max() or 1)
+    return pd.DataFrame({"part": "spread", "value": edges[:-1], "right": edges[1:], "height": height})
+
+
+def _line(feature: str, quantity: str) -> alt.LayerChart:
+    return _curves(feature, quantity, alt.value(style.INK))
+
+
+def _line_by_set(feature: str, quantity: str) -> alt.LayerChart:
+    return _curves(feature, quantity, set_colour())
+
+
+def _curves(feature: str, quantity: str, colour: alt.Color | dict) -> alt.LayerChart:
+    x = alt.X("value:Q", axis=style.number_axis(feature, grid=False), scale=style.tight())
+    above_spread = alt.Scale(zero=False, range=[alt.ExprRef("height - 34"), 0])
+    y = alt.Y("prediction:Q", axis=style.number_axis(quantity, tickCount=5), scale=above_spread)
+    tips = style.tips(Value="value:Q", Prediction="prediction:Q")
+    floor, top = alt.value("height"), alt.value(alt.ExprRef("height - 26 * datum.height"))
+    means, gaps = style.part("mean").encode(x, y, color=colour), style.part("missing").encode(y, x=style.in_margin())
+    return alt.layer(
+        style.part("spread").mark_rect(color="#cfd5dc", aria=False).encode(x, x2="right", y=top, y2=floor),
+        style.part("tried").mark_tick(color=style.MUTED, size=8, yOffset=-4, orient="vertical").encode(x, y=floor),
+        style.part("ice").mark_line(color=style.PLAIN, opacity=0.25, strokeWidth=1).encode(x, y, detail="set:N"),
+        means.mark_line(strokeWidth=2.5, strokeJoin="round"),
+        means.mark_circle(size=12, opacity=1).encode(tooltip=tips),
+        gaps.transform_filter("!datum.is_mean").mark_circle(color=style.PLAIN, opacity=0.3, size=16),
+        gaps.transform_filter("datum.is_mean").mark_circle(size=70, opacity=1).encode(color=colour, tooltip=tips[1:]),
+        style.missing_label(),
+    ).properties(height=style.HEIGHT)
+
+
+def _labels(quantity: str) -> alt.LayerChart:
+    return _dots(quantity, alt.value(style.INK))
+
+
+def _labels_by_set(quantity: str) -> alt.LayerChart:
+    return _dots(quantity, set_colour())
+
+
+def _dots(quantity: str, colour: alt.Color | dict) -> alt.LayerChart:
+    x, y = alt.X("prediction:Q", axis=style.number_axis(quantity), scale=style.tight()), style.names_down()
+    tips = style.tips(Label="label:N", Prediction="prediction:Q")
+    return alt.layer(
+        style.part("ice").mark_circle(color=style.PLAIN, opacity=0.3, size=20, aria=False).encode(x, y),
+        style.part("mean").mark_circle(size=100, opacity=1).encode(x, y, color=colour, tooltip=tips),
+    ).properties(height=alt.Step(style.STEP))
+
+
+def _heat_map(first: str, second: str, quantity: str) -> alt.LayerChart:
+    across = style.name_axis(first, labelAngle=-45, labelOverlap=True, labelPadding=4)
+    up = style.name_axis(second, labelOverlap=True)
+    cells = alt.Chart().mark_rect(stroke="white", strokeWidth=0.5, aria=False)
+    return alt.layer(
+        cells.encode(
+            alt.X("across:N", axis=across),
+            alt.Y("up:N", axis=up, sort="descending"),
+            style.shade("prediction:Q", quantity),
+            tooltip=style.tips(Across="across_name:N", Up="up_name:N", Prediction="prediction:Q"),
+        )
+    ).properties(height=320)
