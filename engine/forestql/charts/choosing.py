@@ -9,7 +9,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from forestql.charts import contributions, dependence, importance, points, thresholds
+from forestql.charts import contributions, dependence, importance, pairs, points, thresholds
 from forestql.charts.picture import Chart, Picture
 from forestql.charts.style import CONFIG
 from forestql.charts.words import short
@@ -38,6 +38,10 @@ KINDS = {
     "partial_dependence": Kind(dependence.curves, DEPENDENT, "feature"),
     "permutation_importance": Kind(importance.permutation, "feature repeat metric importance", "metric"),
     "split_stats": Kind(importance.gain, "feature importance n_splits"),
+    "feature_dendrogram": Kind(pairs.dendrogram, "node parent feature distance position"),
+    "feature_correlations": Kind(pairs.correlations, "feature other_feature correlation"),
+    "interactions": Kind(pairs.interactions, "feature other_feature contrast"),
+    "interaction_strength": Kind(pairs.interaction_strength, "feature other_feature strength"),
 }
 
 

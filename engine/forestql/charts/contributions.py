@@ -1,5 +1,7 @@
 """One row's contributions, and their averages."""
 
+from functools import partial
+
 import altair as alt
 import numpy as np
 import pandas as pd
@@ -10,7 +12,6 @@ from forestql.charts.sets import set_colour, with_sets
 from forestql.charts.words import number, short, slots, some_of, value_names, with_scale
 from forestql.errors import ForestQLError
 from forestql.model.form import BASELINE
-
 
 
 def waterfall(lines: pd.DataFrame, top: int = 10) -> Picture:
@@ -30,7 +31,9 @@ def waterfall(lines: pd.DataFrame, top: int = 10) -> Picture:
         other = f"{len(ranked) - len(shown):,} other features"
         names, in_full, moves = [*names, other], [*in_full, other], [*moves, ranked["contribution"][top:].sum()]
     levels = np.cumsum([baseline, *moves])
-    total = "Prediction" if lines.attrs.get("scale") in ("probability", "target") else "Score"
+    written = partial(number, like=max(map(abs, moves), default=0))
+    is_prediction = lines.attrs.get("scale") in ("probability", "target")
+    total, verb = ("Prediction", "gets") if is_prediction else ("Score", "scores")
     places = slots(["Baseline", *names, total], 60)
     marks = pd.DataFrame(
         {
@@ -40,11 +43,11 @@ def waterfall(lines: pd.DataFrame, top: int = 10) -> Picture:
             "name": ["Baseline", *in_full, total],
             "start": [baseline, *levels[:-1], levels[-1]],
             "end": [*levels, levels[-1]],
-            "text": [number(baseline), *(number(move, 2, signed=True) for move in moves), number(levels[-1])],
+            "text": [written(baseline), *(written(move, signed=True) for move in moves), written(levels[-1])],
         }
     )
     return Picture(
-        f"Why row {short(lines['row_key'].iloc[0])} gets {number(levels[-1])}",
+        f"Why row {short(lines['row_key'].iloc[0])} {verb} {written(levels[-1])}",
         "From the baseline at the top, each bar shows how far one of the row's values moves the result up (orange) "
         "or down (blue).",
         marks,
@@ -99,7 +102,9 @@ def _bars_and_diamonds(quantity: str, colour: dict, offset: dict) -> alt.LayerCh
     lines = alt.Chart().encode(style.names_down().scale(paddingInner=0.3), tooltip=tips, **offset)
     diamonds = lines.mark_point(shape="diamond", fill="white", stroke=style.INK, strokeWidth=1, size=55, opacity=1)
     return alt.layer(
-        lines.mark_bar().encode(alt.X("mean_abs:Q", axis=style.number_axis(quantity)), **colour),
+        lines.mark_bar().encode(
+            alt.X("mean_abs:Q", scale=style.tight(zero=True), axis=style.number_axis(quantity)), **colour
+        ),
         style.zero_line("x"),
         diamonds.encode(x="mean:Q"),
     )

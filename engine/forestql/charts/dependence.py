@@ -56,7 +56,9 @@ def curves_of(means: pd.DataFrame, ice: pd.DataFrame, values: pd.Series | None, 
         notes.append("Grey bars show where the rows lie.")
     reading = "The line is the average prediction if every row had that value and kept its other values."
     design = _line_by_set if in_sets else _line
-    return Picture(title, reading, pd.concat([marks, spread]), design, (feature, quantity), " ".join(filter(None, notes)))
+    return Picture(
+        title, reading, pd.concat([marks, spread]), design, (feature, quantity), " ".join(filter(None, notes))
+    )
 
 
 def surface(lines: pd.DataFrame) -> Picture:

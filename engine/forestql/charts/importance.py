@@ -49,7 +49,9 @@ def _repeats(quantity: str) -> alt.LayerChart:
     lines, axis = alt.Chart().encode(style.names_down()), style.number_axis(quantity)
     tips = style.tips(Feature="feature:N", Importance="importance:Q")
     return alt.layer(
-        lines.mark_bar(color="#c5d2df", height=15).encode(alt.X("mean(importance):Q", axis=axis)),
+        lines.mark_bar(color="#c5d2df", height=15).encode(
+            alt.X("mean(importance):Q", axis=axis, scale=style.tight(zero=True))
+        ),
         style.zero_line("x"),
         lines.mark_rule(color=style.INK, opacity=0.6).encode(x="min(importance):Q", x2="max(importance):Q"),
         lines.mark_circle(color=style.INK, size=22, opacity=0.6).encode(x="importance:Q", tooltip=tips),

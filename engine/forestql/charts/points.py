@@ -112,9 +112,7 @@ def _plain_swarms(quantity: str) -> alt.LayerChart:
 
 
 def _scatter(feature: str, quantity: str) -> alt.LayerChart:
-    x = alt.X(
-        "value:Q", axis=style.number_axis(feature, grid=False), scale=style.tight()
-    )
+    x = alt.X("value:Q", axis=style.number_axis(feature, grid=False), scale=style.tight())
     shared = {
         "y": alt.Y("contribution:Q", axis=style.number_axis(quantity, tickCount=5)),
         "color": _by_sign(),

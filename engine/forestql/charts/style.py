@@ -43,14 +43,16 @@ def name_axis(title: str | None = None, **options: Any) -> alt.Axis:
     return alt.Axis(title=title, labelExpr=SLOT_NAME, **(plain | options))
 
 
-def tight(padding: int = 8) -> alt.Scale:
+def tight(padding: int = 8, *, zero: bool = False) -> alt.Scale:
     """Just wide enough for the data."""
-    return alt.Scale(zero=False, nice=False, padding=padding)
+    return alt.Scale(zero=zero, nice=False, padding=padding)
 
 
-def shade(field: str, title: str, number_format: str = "~r") -> alt.Color:
-    legend = alt.Legend(title=title, titleOrient="left", gradientLength=180, gradientThickness=8, tickCount=4, format=number_format)
-    return alt.Color(field, scale=alt.Scale(range=WEAK_TO_STRONG, interpolate="rgb"), legend=legend)
+def shade(field: str, title: str, *, zero: bool = False) -> alt.Color:
+    legend = alt.Legend(
+        title=title, titleOrient="left", gradientLength=180, gradientThickness=8, tickCount=4, labelExpr=_NUMBER
+    )
+    return alt.Color(field, scale=alt.Scale(range=WEAK_TO_STRONG, interpolate="rgb", zero=zero), legend=legend)
 
 
 def names_down() -> alt.Y:

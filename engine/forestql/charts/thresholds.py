@@ -70,8 +70,8 @@ def _drawn_edges(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndar
         return low - reach, high + reach
     if len(edges) < 4:
         return low, high
-    width = (edges[2] - edges[1]) * (1 + 1e-9)
-    return np.maximum(low, high - width), np.minimum(high, low + width)
+    reach = (edges[2] - edges[1]) * (1 + 1e-9)
+    return np.maximum(low, edges[1] - reach), np.minimum(high, edges[-2] + reach)
 
 
 def _overlaid(feature: str) -> alt.LayerChart:
@@ -85,9 +85,7 @@ def _overlaid(feature: str) -> alt.LayerChart:
     axis = style.number_axis(feature, grid=False)
     bins, gaps = (style.part(name).mark_rect(opacity=0.62, stroke="white") for name in ("bin", "missing"))
     return alt.layer(
-        bins.encode(
-            alt.X("left:Q", axis=axis, scale=style.tight()), x2="right", **shared
-        ),
+        bins.encode(alt.X("left:Q", axis=axis, scale=style.tight()), x2="right", **shared),
         gaps.encode(x=style.in_margin(-10), x2=style.in_margin(10), **shared),
         style.missing_label(),
     ).properties(height=style.HEIGHT)

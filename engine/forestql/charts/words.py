@@ -26,17 +26,20 @@ def short(name: object, most: int = 36) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
 
 
-def number(value: float, digits: int = 3, *, signed: bool = False) -> str:
-    """With `digits` significant figures, or more if that is what it takes to reach the decimal point."""
+def number(value: float, digits: int = 3, *, signed: bool = False, like: float = 0) -> str:
+    """With `digits` significant figures, or more if that is what it takes to reach the decimal point.
+
+    Numbers that are read together all take the decimals that `like` would.
+    """
     if pd.isna(value):
         return MISSING
     sign = "\N{MINUS SIGN}" if value < 0 else "+" if signed and value > 0 else ""
     size = abs(value)
-    if not 1e-5 <= size < 1e15:
+    if (like or size) < 1e-5 or size >= 1e15:
         return f"{sign}{size:.{digits}g}"
-    decimals = max(0, digits - 1 - math.floor(math.log10(size)))
+    decimals = max(0, digits - 1 - math.floor(math.log10(like or size)))
     text = f"{size:{',' if size >= 1e4 else ''}.{decimals}f}"  # A year takes no comma.
-    return sign + (text.rstrip("0").rstrip(".") if decimals else text)
+    return sign + (text.rstrip("0").rstrip(".") if decimals and not like else text)
 
 
 def value_names(lines: pd.DataFrame, column: str = "value") -> list[str]:

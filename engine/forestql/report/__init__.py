@@ -1,0 +1,1 @@
+"""One HTML file that explains a model and needs no network."""

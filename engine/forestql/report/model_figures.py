@@ -1,0 +1,43 @@
+"""The charts that need no rows."""
+
+from typing import TYPE_CHECKING
+
+from forestql.charts import importance, pairs, thresholds
+from forestql.charts.words import short
+from forestql.report.contents import Contents
+from forestql.report.figures import Figures, by_panel
+from forestql.report.statements import query
+
+if TYPE_CHECKING:
+    from forestql.forest import Forest
+
+N_PAIRS = 4
+
+
+def add_gain(figures: Figures, contents: Contents) -> None:
+    figures.add("gain", (), importance.gain(contents.stats), query("split_stats", model=contents.model))
+
+
+def add_cutoffs(figures: Figures, forest: "Forest", contents: Contents) -> None:
+    kinds = forest.features().set_index("feature")["kind"]
+    histograms = by_panel(forest.threshold_histograms())
+    for feature in kinds.index[(kinds == "category") & kinds.index.isin(contents.features)]:
+        histograms |= by_panel(forest.label_histogram(feature))
+    for picked, output, feature in contents.panels():
+        draw = thresholds.labels if kinds[feature] == "category" else thresholds.thresholds
+        sql = query(draw.__name__, model=contents.model, output=output, feature=feature)
+        if (output, feature) in histograms:
+            figures.add("cutoffs", picked, draw(histograms[output, feature]), sql)
+        else:
+            figures.add_text(
+                "cutoffs", picked, f"Cutoffs of {short(feature, 60)}", "The model never splits on it.", sql
+            )
+
+
+def add_interactions(figures: Figures, forest: "Forest") -> list[tuple[str, str]]:
+    """Returns the strongest pairs."""
+    lines = forest.interactions()
+    if len(lines):
+        figures.add("interactions", (), pairs.interactions(lines), query("interactions", model=forest.name))
+    strongest = lines.nlargest(N_PAIRS, "contrast")
+    return list(zip(strongest["feature"], strongest["other_feature"], strict=True))

@@ -1,0 +1,7 @@
+select
+    node,
+    parent,
+    feature,
+    distance
+from report_dendrogram
+order by node;

@@ -1,0 +1,7 @@
+select
+    feature,
+    other_feature,
+    contrast
+from fql.interactions
+where model = $model
+order by contrast desc;

@@ -1,0 +1,8 @@
+select
+    feature,
+    avg(importance) as mean,
+    min(importance) as least,
+    max(importance) as most
+from report_importance
+group by feature
+order by mean desc;

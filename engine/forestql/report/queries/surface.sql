@@ -1,0 +1,8 @@
+select
+    value,
+    value_text,
+    other_value,
+    other_value_text,
+    prediction
+from report_surface
+where output = $output;

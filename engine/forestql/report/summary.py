@@ -1,0 +1,72 @@
+"""The report's words: what it says first, and how its numbers were made."""
+
+import pandas as pd
+
+from forestql.charts.words import METHODS, METRICS, SCALES, number, short
+from forestql.report.contents import Contents
+
+SOURCES = {
+    "path": "each split on a row's way down a tree is credited to the feature that it tests",
+    "shap": "each feature is credited with its average effect over every order in which features could be revealed",
+}
+
+
+def output_names(contents: Contents) -> list[str]:
+    return [
+        short(line["target"]) + ("" if line["label"] is None else f" = {short(line['label'])}")
+        for line in contents.outputs
+    ]
+
+
+def lead(contents: Contents, sizes: pd.Series | None = None) -> str:
+    """Features rank by `sizes`, their mean contributions without the sign, or else by gain."""
+    info = contents.info
+    if info["n_outputs"] > 1:
+        aim = f"{info['n_outputs']:,} targets" if info["task"] == "regression" else "the probability of each class"
+    else:
+        aim = ("" if info["task"] == "regression" else "the probability that ") + output_names(contents)[0]
+    weights = contents.stats.set_index("feature")["importance"] if sizes is None else sizes
+    leading = weights[weights > 0].nlargest(3)
+    if leading.empty:
+        return f"This model predicts {aim}. No feature changes its predictions."
+    *others, last = map(short, leading.index)
+    names = f"{', '.join(others)} and {last}" if others else last
+    whole = "the gain of its splits" if sizes is None else "all contributions to these rows"
+    return f"This model predicts {aim}. It leans most on {names}, with {leading.sum() / weights.sum():.0%} of {whole}."
+
+
+def facts(contents: Contents, n_rows: int | None, metrics: dict[str, float]) -> dict[str, str]:
+    counts = {"trees": contents.info["n_trees"], "features": contents.info["n_features"], "rows": n_rows}
+    return {name: f"{count:,}" for name, count in counts.items() if count is not None} | {
+        METRICS[name]: f"{value:.1%}" if name == "accuracy" else number(value) for name, value in metrics.items()
+    }
+
+
+def about_model(contents: Contents) -> list[str]:
+    info = contents.info
+    lines = [
+        f"The model is {info['model']}: {info['estimator']} from {info['library']} {info['library_version']}. "
+        "The charts describe the model. They do not show that a feature causes anything.",
+        "A split's gain is how much it improved the fit in training. Gain flatters features with many distinct values.",
+        "The SQL under each chart gives its numbers in any DuckDB client that has the model's store open.",
+    ]
+    if len(contents.features) < info["n_features"]:
+        lines.append(f"The feature picker lists {len(contents.features):,} of {info['n_features']:,} features.")
+    if len(contents.outputs) < info["n_outputs"]:
+        lines.append(f"The report covers {len(contents.outputs):,} of {info['n_outputs']:,} outputs.")
+    return lines
+
+
+def about_rows(contents: Contents, method: str, n_rows: int, n_sampled: int, has_target: bool) -> list[str]:
+    lines = [
+        f"Contributions are in {SCALES[contents.info['scale']]}, by {'the ' * (method == 'path')}{METHODS[method]}: "
+        f"{SOURCES[method]}. With the baseline, they add up to the row's score."
+    ]
+    if n_sampled < n_rows:
+        lines.append(
+            f"Averages, metrics and correlations use {n_sampled:,} of the {n_rows:,} rows, drawn at random. "
+            "The rows in the row picker were chosen from all of them."
+        )
+    if has_target:
+        lines.append("If the model was trained on these rows, its metrics and permutation importance are too high.")
+    return [*lines, "This file holds the keys and values of some rows. Share it as you would the data."]
