@@ -1,0 +1,52 @@
+-- Why was this row flagged? The features that push its score furthest towards the output, or away from it.
+-- A feature that pushes the other way is never given as a reason, so a row may have fewer than k.
+-- Grain: one row for each row, output and rank.
+-- Parameters:
+--   run: The name of a stored explain result, or of a view over one or over fql.explain.
+--   k: The most reasons for a row, from 1 to 20,000.
+--   direction: towards or away.
+-- Columns:
+--   row_key: The row's key, in its own type.
+--   output: The class or target.
+--   rank: 1 for the strongest reason.
+--   feature: The column.
+--   value: The row's number. NULL for a gap or a category.
+--   value_text: The row's label. NULL for a gap or a number.
+--   is_missing: Whether the row has a gap here, whatever the model filled it with.
+--   contribution: How far the feature moved the score.
+--   sentence: The same in words.
+
+create or replace macro fql.reasons(run, k := 3, direction := 'towards') as table
+    with fql_ranked as (
+        select
+            l.*,
+            row_number() over (partition by l.row_key, l.output order by abs(l.contribution) desc, l.feature asc) as rank
+        from fql_private.run_lines(run) as l
+        -- Pushes that cancel leave a rounding error, which is no reason.
+        where l.feature <> '(baseline)' and l.contribution * if(direction = 'away', -1, 1) > 1e-15
+        qualify rank <= k
+    )
+
+    select
+        r.row_key,
+        r.output,
+        r.rank::integer as rank,
+        r.feature,
+        r.value,
+        r.value_text,
+        r.value is null and r.value_text is null as is_missing,
+        r.contribution,
+        concat(
+            r.feature, ' is ', coalesce(r.value_text, format('{:.10g}', r.value), 'missing'),
+            if(direction = 'away', ', which lowers the score by ', ', which raises the score by '),
+            format('{:.3g}', abs(r.contribution)), '.'
+        ) as sentence
+    from fql_ranked as r
+    union all by name
+    select * from fql_private.runs_guard('{store_id}', run, run, 1, coalesce(
+        fql_private.count_fault('k', k, 20000),
+        case
+            when not coalesce(direction in ('towards', 'away'), false)
+                then concat('direction must be ''towards'' or ''away'', not ''', direction, '''.')
+        end
+    ));

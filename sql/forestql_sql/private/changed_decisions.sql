@@ -1,0 +1,48 @@
+-- fql.compare_decisions from the two models' scores: relations with row_key, output and score.
+-- Grain: one row for each row whose decision differs.
+
+create or replace macro fql_private.changed_decisions(
+    opened_as, before, after, scores_before, scores_after, chosen, cutoff
+) as table
+    with fql_rule_before as materialized (
+        select * from fql_private.decision_rule(before, chosen, cutoff)
+    ),
+
+    fql_rule_after as materialized (
+        select * from fql_private.decision_rule(after, chosen, cutoff)
+    ),
+
+    fql_before as (
+        select * rename (row_key as case_id) from query_table(scores_before)
+    ),
+
+    fql_after as (
+        select * rename (row_key as case_id) from query_table(scores_after)
+    ),
+
+    fql_classes as (
+        select
+            (select string_agg(r.yes || ' or ' || r.no, ', ' order by r.yes) from fql_rule_before as r) as of_before,
+            (select string_agg(r.yes || ' or ' || r.no, ', ' order by r.yes) from fql_rule_after as r) as of_after
+    )
+
+    select
+        b.case_id as row_key,
+        b.decision as decision_before,
+        a.decision as decision_after,
+        b.prediction as prediction_before,
+        a.prediction as prediction_after
+    from fql_private.decisions('fql_before', 'fql_rule_before') as b
+    inner join fql_private.decisions('fql_after', 'fql_rule_after') as a on b.case_id = a.case_id
+    where b.decision <> a.decision
+    union all by name
+    select null::varchar as decision_before
+    from fql_private.guard(opened_as, coalesce(
+        fql_private.decision_fault(before, chosen, cutoff),
+        fql_private.decision_fault(after, chosen, cutoff),
+        (
+            select concat('The models do not decide between the same classes: ', c.of_before, ' and ', c.of_after, '.')
+            from fql_classes as c
+            where c.of_before <> c.of_after
+        )
+    ));

@@ -1,0 +1,56 @@
+-- How a model's scores become a decision. `kind` is one of:
+-- above: whether the chosen output's score is above `bar`, which is the cutoff on the score's scale;
+-- odds: whether its log-odds against the other classes are;
+-- top: which class has the highest score, or, if one is chosen, whether that one has.
+-- Scores within `slack` are tied, since the order of adding up trees must not decide. As in scikit-learn, a tie goes
+-- to the first class; a prediction that equals a given cutoff is not above it.
+-- Grain: one row for each output that takes part.
+
+create or replace macro fql_private.decision_rule(model, chosen, cutoff) as table
+    with fql_outputs as (
+        select
+            o.*,
+            m.link,
+            coalesce(o.output = chosen::varchar, m.n_outputs = 1) as is_chosen,
+            case
+                when o.label is null or o.other_label is not null then 'above'
+                when cutoff is null then 'top'
+                when m.link = 'softmax' then 'odds'
+                else 'above'
+            end as kind,
+            coalesce(cutoff::double, 0.5) as level
+        from fql.outputs as o
+        inner join fql.models as m on o.model = m.model
+        where o.model = model
+        qualify chosen is null or bool_or(is_chosen) over (partition by o.target)
+    ),
+
+    fql_levels as (
+        select
+            o.*,
+            case
+                when o.link = 'identity' then o.level
+                when o.link = 'square' then sign(o.level) * sqrt(abs(o.level))
+                when o.level <= 0 then '-inf'::double
+                when o.link = 'exp' then ln(o.level)
+                when o.link = 'softplus' then o.level + ln(greatest(1 - exp(-o.level), 1e-300))
+                when o.level >= 1 then 'inf'::double
+                else ln(o.level / (1 - o.level))
+            end as score,
+            cutoff is null and coalesce(
+                try_cast(o.label as double) < try_cast(o.other_label as double), o.label < o.other_label, false
+            ) as wins_ties
+        from fql_outputs as o
+    )
+
+    select
+        l.output,
+        l.position,
+        l.kind,
+        l.link,
+        l.is_chosen,
+        case when l.label is null then 1e-12 * abs(l.baseline) else 1e-12 end as slack,
+        l.score + if(l.wins_ties, -slack, slack) as bar,
+        coalesce(l.label, 'above') as yes,
+        coalesce(l.other_label, 'not ' || l.label, 'not above') as no
+    from fql_levels as l;

@@ -1,0 +1,41 @@
+-- Decisions from scores. `scores` names a relation with case_id, output and score; `rule` names a
+-- fql_private.decision_rule. The output, score and prediction are the chosen output's, or else the winning class's.
+-- Grain: one row for each case.
+
+create or replace macro fql_private.decisions(scores, rule) as table
+    with fql_ranged as (
+        select
+            s.case_id,
+            s.score,
+            r.*,
+            max(s.score) over (partition by s.case_id) as top_score
+        from query_table(scores) as s
+        inner join query_table(rule) as r on s.output = r.output
+    ),
+
+    fql_cases as (
+        select
+            r.case_id,
+            min(r.position) filter (where r.score >= r.top_score - r.slack) as winner,
+            coalesce(min(r.position) filter (where r.is_chosen), winner) as shown,
+            sum(exp(r.score - r.top_score)) as total,
+            sum(exp(r.score - r.top_score)) filter (where not r.is_chosen) as others
+        from fql_ranged as r
+        group by r.case_id
+    )
+
+    select
+        r.case_id,
+        r.output,
+        r.score,
+        fql_private.link(r.link, r.score, r.top_score + ln(c.total)) as prediction,
+        if(
+            case r.kind
+                when 'above' then r.score > r.bar
+                when 'odds' then exp(r.score - r.top_score - r.bar) > c.others
+                else r.position = c.winner
+            end,
+            r.yes, r.no
+        ) as decision
+    from fql_ranged as r
+    inner join fql_cases as c on r.case_id = c.case_id and r.position = c.shown;

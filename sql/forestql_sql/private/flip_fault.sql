@@ -1,0 +1,19 @@
+-- Why the options of fql.flips are wrong, or NULL if they are right.
+
+create or replace macro fql_private.flip_fault(
+    model_name, output_name, cutoff_value, feature_names, allowed_lists, integer_names
+) as coalesce(
+    fql_private.decision_fault(model_name, output_name, cutoff_value),
+    (
+        select min(fql_private.feature_fault(model_name, named.asked, null))
+        from (
+            select
+                unnest(list_concat(
+                    fql_private.name_list(feature_names),
+                    fql_private.name_list(integer_names),
+                    map_keys(allowed_lists::map (varchar, varchar[]))
+                )) as asked
+        ) as named
+    ),
+    (select min(a.fault) from fql_private.allowed_values(model_name, allowed_lists) as a)
+);

@@ -1,0 +1,96 @@
+-- The values that a flip may propose. A score is constant between boundaries, so unless the user lists a number's
+-- values, it is enough to try those next to each boundary that the column's type can hold.
+-- `place` numbers them from 0: by feature, those with a `code`, as in fql_private.cells, and then rising numbers.
+-- Grain: one row for each feature that may change and value.
+
+create or replace macro fql_private.flip_values(model, rows, features, allowed, integers) as table
+    with fql_allowed as materialized (
+        select * from fql_private.allowed_values(model, allowed)
+    ),
+
+    fql_free as materialized (
+        select
+            f.*,
+            c.type,
+            f.feature in (select a.feature from fql_allowed as a) as is_listed,
+            case
+                when list_contains(fql_private.name_list(integers), f.feature) or c.type similar to '\w*INT(EGER)?' then 1
+                when c.type like 'DECIMAL%' then 10 ** try_cast(regexp_extract(c.type, '(\d+)\)', 1) as integer)
+            end as steps_in_one
+        from fql.features as f
+        inner join fql_private.column_types(rows) as c on fql_private.same_name(f.feature) = c.name
+        where f.model = model and coalesce(list_contains(fql_private.name_list(features), f.feature), true)
+    ),
+
+    fql_boundaries as (
+        select distinct
+            n.feature_position as position,
+            -- Where a split only sets gaps apart, any number will do.
+            case when isfinite(n.boundary) then n.boundary else 0 end as boundary
+        from fql.nodes as n
+        where n.model = model and n.boundary is not null
+        union
+        select
+            f.position,
+            unnest([nextafter(f.placeholder_low, '-inf'::double), f.placeholder_high]) as boundary
+        from fql_free as f
+        where f.placeholder_low is not null
+    ),
+
+    fql_neighbours as (
+        select
+            f.position,
+            unnest(case
+                when f.type = 'BOOLEAN' then [0::double, 1::double]
+                when f.steps_in_one = 1 then [floor(b.boundary), floor(b.boundary) + 1]
+                -- The product is rounded, and so may be a step out.
+                when f.steps_in_one is not null
+                    then list_transform(
+                        [-1, 0, 1, 2], lambda step: (floor(b.boundary * f.steps_in_one) + step) / f.steps_in_one
+                    )
+                when f.type = 'FLOAT'
+                    then [
+                        nextafter(try_cast(b.boundary as float), '-inf'::float),
+                        try_cast(b.boundary as float),
+                        nextafter(try_cast(b.boundary as float), 'inf'::float)
+                    ]::double[]
+                else [b.boundary, nextafter(b.boundary, 'inf'::double)]
+            end) as value
+        from fql_boundaries as b
+        inner join fql_free as f on b.position = f.position
+        where not f.is_listed
+    ),
+
+    fql_tried as (
+        select distinct
+            n.position,
+            n.value + 0 as value
+        from fql_neighbours as n
+        where isfinite(n.value)
+        union all by name
+        select
+            f.position,
+            l.label as value_text,
+            l.code
+        from fql.labels as l
+        inner join fql_free as f on l.feature = f.feature
+        where l.model = model and not f.is_listed
+        union all by name
+        select * exclude (feature, fault) from fql_allowed as a
+        where a.value is not null or a.code is not null
+    ),
+
+    fql_coded as (
+        select
+            t.position,
+            t.value,
+            t.value_text,
+            case when t.value between f.placeholder_low and f.placeholder_high then -2 else t.code end as code
+        from fql_tried as t
+        inner join fql_free as f on t.position = f.position
+    )
+
+    select
+        c.*,
+        (row_number() over (order by c.position asc, c.code asc nulls last, c.value asc) - 1)::integer as place
+    from fql_coded as c;

@@ -1,0 +1,63 @@
+-- Conditions on categories, as fql_private.number_tests. Where unseen labels pass, those that do not are listed.
+-- Grain: one row for each condition on a category.
+
+create or replace macro fql_private.label_tests(model, conditions) as table
+    with fql_labels as (
+        select
+            k.*,
+            l.code,
+            l.label,
+            fql_private.has_label(k.labels, l.code) as passes,
+            passes <> k.allows_special as is_listed,
+            case when not k.is_literal then l.number end as number
+        from query_table(conditions) as k
+        left join fql.labels as l on l.model = model and k.feature = l.feature
+        where k.kind = 'category'
+    ),
+
+    fql_lists as (
+        select
+            l.node_id,
+            l.position,
+            l.feature,
+            l.as_number,
+            l.as_text,
+            l.allows_special,
+            coalesce(list(l.label order by l.code) filter (where l.passes), []) as passing,
+            coalesce(list(l.label order by l.code) filter (where not l.passes and l.code is not null), []) as failing,
+            string_agg(fql_private.number_literal(l.number), ', ' order by l.code) filter (where l.is_listed) as numbers,
+            string_agg('''' || replace(l.label, '''', '''''') || '''', ', ' order by l.code)
+            filter (where l.is_listed and l.number is null) as texts
+        from fql_labels as l
+        group by all
+    ),
+
+    fql_said as (
+        select
+            l.*,
+            len(l.failing) < len(l.passing) as is_negative,
+            if(is_negative, l.failing, l.passing) as said,
+            array_to_string(said[:6], ', ') || if(len(said) > 6, ' and ' || (len(said) - 6) || ' more', '') as listing,
+            if(l.allows_special, ' not in (', ' in (') as operator
+        from fql_lists as l
+    )
+
+    select
+        s.node_id,
+        s.position,
+        case
+            when len(s.said) = 1 then s.feature || if(s.is_negative, ' <> ', ' = ') || s.said[1]
+            when len(s.said) > 1 then s.feature || if(s.is_negative, ' not in (', ' in (') || s.listing || ')'
+            when s.is_negative then if(s.allows_special, '', s.feature || ' is a known label')
+            when s.allows_special then s.feature || ' is a new label'
+        end as words,
+        case
+            when s.numbers is not null or s.texts is not null or s.allows_special
+                then concat_ws(
+                    if(s.allows_special, ' and ', ' or '),
+                    s.as_number || s.operator || s.numbers || ')',
+                    s.as_text || s.operator || s.texts || ')'
+                )
+        end as test,
+        false as has_or
+    from fql_said as s;

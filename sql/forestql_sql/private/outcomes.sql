@@ -1,0 +1,60 @@
+-- The user's target as a number: itself in regression, or else whether it is the output's class. NULL for a gap.
+-- Grain: one row for each row, with the first_cell that fql_private.cells gives it.
+
+create or replace macro fql_private.outcomes(model, rows, target, chosen) as table
+    with fql_output as materialized (
+        select * from fql.outputs as o
+        where o.model = model and o.output = coalesce(chosen::varchar, o.output)
+        order by o.position
+        limit 1
+    ),
+
+    fql_classes as (
+        select unnest([o.label, o.other_label]) as label
+        from fql.outputs as o
+        inner join fql_output as own on o.target = own.target
+        where o.model = model
+    ),
+
+    fql_known as (
+        select list(c.label order by c.label) as labels from fql_classes as c
+        where c.label is not null
+    ),
+
+    fql_given as materialized (
+        select
+            row_number() over () - 1 as row_id,
+            s.segment::varchar as written
+        from fql_private.segments(rows, target, target) as s
+    ),
+
+    fql_read as (
+        select
+            g.written,
+            fql_private.label_number(g.written) as number,
+            case
+                when list_contains(k.labels, g.written) then g.written
+                else list_filter(k.labels, lambda label: fql_private.label_number(label) = number)[1]
+            end as class,
+            case
+                when class is null and isnan(number) then null
+                when o.label is null then number
+                else (class = o.label)::double
+            end as outcome,
+            case
+                when outcome is not null or isnan(number) then null
+                when o.label is null then concat('The target must hold numbers, but has ''', g.written, '''.')
+                else concat('The target has ''', g.written, ''', which is not one of the classes ', k.labels::varchar, '.')
+            end as fault
+        from (select distinct g.written from fql_given as g where g.written is not null) as g
+        cross join fql_output as o
+        cross join fql_known as k
+    )
+
+    select
+        (g.row_id * m.n_features)::integer as first_cell,
+        r.outcome,
+        r.fault
+    from fql_given as g
+    inner join fql.models as m on m.model = model
+    left join fql_read as r on g.written = r.written;

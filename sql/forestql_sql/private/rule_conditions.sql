@@ -1,0 +1,51 @@
+-- What a row must be like to reach each of some nodes, as fql.paths has it for leaves. `special` is a number's
+-- placeholder or an unseen label. `nodes` names a relation with node_id.
+-- Grain: one row for each node and feature on the way to it.
+
+create or replace macro fql_private.rule_conditions(model, nodes, levels) as table
+    with recursive fql_turns as materialized (
+        select
+            child.node_id,
+            split.node_id as parent_id,
+            split.depth,
+            split.feature_position,
+            split.boundary,
+            split.threshold,
+            if(child.node = split.left_node, 'left', 'right') as side,
+            split.missing_side = side as allows_missing,
+            coalesce(split.unseen_side, split.placeholder_side) = side as allows_special,
+            s.labels
+        from fql.nodes as child
+        inner join fql.nodes as split
+            on split.model = model and split.depth < levels and child.tree = split.tree and child.parent = split.node
+        left join fql_private.label_sets as s on s.model = model and child.tree = s.tree and child.node = s.node
+        where child.model = model and child.depth <= levels
+    ),
+
+    fql_ways (node_id, passed_id) as (
+        select
+            n.node_id,
+            n.node_id as passed_id
+        from query_table(nodes) as n
+        union all
+        select
+            w.node_id,
+            t.parent_id as passed_id
+        from fql_ways as w
+        inner join fql_turns as t on w.passed_id = t.node_id
+    )
+
+    select
+        w.node_id,
+        t.feature_position as position,
+        min(t.depth) as depth,
+        max(t.boundary) filter (where t.side = 'right') as low,
+        min(t.boundary) filter (where t.side = 'left' and t.boundary < 'inf'::double) as high,
+        max(t.threshold) filter (where t.side = 'right') as said_low,
+        min(t.threshold) filter (where t.side = 'left') as said_high,
+        bool_and(t.allows_missing) as allows_missing,
+        bool_and(t.allows_special) as allows_special,
+        max_by(t.labels, t.depth) as labels
+    from fql_ways as w
+    inner join fql_turns as t on w.passed_id = t.node_id
+    group by all;

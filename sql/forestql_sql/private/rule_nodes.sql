@@ -1,0 +1,31 @@
+-- The nodes that rules are made from: the 2,000 strongest of the upper levels. A node's effect is its value less
+-- its root's, and its strength is that squared, times its share of the root's cover.
+-- Grain: one row for each such node.
+
+create or replace macro fql_private.rule_nodes(model, chosen, levels) as table
+    with fql_upper as materialized (
+        select
+            n.node_id,
+            n.tree,
+            n.node,
+            n.cover,
+            v.output,
+            v.value
+        from fql.nodes as n
+        inner join fql.node_values as v on v.model = model and n.node_id = v.node_id
+        where n.model = model and n.depth <= levels and v.output = coalesce(chosen::varchar, v.output)
+    )
+
+    select
+        n.node_id,
+        n.tree,
+        n.node,
+        n.output,
+        n.value - root.value as effect,
+        -- As floats, strengths that differ only by rounding are equal.
+        try_cast(n.cover / root.cover * effect * effect as float) as strength
+    from fql_upper as n
+    inner join fql_upper as root on n.tree = root.tree and root.node = 0
+    where n.node <> 0
+    order by strength desc, n.node_id asc
+    limit 2000;

@@ -1,0 +1,50 @@
+-- Rules in words and as WHERE clauses. The words mention gaps only in columns where the rows have some.
+-- Grain: one row for each node in `conditions`, which names lines of fql_private.rule_conditions.
+
+create or replace macro fql_private.rule_texts(model, rows, conditions, cells) as table
+    with fql_gappy as (
+        select distinct c.position from query_table(cells) as c
+        where c.code = -1
+    ),
+
+    fql_described as materialized (
+        select
+            k.*,
+            c.* exclude (position),
+            k.position in (select g.position from fql_gappy as g) as has_gaps
+        from query_table(conditions) as k
+        inner join fql_private.rule_columns(model, rows) as c on k.position = c.position
+    ),
+
+    fql_tests as (
+        select * from fql_private.number_tests('fql_described')
+        union all
+        select * from fql_private.label_tests(model, 'fql_described')
+    ),
+
+    fql_parts as (
+        select
+            k.node_id,
+            k.depth,
+            case
+                when t.words is null then k.feature || ' is missing'
+                when t.words = '' then case when not k.allows_missing then k.feature || ' is not missing' end
+                when k.allows_missing and k.has_gaps then '(' || t.words || ' or missing)'
+                else if(t.has_or, '(' || t.words || ')', t.words)
+            end as words,
+            case
+                when t.test is null then if(k.allows_missing, k.as_given || ' is null', 'false')
+                when t.test = '' then if(k.allows_missing, 'true', k.as_given || ' is not null')
+                when k.allows_missing then '(' || t.test || ' or ' || k.as_given || ' is null)'
+                else if(t.test like '% or %', '(' || t.test || ')', t.test)
+            end as test
+        from fql_described as k
+        inner join fql_tests as t on k.node_id = t.node_id and k.position = t.position
+    )
+
+    select
+        p.node_id,
+        coalesce(string_agg(p.words, ' and ' order by p.depth), 'all rows') as rule,
+        string_agg(p.test, ' and ' order by p.depth) as clause
+    from fql_parts as p
+    group by p.node_id;

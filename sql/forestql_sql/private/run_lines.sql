@@ -1,0 +1,23 @@
+-- The columns of a long explain result. Any that the table lacks is NULL, so that a guard can say so.
+-- Grain: that of the run.
+
+create or replace macro fql_private.run_lines(run) as table
+    select
+        padded.row_key,
+        padded.output::varchar as output,
+        padded.feature::varchar as feature,
+        padded.value::double as value,
+        padded.value_text::varchar as value_text,
+        padded.contribution::double as contribution
+    from (
+        select * from query_table(run)
+        union all by name
+        select
+            null as row_key,
+            null as output,
+            null as feature,
+            null as value,
+            null as value_text,
+            null as contribution
+        where false
+    ) as padded;

@@ -1,0 +1,22 @@
+-- Two columns of the user's table, found by name. One that is not there is NULL, so that a guard can say so.
+-- Grain: one row for each row.
+
+create or replace macro fql_private.segments(rows, key_name, segment_name) as table
+    select
+        found.keys[1] as row_key,
+        found.segments[1] as segment
+    from (
+        select
+            row(unpack(columns(
+                lambda name: fql_private.same_name(name) in (fql_private.same_name(key_name), 'fql_none')
+            ))) as keys,
+            row(unpack(columns(
+                lambda name: fql_private.same_name(name) in (fql_private.same_name(segment_name), 'fql_none')
+            ))) as segments
+        from (
+            select
+                *,
+                null as fql_none
+            from query_table(rows)
+        ) as padded
+    ) as found;
