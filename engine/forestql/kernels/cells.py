@@ -49,7 +49,8 @@ def to_cells(values: np.ndarray, coding: Coding) -> tuple[np.ndarray, bool]:
     coded = False
     for start in range(0, n_rows, 64):  # Few enough rows for the transposition to stay in cache.
         stop = min(start + 64, n_rows)
-        cells[start:stop, n_features] = CODES
+        for row in range(start, stop):
+            cells[row, n_features] = CODES
         for feature in range(index(n_features)):
             n_labels = coding.n_labels[feature]
             low, high = coding.placeholder_low[feature], coding.placeholder_high[feature]

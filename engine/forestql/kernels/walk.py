@@ -109,16 +109,19 @@ def add_path_contributions(trees: Trees, routes: Routes | None, cells: np.ndarra
     `out` is rows by outputs by features, and one spare column that is left holding rubbish. One row goes down
     several trees at once, so that its cells and sums stay in the first-level cache.
     """
-    steps, width = trees.steps, index(trees.change.shape[1])
-    change = trees.change.reshape(-1)
-    at = registers(LANES)
-    for first_output in np.unique(trees.first_output):
-        members = np.flatnonzero(trees.first_output == first_output)
-        for start in range(0, len(members), LANES):
-            group = members[start : start + LANES]
-            roots = np.full(LANES, trees.starts[-1] - 1, np.uint64)  # Idle lanes rest on the last leaf.
-            roots[: len(group)] = trees.starts[group]
-            depth = trees.depths[group].max()
+    steps, change, width = trees.steps, trees.change, index(trees.change.shape[1])
+    n_trees = len(trees.depths)
+    at, roots = registers(LANES), registers(LANES)
+    for first in range(index(out.shape[1] // trees.change.shape[1])):
+        tree = 0
+        while tree < n_trees:
+            depth = 0
+            for lane in range(LANES):  # The next trees that feed this output. Idle lanes rest on the last leaf.
+                while tree < n_trees and trees.first_output[tree] != first:
+                    tree += 1
+                roots[lane] = trees.starts[tree] if tree < n_trees else len(steps) - 1
+                depth = max(depth, trees.depths[tree] if tree < n_trees else 0)
+                tree += 1
             for row in range(index(len(cells))):
                 for lane in range(LANES):
                     at[lane] = roots[lane]
@@ -131,9 +134,9 @@ def add_path_contributions(trees: Trees, routes: Routes | None, cells: np.ndarra
                         at[lane] = child
                         moved |= child ^ node
                         if width == 1:
-                            out[row, first_output, feature] += change[child]
+                            out[row, first, feature] += change[child, 0]
                         elif child != node:
                             for output in range(width):
-                                out[row, output, feature] += change[child * width + output]
+                                out[row, output, feature] += change[child, output]
                     if not moved:
                         break

@@ -1,0 +1,139 @@
+"""Adding, summarising, scoring and explaining random forests. Usage: python benchmarks/forests.py [part ...]"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from harness import compare, fit_news, news_forest, news_rows, run, seconds
+
+import forestql
+
+FOLDER = tempfile.TemporaryDirectory()
+warnings.simplefilter("ignore", UserWarning)  # treeinterpreter drops the column names that scikit-learn expects.
+
+
+def on_disk(name):
+    return forestql.connect(Path(FOLDER.name) / f"{name}.duckdb")
+
+
+def bulk():
+    import shap
+
+    rows = news_rows(100_000)
+    for name, stored_floor in (("shallow", 2), ("deep", 3)):
+        model = news_forest(name)
+        with on_disk(f"bulk_{name}") as db:
+            forest, explainer = db.add(model), shap.TreeExplainer(model)
+            theirs = seconds(lambda: explainer.shap_values(rows, approximate=True))
+            for work, ours, floor in (
+                ("`explain` to a DataFrame", lambda: forest.explain(rows), 6),
+                ("`average_contributions`", lambda: forest.average_contributions(rows), 6),
+                ("`explain(into=)` on disk", lambda: forest.explain(rows, into="why"), stored_floor),
+            ):
+                compare(f"{work}, 100,000 rows, {name}", "shap, approximate", theirs, seconds(ours), floor)
+            theirs, ours = seconds(lambda: model.predict_proba(rows), 5), seconds(lambda: forest.predict(rows), 5)
+            compare(f"`predict`, 100,000 rows, {name}", "scikit-learn, both cores", theirs, ours, 2)
+
+
+def sql():
+    from treeinterpreter import treeinterpreter
+
+    rows = news_rows(2_000)
+    for name, floor in (("shallow", 5), ("deep", 50)):
+        model = news_forest(name)
+        with on_disk(f"sql_{name}") as db:
+            forest = db.add(model)
+            db.connection.from_df(rows.reset_index(names="id")).create("many")
+            db.sql("create table one as from many limit 1")
+
+            def in_sql(table):
+                return seconds(db.connection.sql(f"from fql.explain('model', '{table}', 'id')").to_arrow_table, 5)
+
+            theirs = seconds(lambda: treeinterpreter.predict(model, rows.to_numpy()))
+            compare(f"`fql.explain` in SQL, 2,000 rows, {name}", "treeinterpreter", theirs, in_sql("many"), floor)
+            if name == "deep":
+                theirs = seconds(lambda: treeinterpreter.predict(model, rows[:1].to_numpy()))
+                compare("one row in SQL, deep", "treeinterpreter", theirs, in_sql("one"), 20)
+                compare(
+                    "one row in Python, deep", "treeinterpreter", theirs, seconds(lambda: forest.explain(rows[:1])), 20
+                )
+
+
+def split_table(model):
+    """Every split of a forest, the way one would get it with numpy and pandas."""
+    parts = []
+    for number, tree in enumerate(member.tree_ for member in model.estimators_):
+        inner = np.flatnonzero(tree.children_left >= 0)
+        left, right = tree.children_left[inner], tree.children_right[inner]
+        total, value = tree.weighted_n_node_samples * tree.impurity, tree.value[:, 0, 1]
+        parts.append(
+            {
+                "tree": np.full(len(inner), number),
+                "feature": tree.feature[inner],
+                "threshold": tree.threshold[inner],
+                "depth": tree.compute_node_depths()[inner] - 1,
+                "gain": total[inner] - total[left] - total[right],
+                "greater": value[right] > value[left],
+            }
+        )
+    return pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+
+
+def pandas_histograms(model):
+    splits = split_table(model)
+    ends = splits.groupby("feature").threshold.agg(["min", "max"]).loc[splits.feature].to_numpy().T
+    bins = np.nan_to_num(20 * (splits.threshold - ends[0]) / (ends[1] - ends[0])).clip(0, 19).astype(int)
+    return splits.assign(bin=bins).groupby(["feature", "greater", "bin"]).gain.agg(["size", "sum"])
+
+
+def pandas_split_stats(model):
+    trees = (
+        split_table(model)
+        .groupby(["feature", "tree"])
+        .agg(n=("gain", "size"), gain=("gain", "sum"), depth=("depth", "min"))
+    )
+    trees = trees.assign(root=trees.depth == 0, share=trees.gain / trees.groupby("tree").gain.transform("sum"))
+    return trees.groupby("feature").agg(
+        {"n": ["sum", "size"], "gain": "sum", "depth": "mean", "root": "sum", "share": "sum"}
+    )
+
+
+def structure():
+    model = news_forest("unpruned")
+    with on_disk("structure") as db:
+        db.add(news_forest("shallow"), "warm-up")
+        ours = seconds(lambda: db.add(model), 1)
+        compare("`add`, unpruned, on disk", "fitting it", seconds(lambda: fit_news("unpruned"), 1), ours, 1)
+        forest = db["model"]
+        for work, peer, ours in (
+            ("all histograms", pandas_histograms, forest.threshold_histograms),
+            ("`split_stats`", pandas_split_stats, forest.split_stats),
+        ):
+            compare(f"{work}, unpruned", "numpy and pandas", seconds(lambda: peer(model)), seconds(ours), 3)
+
+
+def streaming():
+    """Each size in a process of its own, so that its peak memory is its own."""
+    store = Path(FOLDER.name) / "streaming.duckdb"
+    with forestql.connect(store) as db:
+        db.add(news_forest("shallow"))
+        db.connection.register("sample", news_rows(39_000))
+        for count in (1_000_000, 5_000_000):
+            rows = f"select row_number() over () as id, sample.* from range(129), sample limit {count}"
+            db.connection.sql(rows).write_parquet(f"{FOLDER.name}/{count}.parquet")
+    for count in (1_000_000, 5_000_000):
+        command = ["explain", store, f"{FOLDER.name}/{count}.parquet", "--key", "id", "--into", f"why_{count}"]
+        taken = seconds(
+            lambda: subprocess.run([sys.executable, "-m", "forestql_cli", *command], check=True, capture_output=True), 1
+        )
+        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+        print(f"explain --into, {count:,} rows from Parquet, shallow: {taken:.1f} s, peak {peak:.2f} GB", flush=True)
+
+
+if __name__ == "__main__":
+    run(bulk, sql, structure, streaming)
