@@ -115,7 +115,7 @@ def _panels(lines: pd.DataFrame, kind: Kind, options: dict[str, Any]) -> list[Pi
     if len(groups) > MOST_PANELS:
         raise ForestQLError(
             f"That would be {len(groups):,} charts, one for each {' and '.join(map(str, varying))}, and the limit is "
-            f"{MOST_PANELS}. Pick one with output=, feature= or row=, or filter the result."
+            f"{MOST_PANELS}. Pick one with output=, feature= or row=, or ask for fewer."
         )
     pictures = []
     for _, group in groups:

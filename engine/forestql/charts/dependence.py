@@ -36,7 +36,10 @@ def curves_of(means: pd.DataFrame, ice: pd.DataFrame, values: pd.Series | None, 
     means, note = with_sets(means, OWN)
     in_sets = "(set)" in means
     ice = ice[:0] if in_sets else ice  # They would hide which colour is which.
-    notes = [note, f"Faint marks are {ice['row_key'].nunique()} single rows." if len(ice) else ""]
+    # At their own levels, the rows would lie so far apart that the average looked flat.
+    levels = ice.groupby("row_key", observed=True)["prediction"].transform("mean")
+    ice = ice.assign(prediction=ice["prediction"] - levels + means["prediction"].mean())
+    notes = [note, f"Faint: {ice['row_key'].nunique()} single rows, shifted to the average's level." * bool(len(ice))]
     marks = pd.concat([_lines(means, "mean", means.get("(set)", "")), _lines(ice, "ice", ice["row_key"])])
     title = f"Dependence on {feature}"
     if means["value_text"].notna().any():
@@ -53,7 +56,7 @@ def curves_of(means: pd.DataFrame, ice: pd.DataFrame, values: pd.Series | None, 
         notes.append("Ticks mark the values tried.")
     else:
         spread = _spread(values, tried)
-        notes.append("Grey bars show where the rows lie.")
+        notes.append("Grey bars: where the rows lie.")
     reading = "The line is the average prediction if every row had that value and kept its other values."
     design = _line_by_set if in_sets else _line
     return Picture(

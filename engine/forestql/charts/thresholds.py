@@ -30,7 +30,7 @@ def thresholds(lines: pd.DataFrame) -> Picture:
     )
     notes = []
     if (left > low).any() or (right < high).any():
-        notes.append(f"The end bars hold all cuts out to {number(np.nanmin(low))} and {number(np.nanmax(high))}.")
+        notes.append(f"The end bins hold all cuts out to {number(np.nanmin(low))} and {number(np.nanmax(high))}.")
     if np.isnan(low).any():
         notes.append("On the missing bar, orange favours a missing value and blue a known one.")
     return Picture(

@@ -1,4 +1,5 @@
 // Draws each <figure> for what the pickers say. Users' text only ever goes into textContent and chart data.
+const WIDEST = 960; // A wider chart would shrink too far on paper.
 const byId = (id) => document.getElementById(id);
 const bytes = Uint8Array.from(atob(byId("figures").textContent), (character) => character.charCodeAt(0));
 const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
@@ -17,8 +18,8 @@ async function draw(element) {
   const figure = figures[[element.id, ...picked].join(" ")];
   const chart = element.querySelector(".chart");
   const last = drawn.get(element);
-  if (last?.figure === figure && last.width === chart.clientWidth) return;
-  const state = { figure, width: chart.clientWidth };
+  const state = { figure, width: Math.min(chart.clientWidth, WIDEST) };
+  if (last?.figure === figure && last.width === state.width) return;
   drawn.set(element, state);
   last?.embedded?.finalize();
   for (const [selector, part] of [["h3", "title"], [".reading", "reading"], [".note", "note"], ["pre", "sql"]]) {

@@ -135,7 +135,7 @@ class RowFigures:
             return f"predicted {number(prediction)}" + ("" if np.isnan(actual) else f", actually {number(actual)}")
         label = short(output["label"], 20)
         truth = label if actual else short(output["other_label"] or f"not {label}", 24)
-        return f"{prediction:.1%} for {label}" + ("" if np.isnan(actual) else f", actually {truth}")
+        return f"{prediction:.1%} chance of {label}" + ("" if np.isnan(actual) else f", actually {truth}")
 
 
 def _values_tried(lines: pd.DataFrame) -> pd.Series:

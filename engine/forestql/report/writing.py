@@ -60,7 +60,7 @@ def write_report(forest: "Forest", job: Job, path: Path, request: Request) -> Pa
         date=date.today(),
         outputs=summary.output_names(contents),
         output_word="Target" if contents.info["task"] == "regression" else "Class",
-        features=[short(name, 80) for name in contents.features],
+        features=[short(name, 64) for name in contents.features],
         is_tall=contents.info["n_features"] > TALL_DENDROGRAM,
         firsts=figures.firsts,
         packed=figures.packed(rows=words["rows"], features=contents.features),
@@ -112,7 +112,7 @@ def _add_rows(adding: RowFigures, pairs: list[tuple[str, str]]) -> dict[str, Any
     return {
         "lead": summary.lead(contents, sizes),
         "rows": adding.add_waterfalls(),
-        "pairs": [" and ".join(map(short, pair)) for pair in pairs],
+        "pairs": [" and ".join(short(name, 30) for name in pair) for pair in pairs],
         "facts": summary.facts(contents, adding.n_rows, metrics),
         "about": summary.about_model(contents) + about,
     }
