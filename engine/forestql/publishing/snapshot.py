@@ -24,7 +24,8 @@ RECORD = "fql_private.published"
 INVENTORY = """
     select schema_name || '.' || table_name as name, '' as version from duckdb_tables() where database_name = 'other'
     union select schema_name || '.' || view_name, '' from duckdb_views() where database_name = 'other'
-    union select schema_name || '.' || function_name, '' from duckdb_functions() where database_name = 'other'
+    union select schema_name || '.' || function_name, '' from duckdb_functions()
+        where database_name = 'other' and schema_name <> 'fql_private'
     union select 'model ' || model, model_id from other.fql.models
     union select 'main.' || table_name, created_at::varchar from other.fql.runs
 """

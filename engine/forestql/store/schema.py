@@ -13,6 +13,10 @@ FORMAT_VERSION = 1
 # fql_private.stored_x holds what fql_private.summarise_x(model) gave when each model was added.
 STORED = "fql_private.stored_"
 
+# See _definition. The signpost's name is a message, since DuckDB quotes it when there is no such macro.
+SIGNPOST = "(this macro belongs to another store: run USE with its store first) "
+WHOLE = "fql_whole_result"
+
 
 def prepare(session: Session) -> None:
     """Refuse what cannot be read; when writable, create the tables and renew the views and macros."""
@@ -20,7 +24,7 @@ def prepare(session: Session) -> None:
     is_new = "fql.store" not in tables
     if is_new and session.read_only:
         raise ForestQLError(f"{session.path or 'This database'} is not a forestql store: it has no table fql.store.")
-    version, definitions = (FORMAT_VERSION, None) if is_new else session.run("from fql.store")[0][:2]
+    version, definitions, old_id = (FORMAT_VERSION, None, "") if is_new else session.run("from fql.store")[0][:3]
     if version > FORMAT_VERSION:
         raise ForestQLError(
             f"This store has format version {version}, and this forestql reads up to {FORMAT_VERSION}. "
@@ -31,12 +35,13 @@ def prepare(session: Session) -> None:
     is_stale, store_id = definitions != digest(), uuid.uuid4().hex
     with session.transaction():
         session.run("create schema if not exists fql; create schema if not exists fql_private")
+        session.run(f"drop macro if exists {_signpost(old_id)}; create macro {_signpost(store_id)}() as '{WHOLE}'")
         for relation in relations():
             if relation.name.startswith(STORED):
                 if is_stale:
                     session.run(f"drop table if exists {relation.name}; {relation.sql}")
             elif relation.kind != "table" or is_new or relation.name not in tables:
-                session.run(relation.sql.replace("{store_id}", store_id) + _comments(relation))
+                session.run(_definition(relation, store_id) + _comments(relation))
         if is_stale:
             for (model,) in session.run("select model from fql.models"):
                 summarise(session, model)
@@ -60,6 +65,25 @@ def model_tables() -> list[str]:
     """The tables that hold a part of each model."""
     names = [relation.name for relation in relations() if relation.kind == "table"]
     return [name for name in names if name not in {"fql.store", "fql.runs"}]
+
+
+def _signpost(store_id: str) -> str:
+    return identifier("fql_private", SIGNPOST + store_id)
+
+
+def _definition(relation: Relation, store_id: str) -> str:
+    """A public table macro is wrapped, so that neither its caller's store nor its caller's query can mislead it.
+
+    Its guard is a branch of a union, which a filter on the result would prune and a limit would never reach. So it
+    is computed whole, and `offset 0` keeps filters out. And a macro looks names up in whichever store is in use,
+    so it finds its result through a signpost that only its own store has.
+    """
+    sql = relation.sql.replace("{store_id}", store_id)
+    if not (relation.is_public and relation.kind == "macro table"):
+        return sql
+    head, body = sql.rstrip().removesuffix(";").split(" as table", 1)
+    whole = f"with {WHOLE} as materialized (select * from ({body}\n) offset 0)"
+    return f"{head} as table {whole} select * from query_table({_signpost(store_id)}());"
 
 
 def _tables(session: Session) -> set[str]:
