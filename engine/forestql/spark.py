@@ -17,7 +17,7 @@ from forestql.methods.lines import Lines, names_of, to_arrow
 from forestql.model.compiled import CompiledModel
 from forestql.rows import files
 from forestql.rows.chunks import Chunk
-from forestql.rows.names import folded, locate
+from forestql.rows.names import locate
 from forestql.rows.sources import open_source
 from forestql.store.opening import open_memory
 from forestql.store.session import Session
@@ -42,36 +42,40 @@ def on_executors(forest: Forest, name: str, /, rows: DataFrame, key: str | None 
     options["key"] = key
 
     # Only the columns in use go to Python. They are numbered on the way, since Spark reads dots in names as paths.
-    wanted = {folded(each) for each in [*model.feature_names, key, *names_of(options.get("keep"))]}
-    used = {place: field for place, field in enumerate(rows.schema) if folded(field.name) in wanted}
-    for names, role in ((model.feature_names, "column"), (names_of(options.get("keep")), "column")):
-        locate(names, rows.columns, role)
+    places = locate([*model.feature_names, *names_of(options.get("keep"))], rows.columns)
     [key_place] = locate([key], rows.columns, "key column")
+    used = {place: rows.schema[place] for place in [*places, key_place]}
     taken = pa.schema((field.name, to_arrow_type(field.dataType)) for field in used.values())
     numbered = rows.toDF(*(f"c{place}" for place in range(len(rows.columns)))).select([f"c{place}" for place in used])
     if not rows.isStreaming and str(rows.sparkSession.conf.get(CHECK_KEYS, "true")).lower() != "false":
         numbered = _with_key_check(numbered, f"c{key_place}", key)
 
-    [empty] = _lines(model, name, taken.empty_table(), options, threads=1)
+    [empty] = _lines(model, name, taken.empty_table(), options)
     given = pa.schema(field.with_type(_decoded(field.type)) for field in empty.schema)
     shared = _broadcast(rows.sparkSession.sparkContext, model)
 
     def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         renamed = (batch.rename_columns(taken.names).cast(taken) for batch in batches)
         partition = pa.RecordBatchReader.from_batches(taken, renamed)
-        context = TaskContext.get()
-        for table in _lines(shared.value, name, partition, options, threads=context.cpus() if context else 1):
+        for table in _lines(shared.value, name, partition, options):
             for batch in table.to_batches(BATCH_LINES):
                 yield batch.cast(given)
 
     return numbered.mapInArrow(task, from_arrow_schema(given, prefer_timestamp_ntz=True))
 
 
-def _lines(model: CompiledModel, name: str, rows: Any, options: dict[str, Any], threads: int) -> Iterator[pa.Table]:
+@contextmanager
+def task_session() -> Iterator[Session]:
+    """An empty database with as many threads as Spark gives the task. The kernels follow that setting."""
+    task = TaskContext.get()
     with open_memory() as connection, closing(Session(connection)) as session:
-        session.run(f"set threads = {threads:d}")
-        with StreamingJob(session, model, name, into=None, progress=False) as job:
-            yield from getattr(Storeless(job), name)(rows, **options)
+        session.run(f"set threads = {task.cpus() if task else 1}")
+        yield session
+
+
+def _lines(model: CompiledModel, name: str, rows: Any, options: dict[str, Any]) -> Iterator[pa.Table]:
+    with task_session() as session, StreamingJob(session, model, name, into=None, progress=False) as job:
+        yield from getattr(Storeless(job), name)(rows, **options)
 
 
 class StreamingJob(Job):
