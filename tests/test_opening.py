@@ -7,14 +7,14 @@ from contextlib import closing
 import duckdb
 import pytest
 
-import delivery
+import deliveries
 import forestql
 from forestql import ForestQLError
 
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    return delivery.store(tmp_path_factory.mktemp("opening") / "store.duckdb")
+    return deliveries.store(tmp_path_factory.mktemp("opening") / "store.duckdb")
 
 
 @pytest.fixture
@@ -25,17 +25,17 @@ def store(original, tmp_path):
 @pytest.mark.parametrize(("they_only_read", "we_only_read"), [(True, False), (False, False), (False, True)])
 def test_a_locked_store_says_who_holds_it(store, they_only_read, we_only_read):
     with (
-        delivery.dashboard(store, they_only_read) as (pid, _),
+        deliveries.dashboard(store, they_only_read) as (pid, _),
         pytest.raises(ForestQLError, match=rf"locked by .*python.*PID {pid}\b.*forestql publish"),
     ):
         forestql.connect(store, read_only=we_only_read)
 
 
 def test_commands_that_read_work_beside_a_dashboard(store, tmp_path):
-    with delivery.dashboard(store) as (pid, _):
-        assert "late" in delivery.cli("sql", store, "select model from fql.models").stdout
-        assert "main.why" in delivery.cli("publish", store, tmp_path / "out.duckdb", "--table", "trips").stdout
-        refused = delivery.cli("sql", store, "drop table why")
+    with deliveries.dashboard(store) as (pid, _):
+        assert "late" in deliveries.cli("sql", store, "select model from fql.models").stdout
+        assert "main.why" in deliveries.cli("publish", store, tmp_path / "out.duckdb", "--table", "trips").stdout
+        refused = deliveries.cli("sql", store, "drop table why")
     assert refused.returncode == 1
     assert f"PID {pid}" in refused.stderr
     assert "Traceback" not in refused.stderr
@@ -44,7 +44,7 @@ def test_commands_that_read_work_beside_a_dashboard(store, tmp_path):
 def test_opening_a_store_twice_keeps_its_lock(store):
     with forestql.connect(store), forestql.connect(store) as second:
         assert list(second) == ["late"]
-        with delivery.python("import duckdb, sys; duckdb.connect(sys.argv[1])", store) as rival:
+        with deliveries.python("import duckdb, sys; duckdb.connect(sys.argv[1])", store) as rival:
             assert "Conflicting lock" in rival.stderr.read()
 
 
@@ -81,7 +81,7 @@ def test_other_files_are_not_taken_for_stores(tmp_path):
     (tmp_path / "rows.csv").write_text("a,b\n1,2\n")
     (tmp_path / "empty.duckdb").touch()
     (tmp_path / "folder").mkdir()
-    delivery.trips().to_parquet(tmp_path / "rows.parquet")
+    deliveries.trips().to_parquet(tmp_path / "rows.parquet")
     with closing(sqlite3.connect(tmp_path / "lite.db")) as lite:
         lite.execute("create table t (a)")
     for path in list(tmp_path.iterdir()):

@@ -9,7 +9,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-import delivery
+import deliveries
 import forestql
 import zoo
 from forestql import ForestQLError
@@ -19,7 +19,7 @@ TARGETS = ["dashboard.duckdb", "lake"]
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    return delivery.store(tmp_path_factory.mktemp("publishing") / "store.duckdb")
+    return deliveries.store(tmp_path_factory.mktemp("publishing") / "store.duckdb")
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_a_snapshot_is_a_store_without_the_users_other_tables(db, tmp_path):
     db.publish(target := tmp_path / "dashboard.duckdb", tables="trips")
     assert b"CONFIDENTIAL" not in target.read_bytes()
     with forestql.connect(target, read_only=True) as snapshot:
-        for name in {*delivery.PUBLIC, "why", "trips"} - {"fql.store"}:
+        for name in {*deliveries.PUBLIC, "why", "trips"} - {"fql.store"}:
             zoo.assert_same_lines(snapshot.sql(f"from {name} order by all"), db.sql(f"from {name} order by all"))
         zoo.assert_same_lines(snapshot.sql("from fql.explain('late', 'trips', 'id')"), db.sql("from why"))
         described = "select column_name, data_type, comment from duckdb_columns() where table_name = 'why'"
@@ -52,8 +52,8 @@ def test_a_snapshot_is_a_store_without_the_users_other_tables(db, tmp_path):
 def test_a_snapshot_is_replaced_under_its_reader(db, tmp_path, read_only):
     db.publish(target := tmp_path / "dashboard.duckdb", tables="trips")
     target.chmod(0o640)
-    with delivery.dashboard(target, read_only) as (_, ask):
-        db["late"].explain(delivery.trips(5), "id", into="why")
+    with deliveries.dashboard(target, read_only) as (_, ask):
+        db["late"].explain(deliveries.trips(5), "id", into="why")
         db.publish(target)
         assert ask("select count(*) from why") == "600"
         with duckdb.connect(target, read_only=True) as new:
@@ -65,7 +65,7 @@ def test_a_snapshot_is_replaced_under_its_reader(db, tmp_path, read_only):
 def test_a_snapshot_is_replaced_under_a_reader_in_this_program(db, tmp_path):
     db.publish(target := tmp_path / "dashboard.duckdb")
     with duckdb.connect(target, read_only=True) as old:
-        db["late"].explain(delivery.trips(5), "id", into="why")
+        db["late"].explain(deliveries.trips(5), "id", into="why")
         db.publish(target)
         assert old.sql("select count(*) from why").fetchall() == [(600,)]
     with duckdb.connect(target, read_only=True) as new:
@@ -86,7 +86,7 @@ def test_only_a_snapshot_is_replaced(db, original, tmp_path):
     ]:
         with pytest.raises(ForestQLError, match=why):
             db.publish(tmp_path / f"{name}.duckdb")
-    with delivery.dashboard(tmp_path / "colleague.duckdb", False), pytest.raises(ForestQLError, match="not a snapshot"):
+    with deliveries.dashboard(tmp_path / "colleague.duckdb", False), pytest.raises(ForestQLError, match="not a snapshot"):
         db.publish(tmp_path / "colleague.duckdb")
     assert files(tmp_path) == before
 
@@ -97,7 +97,7 @@ def test_work_saved_in_a_snapshot_is_not_destroyed(db, tmp_path):
     db.publish(target)  # Opening it to write adds nothing.
     with forestql.connect(target) as snapshot:
         snapshot.sql("create view mine as select 1; create macro twice(x) as 2 * x")
-        snapshot.add(delivery.model(1), "late", replace=True)
+        snapshot.add(deliveries.model(1), "late", replace=True)
         with pytest.raises(ForestQLError, match=r"\.wal holds changes"):
             db.publish(target)
     with pytest.raises(ForestQLError, match=r"gained 'main\.mine', 'main\.twice', 'model late'"):
@@ -106,7 +106,7 @@ def test_work_saved_in_a_snapshot_is_not_destroyed(db, tmp_path):
 
 def test_a_folder_gets_a_file_for_each_table(db, tmp_path):
     published = db.publish(lake := tmp_path / "lake")
-    names = {name.removeprefix("fql.") + ".parquet": name for name in [*delivery.PUBLIC, "why"]}
+    names = {name.removeprefix("fql.") + ".parquet": name for name in [*deliveries.PUBLIC, "why"]}
     assert {path.name for path in lake.iterdir()} == {*names, "_forestql.json"}
     for file, name in names.items():
         zoo.assert_same_lines(db.sql(f"from '{lake / file}' order by all"), db.sql(f"from {name} order by all"))
@@ -161,8 +161,8 @@ def test_a_killed_publish_leaves_the_previous_one(db, tmp_path, target):
         "db.sql('create view slow as select bit_xor(hash(range)) from range(10000000000000)')\n"
         "db.publish(sys.argv[1], tables='slow')"
     )
-    with delivery.python(code, tmp_path / target):
-        delivery.wait_until(lambda: any(files for path, _, files in os.walk(tmp_path) if path.endswith("work")))
+    with deliveries.python(code, tmp_path / target):
+        deliveries.wait_until(lambda: any(files for path, _, files in os.walk(tmp_path) if path.endswith("work")))
         with pytest.raises(ForestQLError, match="Another publish"):
             db.publish(tmp_path / target)
     assert before.items() <= files(tmp_path).items()
@@ -202,6 +202,6 @@ def test_a_store_with_older_views_is_refused_until_it_is_renewed(db, tmp_path):
         pytest.raises(ForestQLError, match="forestql sql STORE checkpoint"),
     ):
         old.publish(tmp_path / "lake")
-    assert delivery.cli("sql", store, "checkpoint").returncode == 0
+    assert deliveries.cli("sql", store, "checkpoint").returncode == 0
     with forestql.connect(store, read_only=True) as renewed:
         assert "why.parquet" in set(renewed.publish(tmp_path / "lake").published)

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 import pandas as pd
 import pytest
 
-import delivery
+import deliveries
 import forestql
 import zoo
 from forestql import ForestQLError
@@ -25,9 +25,9 @@ db.publish(sys.argv[1], tables="endless")
 
 @pytest.fixture(scope="module")
 def server(need):
-    need(delivery.postgres_programs(), "needs PostgreSQL's server programs")
+    need(deliveries.postgres_programs(), "needs PostgreSQL's server programs")
     need(find_spec("adbc_driver_postgresql") and find_spec("psycopg"), "needs the postgres extra and psycopg")
-    with delivery.postgres("-F") as url:
+    with deliveries.postgres("-F") as url:
         yield url
 
 
@@ -57,7 +57,7 @@ def ask(url):
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    return delivery.store(tmp_path_factory.mktemp("postgres") / "store.duckdb")
+    return deliveries.store(tmp_path_factory.mktemp("postgres") / "store.duckdb")
 
 
 @pytest.fixture
@@ -73,12 +73,12 @@ def tables(ask, schema="fql"):
 def copying(ask):
     """The server process that is loading the endless table."""
     query = "select pid from pg_stat_progress_copy where datname = current_database() and tuples_processed > 10000"
-    return delivery.wait_until(lambda: ask(query))[0][0]
+    return deliveries.wait_until(lambda: ask(query))[0][0]
 
 
 def test_tables_arrive_with_comments_and_indexes(db, url, ask):
     published = db.publish(url)
-    assert tables(ask) == set(published.published) == {*delivery.PUBLIC, "fql.why"}
+    assert tables(ask) == set(published.published) == {*deliveries.PUBLIC, "fql.why"}
     for name, n_lines in published.to_numpy():
         cursor = db.connection.execute(f"from {name.replace('fql.why', 'why')}")
         columns, expected = [each[0] for each in cursor.description], cursor.fetchall()
@@ -124,9 +124,9 @@ def test_publishing_again_replaces_ours_and_nothing_else(db, url, ask):
     db.publish(url, tables=["trips", "salaries"])
     ask("create table fql.notes as select 1 as one; create table public.why as select 2 as two")
     ask("alter table fql.salaries rename to kept; create view public.mine as select count(*) from fql.why")
-    db["late"].explain(delivery.trips(5), "id", into="why")
+    db["late"].explain(deliveries.trips(5), "id", into="why")
     db.publish(url)
-    assert tables(ask) == {*delivery.PUBLIC, "fql.why", "fql.notes", "fql.kept"}
+    assert tables(ask) == {*deliveries.PUBLIC, "fql.why", "fql.notes", "fql.kept"}
     assert ask("select * from fql.notes, public.why, public.mine") == [(1, 2, 15)]
 
     db["late"].predict("trips", "id", into="notes")
@@ -139,7 +139,7 @@ def test_new_columns_keep_grants_and_never_cost_a_view(db, url, ask):
     db.publish(url)
     ask(f'create role "{(role := f"Analysts {uuid.uuid4().hex}")}"; grant select on fql.why to "{role}"')
     ask("create view mine as select count(*) from fql.why")
-    db["late"].explain(delivery.trips(5), "id", keep="stops", into="why")
+    db["late"].explain(deliveries.trips(5), "id", keep="stops", into="why")
     with pytest.raises(ForestQLError, match=r"(?s)view mine depends on table fql\.why.*Nothing was published"):
         db.publish(url)
     assert ask("select * from mine") == [(600,)]
@@ -153,7 +153,7 @@ def test_an_open_transaction_neither_blocks_nor_sees_half(db, url, ask):
     db.publish(url)
     ask("begin isolation level repeatable read")
     assert ask("select n_rows from fql.runs") == [(200,)]
-    db["late"].explain(delivery.trips(5), "id", into="why")
+    db["late"].explain(deliveries.trips(5), "id", into="why")
     db.publish(url)
     assert ask("select n_rows, (select count(*) from fql.why) from fql.runs") == [(200, 600)]
     ask("commit")
@@ -164,7 +164,7 @@ def test_an_open_transaction_neither_blocks_nor_sees_half(db, url, ask):
 def test_a_broken_publish_leaves_the_previous_one(db, url, ask, how):
     db.publish(url)
     state = "select model, (select count(*) from fql.why) from fql.models"
-    with delivery.python(ENDLESS, url) as publisher:
+    with deliveries.python(ENDLESS, url) as publisher:
         backend = copying(ask)
         assert ask(state) == [("late", 600)]
         if how == "disconnected":
@@ -172,9 +172,9 @@ def test_a_broken_publish_leaves_the_previous_one(db, url, ask, how):
             message = publisher.communicate(timeout=60)[1]
             assert "Nothing was published" in message
             assert "s3cret" not in message
-    delivery.wait_until(lambda: not ask(f"select 1 from pg_stat_activity where pid = {backend}"))
+    deliveries.wait_until(lambda: not ask(f"select 1 from pg_stat_activity where pid = {backend}"))
     assert ask(state) == [("late", 600)]
-    assert tables(ask) == {*delivery.PUBLIC, "fql.why"}
+    assert tables(ask) == {*deliveries.PUBLIC, "fql.why"}
 
 
 def test_a_table_that_cannot_be_read_to_its_end_publishes_nothing(db, url, ask):
@@ -187,7 +187,7 @@ def test_a_table_that_cannot_be_read_to_its_end_publishes_nothing(db, url, ask):
 def test_two_publishers_take_turns(db, url, ask):
     db.publish(url)
     with forestql.connect() as other, ThreadPoolExecutor() as pool:
-        delivery.fill(other)
+        deliveries.fill(other)
         list(pool.map(lambda each: each.publish(url), [db, other]))
     assert ask("select count(*) from fql.why") == [(600,)]
 
@@ -195,7 +195,7 @@ def test_two_publishers_take_turns(db, url, ask):
 def test_a_role_needs_only_its_schema(db, url, ask):
     role = f"writer_{uuid.uuid4().hex}"
     ask(f"create role {role} login password 'hunter2'; create schema bi authorization {role}")
-    own = url.replace(f"admin:{delivery.ENCODED}", f"{role}:hunter2")
+    own = url.replace(f"admin:{deliveries.ENCODED}", f"{role}:hunter2")
     db.publish(own, schema="bi")
     assert ask("select count(*) from bi.why") == [(600,)]
     with pytest.raises(ForestQLError, match="permission denied"):
@@ -213,7 +213,7 @@ def test_a_name_that_would_be_cut_short_is_refused(db, url):
     [
         ("admin:hunter2@", "/postgres", "password authentication failed"),
         ("admin@", "/postgres?password=hunter2", "password authentication failed"),
-        (f"admin:{delivery.ENCODED}@", "/absent", 'database "absent" does not exist'),
+        (f"admin:{deliveries.ENCODED}@", "/absent", 'database "absent" does not exist'),
         ("admin:hun%ter2@", "/postgres", "Percent-encode"),
         ("admin:hun ter2@", "/postgres", "Percent-encode"),
         ("admin:hun@ter2@", "/postgres", "Percent-encode"),
@@ -232,7 +232,7 @@ def test_errors_never_show_the_password(db, server, capfd, login, rest, why):
 
 
 def test_the_command_publishes_and_keeps_the_password_to_itself(original, url, ask):
-    done, swapped = delivery.cli("publish", original, url, "--schema", "bi"), delivery.cli("publish", url, original)
+    done, swapped = deliveries.cli("publish", original, url, "--schema", "bi"), deliveries.cli("publish", url, original)
     assert "bi.why" in done.stdout
     assert ask("select count(*) from bi.why") == [(600,)]
     assert "The store comes first" in swapped.stderr

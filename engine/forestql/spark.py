@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 from pyspark import Broadcast, SparkContext, TaskContext
 from pyspark.sql import DataFrame, functions
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from forestql.errors import ForestQLError
 from forestql.forest import Forest
@@ -45,7 +45,7 @@ def on_executors(forest: Forest, name: str, /, rows: DataFrame, key: str | None 
     places = locate([*model.feature_names, *names_of(options.get("keep"))], rows.columns)
     [key_place] = locate([key], rows.columns, "key column")
     used = {place: rows.schema[place] for place in [*places, key_place]}
-    taken = pa.schema((field.name, to_arrow_type(field.dataType)) for field in used.values())
+    taken = pa.schema((field.name(field.dataType)) for field in used.values())
     numbered = rows.toDF(*(f"c{place}" for place in range(len(rows.columns)))).select([f"c{place}" for place in used])
     if not rows.isStreaming and str(rows.sparkSession.conf.get(CHECK_KEYS, "true")).lower() != "false":
         numbered = _with_key_check(numbered, f"c{key_place}", key)

@@ -82,8 +82,8 @@ def _definition(relation: Relation, store_id: str) -> str:
     if not (relation.is_public and relation.kind == "macro table"):
         return sql
     head, body = sql.rstrip().removesuffix(";").split(" as table", 1)
-    whole = f"with {WHOLE} as materialized (select * from ({body}\n) offset 0)"
-    return f"{head} as table {whole} select * from query_table({_signpost(store_id)}());"
+    result = f"select * from query_table({_signpost(store_id)}()) offset 0"
+    return f"{head} as table with {WHOLE} as materialized ({body}\n) {result};"
 
 
 def _tables(session: Session) -> set[str]:
