@@ -45,7 +45,8 @@ def on_executors(forest: Forest, name: str, /, rows: DataFrame, key: str | None 
     places = locate([*model.feature_names, *names_of(options.get("keep"))], rows.columns)
     [key_place] = locate([key], rows.columns, "key column")
     used = {place: rows.schema[place] for place in [*places, key_place]}
-    taken = pa.schema((field.name(field.dataType)) for field in used.values())
+    nulls = [functions.lit(None).cast(field.dataType).alias(field.name) for field in used.values()]
+    taken = rows.sparkSession.range(0).select(nulls).limit(0).toArrow().schema
     numbered = rows.toDF(*(f"c{place}" for place in range(len(rows.columns)))).select([f"c{place}" for place in used])
     if not rows.isStreaming and str(rows.sparkSession.conf.get(CHECK_KEYS, "true")).lower() != "false":
         numbered = _with_key_check(numbered, f"c{key_place}", key)
