@@ -1,81 +1,77 @@
 -- Each split's gain, shared evenly among the labels on its higher side as `towards`, and again among those on its
--- lower side as `away`. A gap counts as a label where the model takes one.
+-- lower side as `away`. A gap takes a share only where it is alone on its side: elsewhere it may merely be
+-- following the labels.
 -- Grain: as fql.label_histograms.
 
 create or replace macro fql_private.summarise_label_histograms(model) as table
     with fql_sides as materialized (
         select
             n.feature,
-            v.output,
-            s.labels,
             n.gain,
-            f.allows_missing and (n.missing_side = 'left') = (s.node = n.left_node) as has_gap,
-            sign(v.value - other.value) as direction
+            n.tree,
+            unnest([n.left_node, n.right_node]) as node,
+            unnest([n.missing_side = 'left', n.missing_side = 'right']) as has_gap,
+            n.node as split
         from fql.nodes as n
-        inner join fql.features as f on f.model = model and n.feature = f.feature
-        inner join (values (true), (false)) as sides (is_left) on true
-        inner join fql_private.label_sets as s
-            on s.model = model and n.tree = s.tree and s.node = if(sides.is_left, n.left_node, n.right_node)
-        inner join fql.node_values as v on v.model = model and n.tree = v.tree and s.node = v.node
-        inner join fql.node_values as other
-            on
-                other.model = model
-                and n.tree = other.tree
-                and other.node = if(sides.is_left, n.right_node, n.left_node)
-                and v.output = other.output
         where n.model = model and n.split_kind = 'category'
     ),
 
-    fql_known as (
+    fql_directions as materialized (
         select
-            l.feature,
-            l.label,
-            l.code
-        from fql.labels as l
-        where l.model = model
-        union all by name
-        select f.feature from fql.features as f
-        where f.model = model and f.kind = 'category' and f.allows_missing
+            s.*,
+            v.output,
+            sign(v.value - avg(v.value) over (partition by s.tree, s.split, v.output)) as direction
+        from fql_sides as s
+        inner join fql.node_values as v on v.model = model and s.tree = v.tree and s.node = v.node
     ),
 
-    -- Many splits share a set, and each distinct one is spread over its labels once.
-    fql_sets as (
+    -- Many splits share a set of labels, and each distinct set is spread over its labels once.
+    fql_sets as materialized (
+        select
+            d.feature,
+            d.output,
+            s.labels,
+            greatest(bit_count(s.labels), 1) as size,
+            sum(d.gain) filter (where d.direction > 0) / size as towards,
+            sum(d.gain) filter (where d.direction < 0) / size as away
+        from fql_directions as d
+        inner join fql_private.label_sets as s on s.model = model and d.tree = s.tree and d.node = s.node
+        where d.has_gap or bit_count(s.labels) > 0
+        group by d.feature, d.output, s.labels
+    ),
+
+    fql_shares as (
         select
             s.feature,
             s.output,
-            s.labels,
-            s.has_gap,
-            greatest(bit_count(s.labels), 1) as size,
-            sum(s.gain) filter (where s.direction > 0) / size as towards,
-            sum(s.gain) filter (where s.direction < 0) / size as away
-        from fql_sides as s
-        group by s.feature, s.output, s.labels, s.has_gap
-    ),
-
-    fql_weights as (
-        select
-            k.feature,
-            k.code,
-            s.output,
-            sum(s.towards) as towards,
-            sum(s.away) as away
+            l.label,
+            s.towards,
+            s.away
         from fql_sets as s
-        inner join fql_known as k on s.feature = k.feature
-        -- A gap takes a share only where it is alone on its side: elsewhere it may merely be following the labels.
-        where if(k.code is null, s.has_gap and bit_count(s.labels) = 0, fql_private.has_label(s.labels, k.code))
-        group by all
+        inner join fql.labels as l on l.model = model and s.feature = l.feature
+        where fql_private.has_label(s.labels, l.code)
+        union all by name
+        select s.* exclude (labels, size) from fql_sets as s
+        where bit_count(s.labels) = 0
+        union all by name
+        select
+            l.feature,
+            o.output,
+            l.label
+        from fql.labels as l
+        inner join fql.outputs as o on l.model = o.model
+        where l.model = model
     )
 
     select
-        o.model,
-        o.output,
-        k.feature,
-        k.label,
-        coalesce(w.towards, 0) as towards,
-        coalesce(w.away, 0) as away,
-        coalesce(w.towards, 0) - coalesce(w.away, 0) as net
-    from fql_known as k
-    inner join fql.outputs as o on o.model = model
-    left join fql_weights as w on k.feature = w.feature and k.code is not distinct from w.code and o.output = w.output
-    where k.code is not null or w.feature is not null
-    order by o.position asc, k.feature asc, net desc;
+        m.model,
+        s.output,
+        s.feature,
+        s.label,
+        coalesce(sum(s.towards), 0) as towards,
+        coalesce(sum(s.away), 0) as away,
+        coalesce(sum(s.towards), 0) - coalesce(sum(s.away), 0) as net
+    from fql_shares as s
+    inner join fql.models as m on m.model = model
+    group by m.model, s.output, s.feature, s.label
+    order by s.output asc, s.feature asc, net desc;
