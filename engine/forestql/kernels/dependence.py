@@ -7,11 +7,11 @@ Each row adds to its own slot, or shares one with the rows that it is averaged w
 import numpy as np
 
 from forestql.kernels.compiler import index, kernel
+from forestql.kernels.detours import STRIDE, detour_of, parts_of
 from forestql.kernels.reach import Reach, is_reached
-from forestql.kernels.walk import Routes, Trees, next_node
+from forestql.kernels.walk import Routes, Trees, descend, next_node
 
-BATCH_ROWS = 16  # Their detours advance together, so that none waits on a branch or a cache miss.
-NODE, ROW, FEATURE, ANCHOR = range(4)  # A detour. Its anchor is the child of its last split on its feature.
+BATCH_ROWS = 32
 
 
 @kernel
@@ -24,62 +24,59 @@ def add_curves(
     path, and goes both ways at further splits on the same feature.
     """
     steps, value, first_run, runs = trees.steps, trees.value, reach.first_run, reach.runs
-    room = BATCH_ROWS * (np.diff(trees.starts).max() // 2 + 1)  # No two of a row's detours end at one leaf.
-    lists = np.empty((3, room, 4), np.uint32)
+    parent, last_turn = reach.parent, reach.last_turn
+    room = index(BATCH_ROWS * (np.max(trees.starts[1:] - trees.starts[:-1]) // 2 + 2))  # At most one for each leaf.
+    # Three lists: the detours that have ended, and two that take turns to hold those under way.
+    detours = np.empty(index(3) * room, np.uint64)
+    anchors = np.empty(index(3) * room, np.uint32)  # The child of a detour's last split on its feature.
     own_leaves = np.empty(len(cells), np.uint32)
     for tree in range(len(trees.depths)):
+        descend(trees, routes, cells, tree, own_leaves)
         first = index(trees.first_output[tree])
         for start in range(0, len(cells), BATCH_ROWS):
-            rows = range(index(start), index(min(start + BATCH_ROWS, len(cells))))
-            now, count, n_ended = 0, index(0), index(0)
-            for row in rows:
-                own_leaves[row] = trees.starts[tree]
-            for _ in range(trees.depths[tree]):
-                moved = index(0)
-                for row in rows:
-                    node = index(own_leaves[row])
-                    feature = steps[node].feature
-                    child = next_node(steps, routes, node, cells[row, feature])
-                    other = index(steps[node].left) + index(child == steps[node].left and child != node)
-                    own_leaves[row] = child
-                    lists[0, count, NODE], lists[0, count, ANCHOR] = other, other
-                    lists[0, count, ROW], lists[0, count, FEATURE] = row, feature
-                    count += is_reached(first_run, other) & index(child != node)
-                    moved |= child ^ node
-                if not moved:
-                    break
+            batch, own = cells[start : start + BATCH_ROWS], own_leaves[start : start + BATCH_ROWS]
+            here, there = room, room + room
+            stop, n_ended = here, index(0)
+            for row in range(index(len(batch))):
+                turn = last_turn[own[row]]
+                while turn:
+                    detours[stop], anchors[stop] = detour_of(turn, row, steps[parent[turn]].feature), turn
+                    stop += index(1)
+                    turn = last_turn[parent[turn]]
 
-            while count:
-                here, there, kept = index(now), index(1 - now), index(0)
-                for detour in range(count):
-                    node, row = index(lists[here, detour, NODE]), index(lists[here, detour, ROW])
-                    feature, anchor = lists[here, detour, FEATURE], lists[here, detour, ANCHOR]
+            while stop > here:
+                for _ in range(STRIDE):
+                    for place in range(here, stop):
+                        detour = detours[place]
+                        node, row, feature = parts_of(detour)
+                        child = next_node(steps, routes, node, batch[row, steps[node].feature])
+                        detours[place] = detour + (child - node) * index(steps[node].feature != feature)
+                kept = there
+                for place in range(here, stop):
+                    detour, anchor = detours[place], anchors[place]
+                    node, _, feature = parts_of(detour)
+                    left = index(steps[node].left)
                     if steps[node].feature == feature:
-                        for side in range(2):
-                            child = index(steps[node].left) + index(side)
-                            lists[there, kept, NODE], lists[there, kept, ANCHOR] = child, child
-                            lists[there, kept, ROW], lists[there, kept, FEATURE] = row, feature
+                        for child in (left, left + index(1)):
+                            detours[kept], anchors[kept] = detour - node + child, child
                             kept += is_reached(first_run, child)
                         continue
-                    child = next_node(steps, routes, node, cells[row, steps[node].feature])
-                    lists[there, kept, NODE], lists[there, kept, ANCHOR] = child, anchor
-                    lists[there, kept, ROW], lists[there, kept, FEATURE] = row, feature
-                    lists[2, n_ended, NODE], lists[2, n_ended, ROW], lists[2, n_ended, ANCHOR] = child, row, anchor
-                    kept += index(child != node)
-                    n_ended += index(child == node)
-                now, count = 1 - now, kept
+                    detours[kept], anchors[kept] = detour, anchor
+                    detours[n_ended], anchors[n_ended] = detour, anchor
+                    kept += index(left != node)
+                    n_ended += index(left == node)
+                here, there, stop = there, here, kept
 
             for output in range(index(value.shape[1])):
-                for row in rows:
-                    out[slots[row], first + output, 0] += value[own_leaves[row], output]
-                for detour in range(n_ended):
-                    row, anchor = index(lists[2, detour, ROW]), index(lists[2, detour, ANCHOR])
-                    change = value[lists[2, detour, NODE], output] - value[own_leaves[row], output]
-                    run = index(first_run[anchor])
-                    while run < first_run[anchor + index(1)]:
-                        out[slots[row], first + output, runs[run, 0]] += change
-                        out[slots[row], first + output, runs[run, 1]] -= change
-                        run += index(1)
+                for row in range(index(len(batch))):
+                    out[slots[index(start) + row], first + output, 0] += value[own[row], output]
+                for place in range(n_ended):
+                    node, row, _ = parts_of(detours[place])
+                    change, slot = value[node, output] - value[own[row], output], slots[index(start) + row]
+                    run, end = first_run[anchors[place]], first_run[anchors[place] + index(1)]
+                    for each in range(index(run), index(end)):
+                        out[slot, first + output, runs[each, 0]] += change
+                        out[slot, first + output, runs[each, 1]] -= change
 
 
 @kernel

@@ -14,6 +14,8 @@ class Reach(NamedTuple):
 
     first_run: np.ndarray  # One more entry than there are nodes.
     runs: np.ndarray  # Each run's first point, and the point after its last.
+    parent: np.ndarray
+    last_turn: np.ndarray  # The deepest node that points reach by leaving the path to this one, or 0 if none.
 
 
 @inlined
@@ -39,21 +41,21 @@ def _end_of_turn(steps: np.ndarray, routes: Routes, node: int, points: np.ndarra
 
 
 @kernel
-def find_reach(trees: Trees, routes: Routes, points: np.ndarray, starts: np.ndarray, runs: np.ndarray) -> np.ndarray:
-    """Fill `runs` and return `first_run`, which is empty if `runs` is too short.
+def fill_reach(trees: Trees, routes: Routes, points: np.ndarray, starts: np.ndarray, reach: Reach) -> bool:
+    """False if there was no room for the runs.
 
     Feature f has the cells points[starts[f]:starts[f + 1]], in rising order.
     """
     steps = trees.steps
-    first_run = np.empty(len(steps) + 1, np.uint32)
-    parent = np.empty(len(steps), np.uint32)
+    first_run, runs, parent, last_turn = reach
     used = 0
     for tree in range(len(trees.depths)):
         root = index(trees.starts[tree])
         if used == len(runs):
-            return first_run[:0]
+            return False
         runs[used, 0], runs[used, 1] = 0, len(points)
         first_run[root], first_run[root + index(1)] = used, used + 1
+        last_turn[root] = 0
         used += 1
         for node in range(root, index(trees.starts[tree + 1])):
             left, feature = index(steps[node].left), steps[node].feature
@@ -71,18 +73,22 @@ def find_reach(trees: Trees, routes: Routes, points: np.ndarray, starts: np.ndar
                         end = _end_of_turn(steps, routes, node, points, low, high)
                         if next_node(steps, routes, node, points[low]) == child:
                             if used == len(runs):
-                                return first_run[:0]
+                                return False
                             runs[used, 0], runs[used, 1] = low, end
                             used += 1
                         low = end
                 first_run[child + index(1)] = used
-    return first_run
+            right = left + index(1)
+            last_turn[left] = right if is_reached(first_run, right) else last_turn[node]
+            last_turn[right] = left if is_reached(first_run, left) else last_turn[node]
+    return True
 
 
 def reach_of(trees: Trees, routes: Routes, points: np.ndarray, starts: np.ndarray) -> Reach:
+    first_run, parent, last_turn = np.empty((3, len(trees.steps) + 1), np.uint32)
     room = 2 * len(trees.steps)  # Enough unless labels break the runs up.
     while True:
-        runs = np.empty((room, 2), np.uint32)
-        if len(first_run := find_reach(trees, routes, points, starts, runs)):
-            return Reach(first_run, runs)
+        reach = Reach(first_run, np.empty((room, 2), np.uint32), parent, last_turn)
+        if fill_reach(trees, routes, points, starts, reach):
+            return reach
         room *= 4

@@ -3,10 +3,10 @@
 import numpy as np
 
 from forestql.kernels.compiler import index, kernel
+from forestql.kernels.detours import STRIDE, detour_of, parts_of
 from forestql.kernels.walk import Routes, Trees, next_node
 
-BATCH_ROWS = 64  # Their detours advance together, so that none waits on a branch or a cache miss.
-NODE, ROW, GROUP = range(3)  # A detour.
+BATCH_ROWS = 32
 
 
 @kernel
@@ -20,7 +20,7 @@ def add_shuffled_changes(
     """
     steps, value, n_groups = trees.steps, trees.value, index(out.shape[2])
     room = BATCH_ROWS * trees.depths.max() + 1
-    detours, ended = np.empty((room, 4), np.uint32), np.empty((room, 4), np.uint32)
+    detours, ended = np.empty(room, np.uint64), np.empty(room, np.uint64)
     own_leaves = np.empty(BATCH_ROWS, np.uint32)
     has_turned = np.zeros((BATCH_ROWS, out.shape[2] + 1), np.uint8)
     has_turned[:, n_groups] = 1
@@ -28,41 +28,52 @@ def add_shuffled_changes(
         first = index(trees.first_output[tree])
         for start in range(0, len(out), BATCH_ROWS):
             batch = cells[2 * start : 2 * (start + BATCH_ROWS)]
-            count, n_ended = index(0), index(0)
+            n_rows, n_steps = index(len(batch) // 2), index(0)
             own_leaves[:] = trees.starts[tree]
             for _ in range(trees.depths[tree]):
                 moved = index(0)
-                for row in range(index(len(batch) // 2)):
+                for row in range(n_rows):
                     node = index(own_leaves[row])
                     feature = steps[node].feature
                     child = next_node(steps, routes, node, batch[row + row, feature])
                     other = next_node(steps, routes, node, batch[row + row + index(1), feature])
-                    group = group_of[feature]
-                    turns = index(other != child) & index(has_turned[row, group] == 0)
-                    has_turned[row, group] |= turns
                     own_leaves[row] = child
-                    detours[count, NODE], detours[count, ROW], detours[count, GROUP] = other, row, group
-                    count += turns
+                    detours[n_steps + row] = detour_of(other, row, group_of[feature]) * index(other != child)
                     moved |= child ^ node
                 if not moved:
                     break
+                n_steps += n_rows
+
+            n_turns, count, n_ended = index(0), index(0), index(0)
+            for place in range(n_steps):
+                detours[n_turns] = detour = detours[place]
+                n_turns += index(detour != 0)
+            for place in range(n_turns):  # Only a group's first turn leaves the row's own path.
+                detours[count] = detour = detours[place]
+                _, row, group = parts_of(detour)
+                count += index(has_turned[row, group] == 0)
+                has_turned[row, group] = 1
 
             while count:
+                for _ in range(STRIDE):
+                    for place in range(count):
+                        detour = detours[place]
+                        node, row, group = parts_of(detour)
+                        feature = steps[node].feature
+                        cell = batch[row + row + index(group_of[feature] == group), feature]
+                        detours[place] = detour - node + next_node(steps, routes, node, cell)
                 kept = index(0)
-                for detour in range(count):
-                    node, row, group = index(detours[detour, NODE]), index(detours[detour, ROW]), detours[detour, GROUP]
-                    feature = steps[node].feature
-                    cell = batch[row + row + index(group_of[feature] == group), feature]
-                    child = next_node(steps, routes, node, cell)
-                    detours[kept, NODE], detours[kept, ROW], detours[kept, GROUP] = child, row, group
-                    ended[n_ended, NODE], ended[n_ended, ROW], ended[n_ended, GROUP] = child, row, group
-                    kept += index(child != node)
-                    n_ended += index(child == node)
+                for place in range(count):
+                    detours[kept] = ended[n_ended] = detour = detours[place]
+                    node = parts_of(detour)[0]
+                    is_leaf = index(steps[node].left == node)
+                    kept += index(1) - is_leaf
+                    n_ended += is_leaf
                 count = kept
 
             for output in range(index(value.shape[1])):
-                for detour in range(n_ended):
-                    row, group = index(ended[detour, ROW]), ended[detour, GROUP]
+                for place in range(n_ended):
+                    node, row, group = parts_of(ended[place])
                     has_turned[row, group] = 0
-                    change = value[ended[detour, NODE], output] - value[own_leaves[row], output]
+                    change = value[node, output] - value[own_leaves[row], output]
                     out[index(start) + row, first + output, group] += change

@@ -10,7 +10,6 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse.linalg import lobpcg
 from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 
 # From vectors, as rows by columns, to each row's sum over trees of the mean vector of its leaf-mates.
 Mates = Callable[[np.ndarray], np.ndarray]
@@ -30,20 +29,26 @@ def cluster(mates: Mates, n_rows: int, n_clusters: int | None, seed: int) -> np.
         return np.zeros(n_rows, np.int32)
     # Without a floor, two stray rows that meet in one leaf and are otherwise alone would be a perfect cluster.
     scale = np.maximum(degrees, degrees.mean() / 2) ** -0.5
-    start = np.random.default_rng(seed).normal(size=(n_rows, min(n_rows, (n_clusters or MOST_FOUND) + 4)))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # The rounds are few on purpose.
-        warnings.simplefilter("ignore", ConvergenceWarning)  # Fewer distinct rows than clusters.
-        values, vectors = lobpcg(
-            lambda block: scale * mates(scale * block.reshape(n_rows, -1)), start, maxiter=ROUNDS, tol=1e-3
-        )
-        order = np.argsort(-values)
-        count = min(n_clusters or _natural_count(values[order]), n_rows)
-        places = vectors[:, order[:count]]
-        places /= np.linalg.norm(places, axis=1, keepdims=True).clip(min=1e-12)
-        found = KMeans(count, n_init=4, random_state=seed).fit_predict(places)
+    values, vectors = _leading(lambda block: scale * mates(scale * block), n_rows, (n_clusters or MOST_FOUND) + 4, seed)
+    # Eigenvalues that are not positive tell apart rows that are alike, and even those that are the same.
+    count = min(n_clusters or _natural_count(values), np.count_nonzero(values > 1e-6))
+    places = vectors[:, :count] / np.linalg.norm(vectors[:, :count], axis=1, keepdims=True).clip(min=1e-12)
+    found = KMeans(count, n_init=4, random_state=seed).fit_predict(places)
     _, first_rows, found, sizes = np.unique(found, return_index=True, return_inverse=True, return_counts=True)
     return np.lexsort((first_rows, -sizes)).argsort().astype(np.int32)[found]
+
+
+def _leading(walk: Mates, n_rows: int, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest eigenvalues, in falling order, and their vectors."""
+    if n_rows <= 5 * count:  # Too few for lobpcg.
+        values, vectors = np.linalg.eigh(walk(np.eye(n_rows)))
+    else:
+        start = np.random.default_rng(seed).normal(size=(n_rows, count))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # The rounds are few on purpose.
+            values, vectors = lobpcg(walk, start, maxiter=ROUNDS, tol=1e-3)
+    order = np.argsort(-values)[:count]
+    return values[order], vectors[:, order]
 
 
 def _natural_count(values: np.ndarray) -> int:

@@ -31,6 +31,13 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
         group by all
     ),
 
+    fql_asked as (
+        select
+            any_value(t.position) as position,
+            sum(t.n_rows)::bigint as n_rows
+        from fql_tallies as t
+    ),
+
     fql_points as materialized (
         select
             g.*,
@@ -46,7 +53,7 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
             case when m.link = 'identity' then 0 else w.first_cell end as pool,
             w.node_id,
             count(*) * any_value(m.tree_weight) as weight
-        from fql_private.open_leaves(model, 'fql_cells', (select any_value(t.position) from fql_tallies as t)) as w
+        from fql_private.open_leaves(model, 'fql_cells', (select asked.position from fql_asked as asked)) as w
         inner join fql.models as m on m.model = model
         group by all
     ),
@@ -99,7 +106,7 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
         from fql_totals as t
         inner join fql.outputs as o on o.model = model and t.output = o.output
         inner join fql.models as m on m.model = model
-        cross join (select sum(each_value.n_rows)::bigint as n_rows from fql_tallies as each_value) as counted
+        cross join fql_asked as counted
     ),
 
     fql_predictions as (

@@ -2,20 +2,23 @@
 -- Grain: as fql.interactions.
 
 create or replace macro fql_private.feature_pairs(model) as table
-    with recursive fql_nodes as materialized (
+    with recursive fql_models as (
+        select
+            m.model,
+            sum(m.n_nodes) over (order by m.model) - m.n_nodes as first_id,
+            (select sum(stats.gain) from fql.split_stats as stats where stats.model = m.model) as gain
+        from fql.models as m
+        where model is null or m.model = model
+    ),
+
+    fql_nodes as materialized (
         select
             -- One dense number for a node of any model, which makes each join an array look-up.
             (m.first_id + n.node_id)::integer as id,
             (id - n.node + n.parent)::integer as parent_id,
             n.*
         from fql.nodes as n
-        inner join (
-            select
-                listed.model,
-                sum(listed.n_nodes) over (order by listed.model) - listed.n_nodes as first_id
-            from fql.models as listed
-            where model is null or listed.model = model
-        ) as m on n.model = m.model
+        inner join fql_models as m on n.model = m.model
         where model is null or n.model = model
     ),
 
@@ -111,14 +114,8 @@ create or replace macro fql_private.feature_pairs(model) as table
         p.n_splits,
         p.gain,
         coalesce(p.gain / nullif(sum(p.gain) over (partition by p.model), 0), 0) as share,
-        coalesce(p.contrast / nullif(totals.gain, 0), 0) as contrast
+        coalesce(p.contrast / nullif(m.gain, 0), 0) as contrast
     from fql_pairs as p
     inner join fql.features as f on p.model = f.model and p.position = f.position
     inner join fql.features as other on p.model = other.model and p.other_position = other.position
-    inner join (
-        select
-            stats.model,
-            sum(stats.gain) as gain
-        from fql.split_stats as stats
-        group by all
-    ) as totals on p.model = totals.model;
+    inner join fql_models as m on p.model = m.model;
