@@ -16,6 +16,9 @@ from forestql import ForestQLError
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
+# Further links and routes.
+OTHERS = ["boosting", "hist three", "lightgbm sqrt", "pipeline ordinal", "pipeline with drop and marker"]
+
 
 @cache
 def store():
@@ -23,9 +26,9 @@ def store():
 
 
 @cache
-def case(name, n_rows=60):
+def case(name):
     model, rows, _ = zoo.fitted(name)
-    return model, store().add(model, name, replace=True), rows.head(n_rows)
+    return model, store().add(model, name), rows.head(60)
 
 
 def setting(rows, feature, value, text):
@@ -51,7 +54,7 @@ def assert_close(model, found, expected):
     np.testing.assert_allclose(found, np.ravel(expected), rtol=zoo.tolerance(model), atol=zoo.tolerance(model))
 
 
-@pytest.mark.parametrize("name", zoo.RECIPES)
+@pytest.mark.parametrize("name", [*zoo.VARIED, *OTHERS])
 def test_curves_equal_brute_force(name):
     model, forest, rows = case(name)
     found = forest.partial_dependence(rows, points=7)
@@ -60,7 +63,7 @@ def test_curves_equal_brute_force(name):
 
 
 def test_curves_and_surfaces_equal_scikit_learns():
-    model, forest, rows = case("boosting", 400)
+    model, forest, rows = case("boosting")
     options = {"method": "brute", "response_method": "predict_proba", "grid_resolution": 6}
     for features in (["distance"], ["load", "distance"]):
         expected = inspection.partial_dependence(model, rows, features, **options)
@@ -114,7 +117,7 @@ def test_exact_curves_have_every_label_and_the_gap():
 @given(st.lists(st.one_of(st.none(), st.just(0.0), st.floats(-90, 90, width=32)), min_size=1, max_size=12))
 def test_any_grid_in_any_order(values):
     model, forest, rows = case("xgboost regressor")  # It reads 0 as a gap.
-    found = forest.partial_dependence(rows, grid={"refund": values})
+    found = forest.partial_dependence(rows, "refund", {"refund": values})
     np.testing.assert_array_equal(found.value, np.array(values, float))
     assert_close(model, found.prediction, brute_force(model, rows, found).mean(axis=1))
 

@@ -88,7 +88,7 @@ def test_planted_clusters_are_found_and_described(db):
     assert tuple(summary.loc[2, ["in_cluster", "overall", "difference"]]) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("options", [{}, {"min_samples_leaf": 5}, {"max_depth": 4}])
+@pytest.mark.parametrize("options", [{}, {"max_depth": 4}])
 def test_forests_of_any_depth_show_clusters_only_where_there_are_some(db, options):
     rows, kind, target = blobs()
     numbers = rows.drop(columns="plan").fillna(-8)

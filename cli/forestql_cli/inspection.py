@@ -45,8 +45,7 @@ def dependence(
 
     Example: forestql dependence store.duckdb july.csv --feature distance --by carrier
     """
-    lists = _lists("--grid", grid)
-    values = lists and {name: [value or None for value in given] for name, given in lists.items()}
+    values = {name: [value or None for value in given] for name, given in _lists("--grid", grid).items()} or None
     options = _given(points=points, by=by, into=into)
     if against is not None:
         _refuse("--against", exact=exact or None, ice=ice or None, sample=sample)
@@ -171,7 +170,7 @@ def _refuse(choice: str, **options: Any) -> None:
         raise ForestQLError(f"--{name} does not go with {choice}.")
 
 
-def _lists(option: str, entries: list[str] | None) -> dict[str, list[str]] | None:
+def _lists(option: str, entries: list[str] | None) -> dict[str, list[str]]:
     """NAME=a,b as a name and a list. The list is a line of CSV, so a quoted item can hold a comma."""
     lists: dict[str, list[str]] = {}
     for entry in entries or ():
@@ -179,7 +178,7 @@ def _lists(option: str, entries: list[str] | None) -> dict[str, list[str]] | Non
         if not name or not items:
             raise ForestQLError(f"{option} takes a name, '=' and a list with commas, not {entry!r}.")
         lists.setdefault(name, []).extend(next(csv.reader([items], skipinitialspace=True)))
-    return lists or None
+    return lists
 
 
 COMMANDS: list[Command] = [dependence, importance, features, clusters]

@@ -34,7 +34,7 @@ def associations(features: list[Values]) -> Associations:
 
     # Numbers with gaps in the same rows are ranked together. Mostly that is all of them.
     alike = defaultdict(list)
-    for position in np.flatnonzero(is_category == 0):
+    for position in np.flatnonzero(is_category == 0).tolist():
         alike[np.packbits(codes[position] >= 0).tobytes()].append(position)
     with np.errstate(invalid="ignore", divide="ignore"):
         for these, those in combinations_with_replacement(alike.values(), 2):

@@ -1,6 +1,6 @@
 """Partial dependence: set a column, predict, average. fql.partial_dependence is the same in SQL."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from math import prod
 from typing import Any, NamedTuple
@@ -40,7 +40,7 @@ class Sweep(NamedTuple):
 def partial_dependence(
     job: Job, rows: Any, features: Names, grid: Any, points: int, exact: bool, by: Names, ice: int, key: str | None
 ) -> pd.DataFrame:
-    positions = positions_of(job, list(grid) if features is None and isinstance(grid, Mapping) and grid else features)
+    positions = positions_of(job, features)
     grids.require_points(points)
     require_distinct(names_of(by), OWN_COLUMNS + ["low", "high"] * bool(exact) + ["row_key"] * bool(ice), "by")
     if not isinstance(ice, bool):
@@ -82,7 +82,7 @@ def dependence_surface(
 
 
 def pair_of(job: Job, pair: Any) -> list[int]:
-    is_pair = np.iterable(pair) and not isinstance(pair, str) and len(pair) == 2
+    is_pair = isinstance(pair, Collection) and not isinstance(pair, str) and len(pair) == 2
     if not is_pair or len(positions := positions_of(job, pair)) != 2:
         raise ForestQLError(f"A pair must be two different features, not {pair!r}.")
     return positions

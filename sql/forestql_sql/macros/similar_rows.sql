@@ -21,7 +21,6 @@ create or replace macro fql.similar_rows(model, rows, key, k := 5, among := null
         from fql.leaves(model, rows, key) as own
         inner join fql.leaves(model, coalesce(among::varchar, rows), key) as other
             on own.tree = other.tree and own.leaf = other.leaf
-        where among is not null or own.row_key::varchar <> other.row_key::varchar
         group by all
     ),
 
@@ -33,6 +32,8 @@ create or replace macro fql.similar_rows(model, rows, key, k := 5, among := null
             s.n_shared / m.n_trees as similarity
         from fql_shared as s
         inner join fql.models as m on m.model = model
+        -- As text, since the keys of another table may have another type.
+        where among is not null or s.row_key::varchar <> s.similar_key::varchar
     )
 
     select * from fql_ranked as r

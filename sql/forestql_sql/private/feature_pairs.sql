@@ -6,9 +6,11 @@ create or replace macro fql_private.feature_pairs(model) as table
         select
             m.model,
             sum(m.n_nodes) over (order by m.model) - m.n_nodes as first_id,
-            (select sum(stats.gain) from fql.split_stats as stats where stats.model = m.model) as gain
+            sum(stats.gain) as gain
         from fql.models as m
+        inner join fql.split_stats as stats on m.model = stats.model
         where model is null or m.model = model
+        group by m.model, m.n_nodes
     ),
 
     fql_nodes as materialized (
