@@ -1,7 +1,7 @@
--- fql.interactions for one model, or for all if `model` is NULL. A filter on the view cannot reach into the recursion.
+-- fql.interactions for one model, or for all if `model_name` is NULL. A filter on the view cannot enter the recursion.
 -- Grain: as fql.interactions.
 
-create or replace macro fql_private.feature_pairs(model) as table
+create or replace macro fql_private.feature_pairs(model_name) as table
     with recursive fql_models as (
         select
             m.model,
@@ -9,7 +9,7 @@ create or replace macro fql_private.feature_pairs(model) as table
             sum(stats.gain) as gain
         from fql.models as m
         inner join fql.split_stats as stats on m.model = stats.model
-        where model is null or m.model = model
+        where model_name is null or m.model = model_name
         group by m.model, m.n_nodes
     ),
 
@@ -21,7 +21,7 @@ create or replace macro fql_private.feature_pairs(model) as table
             n.*
         from fql.nodes as n
         inner join fql_models as m on n.model = m.model
-        where model is null or n.model = model
+        where model_name is null or n.model = model_name
     ),
 
     fql_directions as (
@@ -31,7 +31,7 @@ create or replace macro fql_private.feature_pairs(model) as table
             s.node,
             min_by(s.effect, s.output) > 0 or any_value(s.split_kind) = 'category' as rises
         from fql.splits as s
-        where model is null or s.model = model
+        where model_name is null or s.model = model_name
         group by all
     ),
 
