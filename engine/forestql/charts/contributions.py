@@ -9,7 +9,7 @@ import pandas as pd
 from forestql.charts import style
 from forestql.charts.picture import Picture
 from forestql.charts.sets import set_colour, with_sets
-from forestql.charts.words import number, short, slots, some_of, value_names, with_scale
+from forestql.charts.words import PREDICTION_SCALES, number, short, slots, some_of, value_names, with_scale
 from forestql.errors import ForestQLError
 from forestql.model.form import BASELINE
 
@@ -32,7 +32,7 @@ def waterfall(lines: pd.DataFrame, top: int = 10) -> Picture:
         names, in_full, moves = [*names, other], [*in_full, other], [*moves, ranked["contribution"][top:].sum()]
     levels = np.cumsum([baseline, *moves])
     written = partial(number, like=max(map(abs, moves), default=0))
-    is_prediction = lines.attrs.get("scale") in ("probability", "target")
+    is_prediction = lines.attrs.get("scale") in PREDICTION_SCALES
     total, verb = ("Prediction", "gets") if is_prediction else ("Score", "scores")
     places = slots(["Baseline", *names, total], 60)
     marks = pd.DataFrame(

@@ -149,7 +149,7 @@ def _curves(feature: str, quantity: str, colour: alt.Color | dict) -> alt.LayerC
     floor, top = alt.value("height"), alt.value(alt.ExprRef("height - 26 * datum.height"))
     means, gaps = style.part("mean").encode(x, y, color=colour), style.part("missing").encode(y, x=style.in_margin())
     return alt.layer(
-        style.part("spread").mark_rect(color="#cfd5dc", aria=False).encode(x, x2="right", y=top, y2=floor),
+        style.part("spread").mark_rect(color="#cfd5dc").encode(x, x2="right", y=top, y2=floor),
         style.part("tried").mark_tick(color=style.MUTED, size=8, yOffset=-4, orient="vertical").encode(x, y=floor),
         style.part("ice").mark_line(color=style.PLAIN, opacity=0.25, strokeWidth=1).encode(x, y, detail="set:N"),
         means.mark_line(strokeWidth=2.5, strokeJoin="round"),
@@ -172,7 +172,7 @@ def _dots(quantity: str, colour: alt.Color | dict) -> alt.LayerChart:
     x, y = alt.X("prediction:Q", axis=style.number_axis(quantity), scale=style.tight()), style.names_down()
     tips = style.tips(Label="label:N", Prediction="prediction:Q")
     return alt.layer(
-        style.part("ice").mark_circle(color=style.PLAIN, opacity=0.3, size=20, aria=False).encode(x, y),
+        style.part("ice").mark_circle(color=style.PLAIN, opacity=0.3, size=20).encode(x, y),
         style.part("mean").mark_circle(size=100, opacity=1).encode(x, y, color=colour, tooltip=tips),
     ).properties(height=alt.Step(style.STEP))
 
@@ -180,7 +180,7 @@ def _dots(quantity: str, colour: alt.Color | dict) -> alt.LayerChart:
 def _heat_map(first: str, second: str, quantity: str) -> alt.LayerChart:
     across = style.name_axis(first, labelAngle=-45, labelOverlap=True, labelPadding=4)
     up = style.name_axis(second, labelOverlap=True)
-    cells = alt.Chart().mark_rect(stroke="white", strokeWidth=0.5, aria=False)
+    cells = alt.Chart().mark_rect(stroke="white", strokeWidth=0.5)
     return alt.layer(
         cells.encode(
             alt.X("across:N", axis=across),

@@ -80,7 +80,7 @@ def _cells(quantity: str) -> alt.LayerChart:
     )
     tips = style.tips(Feature="feature:N", With="other_feature:N", Size="size:Q")
     return alt.layer(
-        cells.mark_rect(color="white", stroke=style.GRID, aria=False),
+        cells.mark_rect(color="white", stroke=style.GRID),
         cells.transform_filter("isValid(datum.size)")
         .mark_rect(stroke="white")
         .encode(style.shade("size:Q", quantity, zero=True), tooltip=tips),

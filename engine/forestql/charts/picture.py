@@ -24,11 +24,16 @@ class Picture:
     axes: tuple[str, ...] = ()  # The design's arguments: its axis titles.
     note: str = ""  # What was sampled or left out.
 
+    @property
+    def axis_titles(self) -> list[str]:
+        """Vega fails on a title that is one of JavaScript's own names, such as constructor, and trims the space."""
+        return [f"{title} " for title in self.axes]
+
     def drawn(self) -> alt.LayerChart:
         """Altair puts a chart into a <script> as it is, in files and notebooks, so no text here may end one."""
         subtitle = textwrap.wrap(f"{self.reading} {self.note}", 110)
         lines = self.marks.to_json(orient="records", double_precision=15).replace("<", "\\u003c")
-        chart = self.design(*map(_inert, self.axes)).properties(title=alt.Title(_inert(self.title), subtitle=subtitle))
+        chart = self.design(*map(_inert, self.axis_titles)).properties(title=alt.Title(_inert(self.title), subtitle=subtitle))
         chart.data = alt.InlineData(lines, format=alt.DataFormat(type="json"))
         return chart.properties(width=WIDTH) if chart.width is alt.Undefined else chart
 

@@ -98,7 +98,7 @@ def _coloured_swarms(quantity: str) -> alt.LayerChart:
     colour = alt.Color(
         "rank:Q", scale=alt.Scale(domain=[0, 0.5, 1], range=style.LOW_TO_HIGH, interpolate="rgb"), legend=legend
     )
-    dots = alt.Chart().mark_circle(size=14, opacity=0.8, color=style.MUTED, aria=False)
+    dots = alt.Chart().mark_circle(size=14, opacity=0.8, color=style.MUTED)
     return alt.layer(
         style.zero_line("x"),
         _dots(quantity, dots.transform_filter("!isValid(datum.rank)")),
@@ -107,7 +107,7 @@ def _coloured_swarms(quantity: str) -> alt.LayerChart:
 
 
 def _plain_swarms(quantity: str) -> alt.LayerChart:
-    dots = _dots(quantity, alt.Chart().mark_circle(size=18, opacity=0.6, aria=False)).encode(color=_by_sign())
+    dots = _dots(quantity, alt.Chart().mark_circle(size=18, opacity=0.6)).encode(color=_by_sign())
     return alt.layer(style.zero_line("x"), dots).properties(height=alt.Step(style.STEP, **{"for": "position"}))
 
 
@@ -118,7 +118,7 @@ def _scatter(feature: str, quantity: str) -> alt.LayerChart:
         "color": _by_sign(),
         "tooltip": style.tips(Value="value:Q", Contribution="contribution:Q"),
     }
-    known, gaps = (style.part(name).mark_circle(size=22, opacity=0.5, aria=False) for name in ("number", "missing"))
+    known, gaps = (style.part(name).mark_circle(size=22, opacity=0.5) for name in ("number", "missing"))
     layers = style.zero_line("y"), known.encode(x, **shared), gaps.encode(x=style.in_margin(), **shared)
     return alt.layer(*layers, style.missing_label()).properties(height=style.HEIGHT)
 

@@ -17,6 +17,7 @@ _GUIDE = {"labelColor": MUTED, "labelFontSize": 11, "titleColor": MUTED, "titleF
 CONFIG: dict[str, Any] = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
     "background": "white",
+    "mark": {"aria": False},  # Else a screen reader would spell out every dot's fields.
     "view": {"stroke": None},
     "axis": {**_GUIDE, "gridColor": GRID, "domainColor": FAINT, "tickColor": FAINT, "titlePadding": 8},
     "axisY": {"domain": False, "ticks": False, "labelPadding": 6},

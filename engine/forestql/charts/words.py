@@ -15,9 +15,12 @@ SCALES = {
     "log": "log of the target",
     "sqrt": "square root of the target",
     "raw": "raw score",
+    "rescaled_probability": "rescaled to probability",
+    "rescaled_target": "rescaled to the target's units",
 }
+PREDICTION_SCALES = {"probability", "target", "rescaled_probability", "rescaled_target"}
 METRICS = {"r2": "R²", "mse": "MSE", "mae": "MAE", "accuracy": "accuracy", "auc": "AUC", "log_loss": "log loss"}
-METHODS = {"path": "path method", "shap": "SHAP"}
+METHODS = {"path": "path method", "shap": "SHAP", "interventional_shap": "SHAP against a background"}
 
 
 def short(name: object, most: int = 36) -> str:

@@ -26,7 +26,7 @@ class Figures:
     def add(self, name: str, picked: tuple[int, ...], picture: Picture, sql: str, note: str = "") -> None:
         """`picked` holds the values of the pickers for which the page shows it at the place `name`."""
         marks = {column: _cells(values) for column, values in picture.marks.items()}
-        chart = {"design": self._design(picture), "axes": picture.axes, "marks": marks}
+        chart = {"design": self._design(picture), "axes": picture.axis_titles, "marks": marks}
         self._put(name, picked, picture.title, picture.reading, f"{picture.note} {note}".strip(), sql, chart)
 
     def add_text(self, name: str, picked: tuple[int, ...], title: str, text: str, sql: str) -> None:

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from forestql.errors import ForestQLError
+from forestql.errors import ForestQLError, listed
 from forestql.methods.grids import as_column
 from forestql.methods.job import Job
 from forestql.methods.metrics import Target, read_targets
 from forestql.methods.predictions import scores_of
 from forestql.rows.chunks import Chunk
+from forestql.rows.names import folded
 
 KEY = "(key)"
 NOTABLE_ROWS = 5  # Of each sort, for each output.
@@ -89,6 +90,8 @@ def _target_columns(job: Job, target: Any) -> tuple[list[str], pa.Table | None]:
     names = [target] if isinstance(target, str) else [] if target is None else target
     n_targets = len(job.model.outputs["target"].unique())
     if isinstance(names, list | tuple) and len(names) <= n_targets and all(isinstance(name, str) for name in names):
+        if taken := [name for name in names if folded(name) in map(folded, job.model.feature_names)]:
+            raise ForestQLError(f"The target {listed(taken)} is one of the model's features. Name what it predicts.")
         return list(names), None
     target = target.to_pandas() if hasattr(target, "to_pandas") else target
     if np.ndim(target) not in (1, 2):

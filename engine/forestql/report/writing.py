@@ -10,10 +10,11 @@ import altair as alt
 import jinja2
 import vl_convert
 
-from forestql.charts.words import METHODS, short
+from forestql.charts.words import short
 from forestql.errors import ForestQLError, listed
 from forestql.facade.base import Names
 from forestql.methods.arguments import require_count
+from forestql.methods.contributions import METHODS
 from forestql.methods.job import Job
 from forestql.report import model_figures, summary
 from forestql.report.contents import Contents, choose

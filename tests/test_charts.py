@@ -1,0 +1,181 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pictures
+import pytest
+import zoo
+from pictures import marks, svg_texts
+from typer.testing import CliRunner
+
+import forestql
+from forestql import ForestQLError, chart
+from forestql.charts.choosing import KINDS
+from forestql.charts.words import number
+from forestql_cli.app import app
+
+
+@pytest.fixture(scope="module")
+def trips():
+    with forestql.connect() as db:
+        model, rows, _ = zoo.fitted("forest")
+        yield db.add(model), rows
+
+
+@pytest.fixture(scope="module")
+def results():
+    """One for each kind of chart, from a model whose names would break careless HTML, SVG or Vega."""
+    model, rows = pictures.awkward()
+    with forestql.connect() as db:
+        forest, tag = db.add(model), pictures.TAG
+        explained = forest.explain(rows[:20], "the id")
+        return {
+            "thresholds": forest.threshold_histogram(tag),
+            "labels": forest.label_histogram("kind"),
+            "beeswarm": explained,
+            "waterfall": explained[explained.row_key == "<i>'3"],
+            "contribution": explained[explained.feature == tag],
+            "average_contributions": forest.average_contributions(rows, by="kind"),
+            "dependence_surface": forest.dependence_surface(rows, tag, "kind", points=4),
+            "partial_dependence": forest.partial_dependence(rows, tag, points=5, ice=5),
+            "permutation_importance": forest.permutation_importance(rows, "truth", 2),
+            "split_stats": forest.split_stats(),
+            "feature_dendrogram": forest.feature_dendrogram(rows),
+            "feature_correlations": forest.feature_correlations(rows),
+            "interactions": forest.interactions(),
+            "interaction_strength": forest.interaction_strength(rows, 15, sample=10),
+        }
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_result_gets_its_chart_and_names_stay_text(results, kind, tmp_path):
+    result = results[kind]
+    output = pictures.CLASSES[0] if "output" in result else None
+    drawn = chart(result, output=output)
+    assert drawn.title == chart(result, kind, output=output).title
+    drawn.save(tmp_path / "chart.svg")
+    texts = " ".join(svg_texts(tmp_path / "chart.svg")).replace("\N{WORD JOINER}", "")
+    expected = {"labels": pictures.LABELS[:2]} | dict.fromkeys(
+        ["thresholds", "contribution", "dependence_surface", "partial_dependence"], pictures.NUMBERS[:1]
+    )
+    assert all(name in texts for name in expected.get(kind, pictures.NUMBERS))
+    spec = drawn.to_json(validate=False)  # What a notebook or an HTML file puts in a <script>.
+    assert "</" not in spec
+    assert "<!--" not in spec
+
+
+def test_a_histogram_draws_far_out_bins_as_wide_as_the_rest_and_gaps_apart():
+    edges = pd.DataFrame({"low": [-900, 1, 2, 3, np.nan], "high": [1, 2, 3, 5000, np.nan], "weight": [1, 2, 3, 4, 10]})
+    drawn = chart(edges.assign(feature="x", chirality="greater"))
+    bars = marks(drawn)
+    assert list(bars.part) == ["bin"] * 4 + ["missing"]
+    np.testing.assert_allclose(bars[["left", "right"]][:4], [[0, 1], [1, 2], [2, 3], [3, 4]], atol=1e-6)
+    np.testing.assert_allclose(bars.share, [0.05, 0.1, 0.15, 0.2, 0.5])
+    assert "900 and 5000" in " ".join(drawn.title.subtitle)
+
+
+def test_a_waterfall_ends_at_the_prediction_with_gaps_named_and_small_steps_gathered(trips):
+    forest, rows = trips
+    row = rows[rows.load.isna()][:1]
+    explained = forest.explain(row)
+    assert "load = missing" in set(marks(chart(explained)).name)
+    steps = marks(chart(explained, top=2))
+    assert list(steps.name[[0, 3, 4]]) == ["Baseline", "2 other features", "Prediction"]
+    assert steps.end.iloc[-1] == pytest.approx(zoo.fitted("forest").model.predict_proba(row)[0, 1])
+    np.testing.assert_allclose(steps.start[1:], steps.end[:-1])
+
+
+def test_sets_stand_side_by_side(trips):
+    forest, rows = trips
+    sets = {"train": forest.average_contributions(rows[:300]), "valid": forest.average_contributions(rows[300:])}
+    bars = marks(chart(sets))
+    valid = bars[bars.set.str.endswith("valid (100 rows)")]
+    np.testing.assert_allclose(valid["mean"], sets["valid"]["mean"])
+    assert len(bars) == 2 * len(valid)
+
+
+def test_dependence_shows_the_mean_of_all_rows_some_of_their_lines_and_their_spread(trips):
+    forest, rows = trips
+    drawn = marks(chart(forest.partial_dependence(rows, "stops", ice=True), rows=rows))
+    model = zoo.fitted("forest").model
+    brute = [model.predict_proba(rows.assign(stops=stops))[:, 1].mean() for stops in range(6)]
+    np.testing.assert_allclose(drawn[drawn.part == "mean"].prediction, brute)
+    assert drawn[drawn.part == "ice"].set.nunique() == 40
+    counts = np.bincount(rows.stops)
+    np.testing.assert_allclose(drawn[drawn.part == "spread"].height, counts / counts.max())
+
+
+def test_an_exact_curve_is_flat_between_boundaries(trips):
+    forest, rows = trips
+    steps = forest.partial_dependence(rows, "stops", exact=True)
+    line = marks(chart(steps)).query("part == 'mean'")
+    np.testing.assert_allclose(line.prediction, steps.prediction.repeat(2))
+    np.testing.assert_allclose(line.value[1:-1], steps.high[:-1].repeat(2))
+
+
+def test_sampling_and_scale_are_labelled(trips):
+    forest, rows = trips
+    drawn = chart(forest.explain(pd.concat([rows] * 2, ignore_index=True)))
+    assert len(marks(drawn)) == 500 * 4
+    assert "500 of 800 rows, drawn at random" in " ".join(drawn.title.subtitle)
+    assert "Contribution (probability, path method)" in drawn.to_json(validate=False)
+
+
+def test_each_output_gets_a_panel(results):
+    titles = [panel.title.text for panel in chart(results["labels"]).vconcat]
+    assert len(titles) == 3
+    assert "Labels of kind, output 猫" in titles
+
+
+@pytest.mark.parametrize(
+    ("result", "options", "message"),
+    [
+        ("labels", {"kind": "pie"}, "no chart 'pie'"),
+        ("labels", {"kind": "waterfall"}, "needs the columns 'row_key'"),
+        ("labels", {"output": "dog"}, "no output 'dog'"),
+        ("labels", {"row": 1}, "no column 'row_key'"),
+        ("labels", {"top": 0}, "top must be"),
+        ("thresholds", {"top": 3}, "top= does not apply"),
+        ("beeswarm", {"kind": "waterfall"}, "60 charts"),
+        ("contribution", {"kind": "waterfall", "row": "<i>'3"}, "baseline"),
+        ("partial_dependence", {"rows": pd.DataFrame()}, "rows= must be"),
+    ],
+)
+def test_a_bad_request_is_named(results, result, options, message):
+    with pytest.raises(ForestQLError, match=message):
+        chart(results[result], **options)
+
+
+def test_what_cannot_be_drawn_is_named(results):
+    for result, message in (
+        (pd.DataFrame({"a": [1]}), "No chart suits"),
+        (results["labels"][:0], "no lines"),
+        ([], "list"),
+    ):
+        with pytest.raises(ForestQLError, match=message):
+            chart(result)
+
+
+def test_numbers_are_written_as_people_write_them():
+    values = [1999, 180921.2, 0.012345, -0.5, 0, 1e-9, np.nan]
+    assert list(map(number, values)) == ["1999", "180,921", "0.0123", "\N{MINUS SIGN}0.5", "0", "1e-09", "missing"]
+
+
+def test_out_saves_a_chart(tmp_path):
+    store = str(tmp_path / "store.duckdb")
+    with forestql.connect(store) as db:
+        db.add(zoo.fitted("forest").model)
+    for command, name, start in (
+        (["thresholds", store, "distance"], "a.PNG", b"\x89PNG"),
+        (["sql", store, "from fql.split_stats"], "b.svg", b"<svg"),
+        (["splits", store], "c.html", b"<!DOCTYPE"),
+    ):
+        CliRunner().invoke(app, [*command, "--out", str(tmp_path / name)], catch_exceptions=False)
+        assert (tmp_path / name).read_bytes().startswith(start)
+    assert "<script src" not in (tmp_path / "c.html").read_text(encoding="utf-8")
+
+
+def test_altair_loads_only_for_a_chart():
+    check = "import sys, forestql_cli.app; sys.exit('altair' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
