@@ -93,10 +93,17 @@ def _read_xgboost(path: Path) -> Any:
     return wrapper
 
 
+def _read_lightgbm(path: Path) -> Any:
+    # LightGBM loads what there is of a file that was cut short, or crashes on it.
+    if b"\nend of parameters" not in path.read_bytes():
+        raise ForestQLError(f"Cannot load {path.name}: it is not a whole LightGBM model.")
+    return _extra("lightgbm").Booster(model_file=str(path))
+
+
 READERS = {
     ".skops": _read_skops,
     ".json": _read_xgboost,
     ".ubj": _read_xgboost,
-    ".txt": lambda path: _extra("lightgbm").Booster(model_file=str(path)),
+    ".txt": _read_lightgbm,
     **dict.fromkeys(sorted(PICKLES), lambda path: import_module("joblib").load(path)),
 }

@@ -38,6 +38,7 @@ class CompiledModel:
     coding: Coding
     trees: walk.Trees
     routes: walk.Routes
+    unweighted: np.ndarray  # trees.value before the tree weight.
 
     @property
     def feature_names(self) -> list[str]:
@@ -57,10 +58,11 @@ class CompiledModel:
         return self.trees, self.routes if coded else None, cells
 
     def scores(self, values: np.ndarray) -> np.ndarray:
-        """Rows by outputs."""
-        scores = np.tile(self.outputs["intercept"].to_numpy(), (values.shape[1], 1))
-        walk.add_scores(*self.walkable(values), scores)
-        return scores
+        """Rows by outputs. Dividing last, as libraries do, makes 50 votes of 100 exactly a half."""
+        trees, routes, cells = self.walkable(values)
+        totals = np.zeros((len(cells), len(self.outputs)))
+        walk.add_scores(trees._replace(value=self.unweighted), routes, cells, totals)
+        return self.outputs["intercept"].to_numpy() + totals / round(1 / self.info["tree_weight"])
 
     def link(self, scores: np.ndarray) -> np.ndarray:
         return LINKS[self.info["link"]](scores)
@@ -93,8 +95,8 @@ def compile_model(tables: dict[str, pa.Table]) -> CompiledModel:
     steps["left"] = np.where(is_leaf, place, place[left])[order]
     steps["feature"] = np.where(is_leaf, len(columns), feature)[order]
 
-    first_output, value = _values(tables, ids, len(roots))
-    value = value * info["tree_weight"]
+    first_output, unweighted = _values(tables, ids, len(roots))
+    value = unweighted * info["tree_weight"]
     trees = walk.Trees(
         steps=steps,
         starts=np.append(roots, len(order)),
@@ -107,7 +109,8 @@ def compile_model(tables: dict[str, pa.Table]) -> CompiledModel:
     )
     on_category = np.flatnonzero(~is_leaf & ~on_number)
     offsets, words = _routes(tables, on_category, ids[right[on_category]], coding.n_labels[feature[on_category]])
-    return CompiledModel(info, tables["fql.outputs"], columns, coding, trees, walk.Routes(offsets[order], words))
+    routes = walk.Routes(offsets[order], words)
+    return CompiledModel(info, tables["fql.outputs"], columns, coding, trees, routes, unweighted[order])
 
 
 def _filled(column: pa.ChunkedArray, gap: float) -> np.ndarray:

@@ -2,17 +2,15 @@
 -- Grain: one row for each row and tree.
 
 create or replace macro fql_private.reached_leaves(model, cells) as table
-    select distinct
+    select
         w.first_cell,
-        n.tree,
-        n.node as leaf
-    from fql_private.walk(model, cells) as w
-    inner join fql.nodes as n on n.model = model and n.node_id = -1 - w.step
+        -1 - w.step as node_id
+    from fql_private.walk(model, cells, every_output := false) as w
+    where w.step < 0
     union all
     select
         c.cell_id as first_cell,
-        t.tree,
-        0 as leaf
+        t.root_id as node_id
     from query_table(cells) as c
     inner join fql.trees as t on t.model = model and t.n_nodes = 1
     where c.position = 0;

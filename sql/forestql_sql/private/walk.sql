@@ -1,9 +1,10 @@
 -- Every step that rows take down a model's trees, a level at a time. `cells` names their fql_private.cells.
 -- line_id is cell_id * n_outputs + output_position, for the cell that was tested; `change` is what that did to
 -- the tree's value. Both are NULL on the line that enters a tree. `step` is where the row goes next.
+-- Without `every_output`, a tree that feeds all outputs is walked for the first only.
 -- Grain: one row for each row, output and node visited.
 
-create or replace macro fql_private.walk(model, cells) as table
+create or replace macro fql_private.walk(model, cells, every_output := true) as table
     with recursive fql_splits as materialized (
         select * from fql_private.stored_steps as s
         where s.model = model
@@ -18,7 +19,7 @@ create or replace macro fql_private.walk(model, cells) as table
         from query_table(cells) as c
         inner join fql.trees as t on t.model = model
         inner join fql.outputs as o on o.model = model and o.output = coalesce(t.output, o.output)
-        where c.position = 0
+        where c.position = 0 and (every_output or t.output is not null or o.position = 0)
         union all
         select
             turn.first_cell,

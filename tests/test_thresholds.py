@@ -1,0 +1,150 @@
+"""Splits, their statistics and their histograms."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import ensemble, tree
+
+import zoo
+from forestql import ForestQLError
+
+
+def crawled(model, output):
+    """The article's table, by a plain loop over the trees."""
+    lines = []
+    for number, member in enumerate(model.estimators_):
+        nodes, depth = member.tree_, member.tree_.compute_node_depths() - 1
+        weight, value = nodes.weighted_n_node_samples, nodes.value[:, 0, output]
+        for node in np.flatnonzero(nodes.children_left >= 0):
+            left, right = nodes.children_left[node], nodes.children_right[node]
+            below = (weight[left] * nodes.impurity[left] + weight[right] * nodes.impurity[right]) / weight[node]
+            lines.append(
+                {
+                    "tree": number,
+                    "depth": depth[node],
+                    "feature": model.feature_names_in_[nodes.feature[node]],
+                    "threshold": nodes.threshold[node] if np.isfinite(nodes.threshold[node]) else np.nan,
+                    "cover": weight[node],
+                    "impurity_decrease": nodes.impurity[node] - below,
+                    "gain": weight[node] * (nodes.impurity[node] - below),
+                    "chirality": "greater" if value[right] > value[left] + 1e-12 else "less_equal",
+                    "majority_side": "greater"
+                    if weight[right] * value[right] > weight[left] * value[left] + 1e-9
+                    else "less_equal",
+                }
+            )
+    return pd.DataFrame(lines)
+
+
+CASES = pytest.mark.parametrize(
+    ("name", "output", "place"), [("forest", "1", 1), ("forest of words", "mid", 2), ("forest regressor", "target", 0)]
+)
+
+
+@CASES
+def test_splits_equal_a_crawl_of_the_trees(db, name, output, place):
+    model = zoo.fitted(name).model
+    expected = crawled(model, place)
+    found = db.add(model).splits().query("output == @output").reset_index(drop=True)
+    pd.testing.assert_frame_equal(found[expected.columns], expected, check_dtype=False, atol=1e-9)
+
+
+@CASES
+@pytest.mark.parametrize(("rule", "side"), [("rate", "chirality"), ("majority", "majority_side")])
+def test_histograms_equal_numpys(db, name, output, place, rule, side):
+    model = zoo.fitted(name).model
+    histogram = db.add(model).threshold_histogram("load", 7, rule=rule).query("output == @output")
+    splits = crawled(model, place).query("feature == 'load'")
+    assert histogram.share.sum() == pytest.approx(1)
+    for chirality, lines in histogram.groupby("chirality"):
+        own, binned = splits[splits[side] == chirality], lines[lines.bin.notna()]
+        edges = [*binned.low, binned.high.iloc[-1]]
+        assert len(binned) == 7
+        np.testing.assert_allclose(
+            binned.weight, np.histogram(own.dropna().threshold, edges, weights=own.dropna().gain)[0], atol=1e-9
+        )
+        assert lines[lines.bin.isna()].weight.sum() == pytest.approx(own[own.threshold.isna()].gain.sum())
+
+
+def test_the_view_equals_the_macro(db):
+    forest = db.add(zoo.fitted("forest of words").model)
+    stored = forest.threshold_histograms().query("feature == 'distance'").reset_index(drop=True)
+    pd.testing.assert_frame_equal(stored, forest.threshold_histogram("distance"), check_dtype=False)
+
+
+def test_a_range_sets_the_edges_and_drops_no_weight(db):
+    forest = db.add(zoo.fitted("forest").model)
+    histogram = forest.threshold_histogram("distance", 4, low=400, high=800)
+    assert histogram.high.tolist()[:3] == [500, 600, 700]
+    assert histogram.weight.sum() == pytest.approx(forest.splits("distance").gain.sum())
+
+
+def test_far_out_thresholds_do_not_flatten_the_picture(db):
+    x = np.append(np.random.default_rng(0).random(600), [700, 900])
+    model = ensemble.ExtraTreesClassifier(20, random_state=0).fit(
+        x[:, None], np.append(np.sin(20 * x[:600]) > 0, [0, 1])
+    )
+    histogram = db.add(model).threshold_histogram("x0").groupby("bin").agg({"share": "sum", "high": "max"})
+    assert histogram.high.max() > 700
+    assert histogram.share.max() < 0.25
+
+
+def test_split_stats_equal_pandas(db):
+    model = zoo.fitted("forest").model
+    splits, stats = crawled(model, 1), db.add(model).split_stats().set_index("feature").sort_index()
+    first = splits.groupby(["feature", "tree"]).depth.min()
+    assert stats.n_splits.tolist() == splits.groupby("feature").size().tolist()
+    assert stats.n_trees.tolist() == first.groupby("feature").size().tolist()
+    assert stats.n_roots.tolist() == (first == 0).groupby("feature").sum().tolist()
+    np.testing.assert_allclose(stats.mean_min_depth, first.groupby("feature").mean())
+    np.testing.assert_allclose(stats.gain, splits.groupby("feature").gain.sum())
+
+
+@pytest.mark.parametrize("name", ["forest of two targets", "boosting", "boosting huber"])
+def test_importance_equals_scikit_learns(db, name):
+    model = zoo.fitted(name).model
+    stats = db.add(model).split_stats().set_index("feature")
+    np.testing.assert_allclose(stats.importance[model.feature_names_in_], model.feature_importances_, atol=1e-9)
+
+
+def test_a_labels_weight_is_its_share_of_each_splits_gain(db):
+    """One split, a against b, c and d, of 8 rows: Gini falls from 3/8 to 0, so the gain is 3."""
+    rows = pd.DataFrame({"kind": list("aabbccdd")})
+    model = zoo.make_pipeline(zoo.one_hot(), tree.DecisionTreeClassifier()).fit(rows, rows.kind == "a")
+    histogram = db.add(model).label_histogram("kind")
+    assert histogram.label.tolist() == ["a", "b", "c", "d"]
+    assert histogram.towards.tolist() == pytest.approx([3, 0, 0, 0])
+    assert histogram.away.tolist() == pytest.approx([0, 1, 1, 1])
+    assert db.sql("select label from fql.split_labels where side = 'right'").label.tolist() == ["a"]
+
+
+@pytest.mark.parametrize("name", ["pipeline", "lightgbm", "hist"])
+def test_planted_labels_point_towards_the_output(db, name):
+    histogram = db.add(zoo.fitted(name).model).label_histogram("carrier").dropna()
+    assert set(histogram.nlargest(2, "net").label) == {"EV", "WN"}
+
+
+@pytest.mark.parametrize(
+    ("feature", "options", "message"),
+    [
+        ("distanse", {}, "no feature 'distanse'. The nearest are: 'distance'"),
+        ("carrier", {}, "is a category"),
+        ("distance", {"bins": 0}, "bins must be"),
+        ("distance", {"bins": 10**9}, "bins must be"),
+        ("distance", {"rule": "most"}, "rule must be"),
+        ("distance", {"low": 5, "high": 1}, "low the smaller"),
+        ("distance", {"rule": "majority"}, "no majority side"),
+    ],
+)
+def test_bad_arguments_are_named(db, feature, options, message):
+    with pytest.raises(ForestQLError, match=message):
+        db.add(zoo.fitted("hist").model).threshold_histogram(feature, **options)
+
+
+def test_links_in_the_news_peak_near_fifteen(db, data):
+    rows = pd.read_csv(data / "online_news_first39000.csv.gz").drop(columns="timedelta")
+    model = ensemble.RandomForestClassifier(40, max_depth=8, random_state=0, n_jobs=2)
+    histogram = db.add(model.fit(rows.drop(columns="shares"), rows.shares >= 1400)).threshold_histogram("num_hrefs")
+    greater = histogram.query("chirality == 'greater'")
+    assert greater.share.sum() > 0.8
+    assert 10 < greater.loc[greater.weight.idxmax(), "high"] < 20
