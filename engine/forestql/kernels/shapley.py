@@ -94,13 +94,16 @@ def route(batch: Batch, split: Any, steps: np.ndarray, routes: Routes, coded: bo
 
 @inlined
 def descend(batch: Batch, split: Any, parent: Any, n_points: int) -> None:
-    """The chance of reaching a split."""
-    level = index(split.level)
-    share, sign = (1 - parent.share, -1.0) if split.side else (parent.share, 1.0)
-    pull, known = lanes_at(batch.pull, ())[level - index(1)] * sign, batch.known[own_line(parent)]
+    """The chance of reaching a split. A second child gets what the first, whose place it takes, has left."""
+    level, share, known = index(split.level), parent.share, batch.known[own_line(parent)]
     above, reach = lanes_at(batch.reach, (level - index(1),)), lanes_at(batch.reach, (level,))
-    for point in range(n_points):
-        reach[point] = above[point] * (share + pull * known[point])
+    if split.side:
+        for point in range(n_points):
+            reach[point] = above[point] - reach[point]
+    else:
+        pull = lanes_at(batch.pull, ())[level - index(1)]
+        for point in range(n_points):
+            reach[point] = above[point] * (share + pull * known[point])
 
 
 @inlined
