@@ -18,7 +18,7 @@ from sklearn.ensemble import RandomForestClassifier
 import forestql
 from harness import compare, news, news_forest, news_rows, run, seconds
 
-SPARK_ROWS = 200_000
+SPARK_ROWS = 400_000
 
 
 def million_lines() -> forestql.Database:
@@ -38,7 +38,10 @@ def postgres() -> None:
         engine = sqlalchemy.create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
         theirs = seconds(lambda: lines.to_sql("why", engine, index=False, if_exists="replace"))
         schemas = iter("abc")
-        first, again = seconds(lambda: db.publish(url, schema=next(schemas))), seconds(lambda: db.publish(url, schema="a"))
+        first, again = (
+            seconds(lambda: db.publish(url, schema=next(schemas))),
+            seconds(lambda: db.publish(url, schema="a")),
+        )
         differing = "select count(*) from (table public.why except all table a.why) as lines"
         assert pd.read_sql(differing, engine).iloc[0, 0] == 0
     compare(f"PostgreSQL, {len(lines):,} lines", "pandas `to_sql`", theirs, first, 5)
@@ -104,7 +107,7 @@ def drain(result) -> None:
 def spark_against_shap(name: str) -> None:
     with in_spark(SPARK_ROWS) as rows, forestql.connect(progress=False) as db:
         forest = db.add(news_forest(name))
-        few = rows.where("id < 100")  # This also starts the workers, and has them load their code.
+        few = rows.where("id < 3000")  # This also starts the workers, and has them load their code.
         found, expected = (
             result.toArrow().to_pandas().sort_values(["row_key", "feature"], ignore_index=True)
             for result in (forest.explain(few, "id"), with_shap(few, news_forest(name)))
@@ -113,7 +116,7 @@ def spark_against_shap(name: str) -> None:
         ours, peer = forest.explain(rows, "id"), with_shap(rows, news_forest(name))
         rows.sparkSession.conf.set("spark.forestql.checkKeys", "false")
         unchecked = forest.explain(rows, "id")
-        times = [seconds(lambda result=result: drain(result)) for result in (ours, unchecked, peer)]
+        times = [seconds(lambda result=result: drain(result), 1) for result in (ours, unchecked, peer)]
     compare(f"Spark, {name}, {SPARK_ROWS:,} rows", "shap in `mapInPandas`", times[2], times[0], 3)
     compare("the same, with `checkKeys` off", "shap in `mapInPandas`", times[2], times[1])
 
@@ -128,7 +131,7 @@ def spark_deep() -> None:
 
 def spark_rate() -> None:
     """What an estimate for a cluster stands on: Parquet in, and Parquet out."""
-    n_rows = 500_000
+    n_rows = SPARK_ROWS
     with in_spark(n_rows) as rows, forestql.connect(progress=False) as db, tempfile.TemporaryDirectory() as folder:
         forest = db.add(news_forest("deep"))
         forest.explain(rows.where("id < 100"), "id").write.parquet(folder, mode="overwrite")

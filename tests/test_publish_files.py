@@ -86,7 +86,10 @@ def test_only_a_snapshot_is_replaced(db, original, tmp_path):
     ]:
         with pytest.raises(ForestQLError, match=why):
             db.publish(tmp_path / f"{name}.duckdb")
-    with deliveries.dashboard(tmp_path / "colleague.duckdb", False), pytest.raises(ForestQLError, match="not a snapshot"):
+    with (
+        deliveries.dashboard(tmp_path / "colleague.duckdb", False),
+        pytest.raises(ForestQLError, match="not a snapshot"),
+    ):
         db.publish(tmp_path / "colleague.duckdb")
     assert files(tmp_path) == before
 

@@ -1,6 +1,7 @@
 """Publishing to a real PostgreSQL, read back through another driver than the one that wrote."""
 
 import shutil
+import signal
 import traceback
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,8 @@ from forestql import ForestQLError
 
 # A publish that is well into its last table, and will not finish.
 ENDLESS = """
-import forestql, sys
+import forestql, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
 db = forestql.connect()
 db.sql("create view endless as from range(10000000000000)")
 db.publish(sys.argv[1], tables="endless")
@@ -149,6 +151,18 @@ def test_new_columns_keep_grants_and_never_cost_a_view(db, url, ask):
     assert ask("select indexdef like '%(row_key)' from pg_indexes where tablename = 'why'") == [(True,)]
 
 
+def test_new_columns_never_widen_access(db, url, ask):
+    db.publish(url)
+    ask("alter default privileges in schema fql grant select on tables to public")
+    ask("alter table fql.why enable row level security")
+    db["late"].explain("trips", "id", keep="stops", into="why")
+    with pytest.raises(ForestQLError, match="row-level security"):
+        db.publish(url)
+    ask("alter table fql.why disable row level security")
+    db.publish(url)
+    assert ask("select has_table_privilege('public', 'fql.why', 'select')") == [(False,)]
+
+
 def test_an_open_transaction_neither_blocks_nor_sees_half(db, url, ask):
     db.publish(url)
     ask("begin isolation level repeatable read")
@@ -160,13 +174,16 @@ def test_an_open_transaction_neither_blocks_nor_sees_half(db, url, ask):
     assert ask("select n_rows, (select count(*) from fql.why) from fql.runs") == [(5, 15)]
 
 
-@pytest.mark.parametrize("how", ["killed", "disconnected"])
+@pytest.mark.parametrize("how", ["killed", "interrupted", "disconnected"])
 def test_a_broken_publish_leaves_the_previous_one(db, url, ask, how):
     db.publish(url)
     state = "select model, (select count(*) from fql.why) from fql.models"
     with deliveries.python(ENDLESS, url) as publisher:
         backend = copying(ask)
         assert ask(state) == [("late", 600)]
+        if how == "interrupted":
+            publisher.send_signal(signal.SIGINT)
+            assert "KeyboardInterrupt" in publisher.communicate(timeout=30)[1]
         if how == "disconnected":
             ask(f"select pg_terminate_backend({backend})")
             message = publisher.communicate(timeout=60)[1]

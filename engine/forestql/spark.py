@@ -23,7 +23,7 @@ from forestql.store.opening import open_memory
 from forestql.store.session import Session
 
 CHECK_KEYS = "spark.forestql.checkKeys"
-BATCH_LINES = 65_536
+BATCH_LINES = 8_192  # With its text spelt out, a batch still fits in the cache.
 
 _broadcasts: dict[tuple[str, int], Broadcast] = {}
 
@@ -106,15 +106,15 @@ def _broadcast(context: SparkContext, model: CompiledModel) -> Broadcast:
 
 
 def _with_key_check(rows: DataFrame, column: str, key: str) -> DataFrame:
-    """A task sees only its own keys. This adds no rows, but fails if two tasks share one."""
+    """A task sees only its own keys. This keeps every row, but first fails if two tasks would share one."""
     message = functions.concat(
         functions.lit(f"The key column {key!r} has '"),
         functions.col(column).cast("string"),
         functions.lit("' more than once. Each row needs its own key."),
     )
     repeated = rows.where(functions.col(column).isNotNull()).groupBy(column).count().where("count > 1")
-    failing = repeated.select(functions.raise_error(message).cast(rows.schema[column].dataType).alias(column))
-    return failing.unionByName(rows, allowMissingColumns=True).select(rows.columns)
+    fault = repeated.select(functions.min(functions.raise_error(message).cast("string")))
+    return rows.where(fault.scalar().isNull())
 
 
 def _portable(background: Any, session: Session, model: CompiledModel) -> Any:

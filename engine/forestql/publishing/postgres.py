@@ -70,7 +70,7 @@ class Schema:
                 self._run(f"create index on {self._path(name)} ({', '.join(map(identifier, table.key))})")
             self._describe(table, name)
         for old, new in rebuilt.items():
-            self._copy_grants(old, new)
+            self._copy_rights(old, new)
         if gone := sorted(previous - {table.name for table in contents.tables} | set(rebuilt)):
             self._run(f"drop table {', '.join(map(self._path, gone))}")
         for old, new in rebuilt.items():
@@ -134,14 +134,25 @@ class Schema:
             cursor.adbc_statement.set_sql_query(";".join(statements))
             cursor.adbc_statement.execute_update()
 
-    def _copy_grants(self, old: str, new: str) -> None:
-        grants = self._ask(
-            "select a.privilege_type, case when a.grantee = 0 then 'public' else a.grantee::regrole::text end "
-            "from pg_class as c, aclexplode(c.relacl) as a where c.oid = $1::text::regclass",
-            self._path(old),
-        )
-        for privilege, quoted_role in grants:
+    def _copy_rights(self, old: str, new: str) -> None:
+        """Nobody may read the rebuilt table who could not read the old one."""
+        if self._ask("select 1 from pg_class where oid = $1::text::regclass and relrowsecurity", self._path(old)):
+            raise ForestQLError(
+                f"The columns of {self._name}.{old} have changed, and rebuilding it would lose its row-level security. "
+                "Drop it, publish, and set its policies again."
+            )
+        for privilege, quoted_role in self._grants(new):  # From the schema's default privileges.
+            self._run(f"revoke {privilege} on {self._path(new)} from {quoted_role}")
+        for privilege, quoted_role in self._grants(old):
             self._run(f"grant {privilege} on {self._path(new)} to {quoted_role}")
+
+    def _grants(self, table: str) -> list[tuple[str, str]]:
+        return self._ask(
+            "select a.privilege_type, case when a.grantee = 0 then 'public' else a.grantee::regrole::text end "
+            "from pg_class as c, aclexplode(c.relacl) as a "
+            "where c.oid = $1::text::regclass and a.grantee <> c.relowner",
+            self._path(table),
+        )
 
     def _path(self, table: str) -> str:
         return identifier(self._name, table)

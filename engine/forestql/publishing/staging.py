@@ -25,7 +25,7 @@ def staging(folder: Path, target: Path) -> Iterator[Path]:
             held.enter_context(attached(lock, read_only=False))
         work = folder / "work"
         shutil.rmtree(work, ignore_errors=True)
-        work.mkdir()
+        work.mkdir(mode=0o700)  # Its files do not have their final rights yet.
         try:
             yield work
         finally:
