@@ -15,10 +15,8 @@ from forestql.forest import Forest
 from forestql.methods.job import Job
 from forestql.methods.lines import Lines, names_of, to_arrow
 from forestql.model.compiled import CompiledModel
-from forestql.rows import files
 from forestql.rows.chunks import Chunk
 from forestql.rows.names import locate
-from forestql.rows.sources import open_source
 from forestql.store.opening import open_memory
 from forestql.store.session import Session
 
@@ -38,7 +36,7 @@ def on_executors(forest: Forest, name: str, /, rows: DataFrame, key: str | None 
         raise ForestQLError("Spark Connect cannot broadcast a model. Use a classic Spark session.")
     model = forest._models.compiled(forest.name)
     if options.get("background") is not None:
-        options["background"] = _portable(options["background"], forest._session, model)
+        options["background"] = _portable(options["background"], forest)
     options["key"] = key
 
     # Only the columns in use go to Python. They are numbered on the way, since Spark reads dots in names as paths.
@@ -117,19 +115,14 @@ def _with_key_check(rows: DataFrame, column: str, key: str) -> DataFrame:
     return rows.where(fault.scalar().isNull())
 
 
-def _portable(background: Any, session: Session, model: CompiledModel) -> Any:
+def _portable(background: Any, forest: Forest) -> pa.Table:
     """Rows that the executors can read, which a table of the store or a file of the driver's is not."""
     if isinstance(background, DataFrame):
         raise ForestQLError("The background goes to every executor, so it must be local. Pass its .toArrow().")
-    source = open_source(background, session)
-    if source.names is None:
-        return background
-    places = locate(model.feature_names, source.names)
-    table = pa.concat_tables(source.read(places)).rename_columns(model.feature_names)
-    if source.untyped:
-        gapped = (files.without_gap_words(table[column.name], column.labels) for column in model.columns)
-        return pa.table(list(gapped), model.feature_names)
-    return table
+    with forest._job("background", None) as job:
+        features = job.bind(background, keyed=False).whole().features
+    columns = [numbers if texts is None else texts.dictionary_decode() for numbers, texts in features]
+    return pa.table(columns, job.model.feature_names)
 
 
 def _decoded(kind: pa.DataType) -> pa.DataType:

@@ -8,13 +8,15 @@ import uuid
 import zlib
 from typing import Any
 
+import pyarrow as pa
+
 from forestql.errors import ForestQLError, listed
 from forestql.publishing.contents import Column, Contents, Table
 from forestql.publishing.postgres_login import in_transaction
 from forestql.store.quoting import identifier, literal
 
 LONGEST_NAME = 63  # In bytes. PostgreSQL cuts a longer one short without an error.
-BATCH_LINES = 65_536
+BATCH_LINES = 262_144
 LOCK_TIMEOUT = "30s"
 
 # For each of DuckDB's types, PostgreSQL's, and how DuckDB makes a value that loads as one.
@@ -43,7 +45,8 @@ AS_TEXT = ("text", "{}::varchar")
 
 def publish(contents: Contents, url: str, schema: str) -> dict[str, int]:
     contents.require_distinct_names()
-    names = [schema, *(each.name for table in contents.tables for each in (table, *table.columns))]
+    names = [schema, *(table.name for table in contents.tables)]
+    names += [column.name for table in contents.tables for column in table.columns]
     if unfit := [name for name in names if not 0 < len(name.encode()) <= LONGEST_NAME]:
         raise ForestQLError(f"PostgreSQL takes names of 1 to {LONGEST_NAME} bytes, which {listed(unfit)} is not.")
     return in_transaction(url, lambda cursor: Schema(cursor, schema).replace(contents))
@@ -118,7 +121,10 @@ class Schema:
             f"{_type(each)[1].format(identifier(each.name))} as {identifier(each.name)}" for each in table.columns
         )
         batches = contents.cursor.sql(f"select {values} from {table.source}").to_arrow_reader(BATCH_LINES)
-        n_lines = self._cursor.adbc_ingest(name, batches, mode="append", db_schema_name=self._name)
+        try:  # A batch at a time, since Ctrl-C cannot stop the driver in a stream.
+            n_lines = sum(self._cursor.adbc_ingest(name, each, "append", db_schema_name=self._name) for each in batches)
+        except (OSError, pa.ArrowException) as error:
+            raise ForestQLError(f"{table.name!r} could not be read: {error}") from error
         self._run(f"analyze {self._path(name)}")
         return n_lines
 
