@@ -19,8 +19,9 @@ ORIGIN = pa.schema(dict.fromkeys(["run", "model", "model_id", "kind", "method", 
 
 def ask(job: Job, runs: Sequence[Any], sql: str, *values: Any, n_models: int = 1) -> pd.DataFrame:
     """Run a query whose first parameters are the names of explain results, one of which is of the job's model."""
+    stored = [run for run in runs if is_stored(job.session, run)]
+    _check_origins(job, runs, stored, n_models)
     with ExitStack() as lent:
-        _check_origins(job, runs, n_models)
         names = [
             lent.enter_context(named(job.session, run, f"fql_run_{n + 1}", RUN_COLUMNS)) for n, run in enumerate(runs)
         ]
@@ -80,9 +81,8 @@ def _keyed(job: Job, rows: Any, key: str | None, column: str) -> Iterator[tuple[
         yield table, key
 
 
-def _check_origins(job: Job, runs: Sequence[Any], n_models: int) -> None:
+def _check_origins(job: Job, runs: Sequence[Any], stored: list[str], n_models: int) -> None:
     """As the macros do, but a DataFrame from explain says in its attrs what fql.runs would."""
-    stored = [run for run in runs if is_stored(job.session, run)]
     origins = job.session.arrow("from fql_private.origins(?)", stored).to_pylist() if stored else []
     for number, run in enumerate(runs):
         if isinstance(run, pd.DataFrame) and {"model", "kind"} <= run.attrs.keys():

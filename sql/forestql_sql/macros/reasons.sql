@@ -37,9 +37,20 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards') as tabl
         r.value is null and r.value_text is null as is_missing,
         r.contribution,
         concat(
-            r.feature, ' is ', coalesce(r.value_text, format('{:.10g}', r.value), 'missing'),
+            r.feature, ' is ',
+            -- Integers and decimals are written five times as fast as doubles.
+            case
+                when r.value is null then coalesce(r.value_text, 'missing')
+                when r.value = try_cast(r.value as bigint) then r.value::bigint::varchar
+                else format('{:.10g}', r.value)
+            end,
             if(direction = 'away', ', which lowers the score by ', ', which raises the score by '),
-            format('{:.3g}', abs(r.contribution)), '.'
+            case
+                when abs(r.contribution) between 0.001 and 10 then abs(r.contribution)::decimal(9, 4)::varchar
+                when abs(r.contribution) between 10 and 1e15 then abs(r.contribution)::decimal(18, 2)::varchar
+                else format('{:.2g}', abs(r.contribution))
+            end,
+            '.'
         ) as sentence
     from fql_ranked as r
     union all by name

@@ -1,0 +1,174 @@
+"""Flips, against trying every value on the original model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import zoo
+from sklearn.tree import DecisionTreeClassifier
+
+from forestql import ForestQLError
+
+N_ROWS = 12
+CASES = [
+    ("forest", {}),
+    ("forest of words", {}),
+    ("forest of words", {"output": "low"}),
+    ("forest of two targets", {"output": 1, "cutoff": 5.01}),
+    ("hist poisson", {"cutoff": 3.0}),
+    ("xgboost categories", {"output": 2, "cutoff": 0.4}),
+    ("lightgbm zero as missing", {"cutoff": 54.0}),
+    ("pipeline", {"cutoff": 0.7}),
+    ("pipeline sparse xgboost", {}),
+]
+
+
+def decide(model, rows, position, cutoff):
+    """By the library alone. `position` is the output's, or None."""
+    if cutoff is not None:
+        return zoo.native_predictions(model, rows)[:, position or 0] > cutoff
+    classes = model.predict(rows)
+    return classes if position is None else classes == model.classes_[position]
+
+
+def values_to_try(db, rows, feature):
+    if feature in zoo.LABELS:
+        return rows[feature].dropna().drop_duplicates().to_numpy()
+    if rows[feature].dtype.kind == "i":
+        return np.arange(-2, 9)
+    edges = db.sql("select boundary from fql.nodes where feature = ? and isfinite(boundary)", [feature]).boundary
+    near = [edges, np.nextafter(edges, np.inf), np.linspace(rows[feature].min(), rows[feature].max(), 30), [0]]
+    return np.unique(np.concatenate(near))
+
+
+def changed(rows, places, feature, values):
+    return rows.iloc[places].assign(**{feature: pd.array(values).astype(rows[feature].dtype)})
+
+
+@pytest.mark.parametrize(("name", "options"), CASES)
+def test_each_flip_flips_and_nothing_nearer_does(db, name, options):
+    model, everyone, _ = zoo.fitted(name)
+    rows, forest = everyone[:N_ROWS], db.add(model)
+    outputs, position = db.sql("from fql.outputs order by position").output.tolist(), options.get("output")
+    position = outputs.index(position) if isinstance(position, str) else position
+    options = options | {"output": None if position is None else outputs[position]}
+    cutoff = options.get("cutoff")
+    found, was = forest.flips(rows, **options), decide(model, rows, position, cutoff)
+    assert len(found) >= 5
+
+    for feature in rows:
+        values = values_to_try(db, everyone, feature)
+        places = np.arange(N_ROWS).repeat(len(values))
+        trials = changed(rows, places, feature, np.tile(values, N_ROWS))
+        flipped = (decide(model, trials, position, cutoff) != was[places]).reshape(N_ROWS, -1)
+        own = found[found.feature == feature]
+        assert own.row_key.tolist() == np.flatnonzero(flipped.any(axis=1)).tolist()
+        if own.empty:
+            continue
+        labels = {str(label): label for label in values}
+        new = [labels[text] for text in own.new_value_text] if feature in zoo.LABELS else own.new_value.to_numpy()
+        applied = changed(rows, own.row_key, feature, new)
+        assert (decide(model, applied, position, cutoff) != was[own.row_key]).all()
+        shown = [outputs.index(each) for each in own.output]
+        for column, frame in (("new_prediction", applied), ("prediction", rows.iloc[own.row_key])):
+            native = zoo.native_predictions(model, frame)[np.arange(len(own)), shown]
+            np.testing.assert_allclose(own[column], native, atol=zoo.tolerance(model))
+        for line in own.dropna(subset="value").itertuples():
+            assert abs(line.new_value - line.value) <= np.abs(values[flipped[line.row_key]] - line.value).min()
+
+    db.connection.register("given", rows.reset_index())
+    sql = "from fql.flips('model', 'given', 'index', output := ?, cutoff := ?)"
+    zoo.assert_same_lines(found, db.sql(sql, [options["output"], cutoff]))
+
+
+def test_only_what_is_allowed_changes(db):
+    model, rows, _ = zoo.fitted("pipeline")
+    rows, forest = rows[:40], db.add(model)
+    allowed = {"distance": range(0, 3000, 250), "carrier": ["EV", "O'Hare Air"], "gate": [25.0], "stops": []}
+    found = forest.flips(rows, features=[*allowed, "load"], allowed=allowed, integers="load")
+    assert set(found.feature) == {"distance", "carrier", "gate", "load"}
+    assert set(found.new_value_text.dropna()) == {"EV", "O'Hare Air", "25"}
+    assert (found.new_value.dropna() % 1 == 0).all()
+    values = np.array(allowed["distance"])
+    flipped = np.array([model.predict(rows.assign(distance=value)) != model.predict(rows) for value in values]).T
+    distances = np.where(flipped, np.abs(values - rows.distance.to_numpy()[:, np.newaxis]), np.inf)
+    expected = pd.Series(values[distances.argmin(axis=1)])[flipped.any(axis=1)]
+    assert found[found.feature == "distance"].set_index("row_key").new_value.to_dict() == expected.to_dict()
+    db.connection.register("given", rows.reset_index())
+    in_sql = db.sql(
+        """
+        from fql.flips('model', 'given', 'index', features := ['distance', 'carrier', 'gate', 'stops', 'load'],
+            allowed := {'distance': range(0, 3000, 250), 'carrier': ['EV', 'O''Hare Air'], 'gate': [25], 'stops': []},
+            integers := 'load')
+        """
+    )
+    zoo.assert_same_lines(found, in_sql)
+
+
+def stump(x, y):
+    return DecisionTreeClassifier().fit(pd.DataFrame({"x": x}), y)
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        ("integer", [1, 0]),
+        ("boolean", [1, 0]),
+        ("decimal(5, 2)", [0.51, 0.5]),
+        ("float", [0.5 + 2**-24, 0.5]),
+        ("double", [np.nextafter(0.5 + 2**-25, 1), 0.5 + 2**-25]),
+    ],
+)
+def test_new_values_fit_the_columns_type(db, kind, expected):
+    forest = db.add(stump([0, 1], ["no", "yes"]))
+    db.sql(f"create table given as select range as id, range::{kind} as x from range(2)")
+    for found in forest.flips("given", "id"), db.sql("from fql.flips('model', 'given', 'id') order by row_key"):
+        assert found.new_value.tolist() == expected
+        assert found.new_decision.tolist() == ["yes", "no"]
+
+
+def test_files_streams_and_tables(db, tmp_path):
+    forest, rows = db.add(stump([0, 10], [0, 1])), pd.DataFrame({"x": [2, 9]})
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    for given in tmp_path / "rows.csv", db.connection.from_df(rows).to_arrow_table().to_reader(1), rows.to_numpy():
+        assert forest.flips(given).new_value.tolist() == [6, 5]
+    assert forest.flips(rows, into="out").n_rows.item() == 2
+    assert db.sql("from out").new_value.tolist() == [6, 5]
+    assert list(forest.flips(rows[:0])) == list(db.sql("from out"))
+    assert forest.flips(rows, features=[]).empty
+
+
+def test_equal_distances_gaps_and_infinities(db):
+    forest = db.add(stump([0, 10, 20, np.nan], [1, 0, 1, 0]))
+    db.sql("create table given as from (values (0, 10.0::double), (1, null), (2, 'inf')) as given (id, x)")
+    in_sql = db.sql("from fql.flips('model', 'given', 'id', allowed := {'x': [4, 9, 11, 16]}) order by row_key")
+    for found in forest.flips("given", "id", allowed={"x": [4, 9, 11, 16]}), in_sql:
+        assert found.new_value.tolist() == [4, 4, 11]
+
+
+@pytest.mark.parametrize("positive", ["no", "yes"])
+def test_a_tie_goes_to_the_first_class(db, positive):
+    model, rows = stump([0, 1, 1, 2], ["no", "no", "yes", "yes"]), pd.DataFrame({"x": [0, 1, 2]})
+    found = db.add(model, positive=positive).flips(rows)
+    assert found.decision.tolist() == model.predict(rows).tolist()
+    assert found.new_value.tolist() == [2, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "value", "message"),
+    [
+        ("forest regressor", "cutoff", None, "needs a cutoff"),
+        ("forest of words", "cutoff", 0.5, "Say which output"),
+        ("forest", "cutoff", 50, "between 0 and 1"),
+        ("forest", "output", "nope", "no output 'nope'"),
+        ("forest", "features", ["stop"], "no feature 'stop'"),
+        ("forest", "allowed", {"stops": ["two"]}, "finite numbers, not 'two'"),
+        ("pipeline", "allowed", {"carrier": ["XX"]}, "no label 'XX'"),
+    ],
+)
+def test_bad_options_are_refused(db, name, option, value, message):
+    model, rows, _ = zoo.fitted(name)
+    db.connection.register("given", rows[:1].reset_index())
+    with pytest.raises(ForestQLError, match=message):
+        db.add(model).flips(rows, **{option: value})
+    with pytest.raises(ForestQLError, match=message):
+        db.sql(f"from fql.flips('model', 'given', 'index', {option} := ?)", [value])

@@ -1,0 +1,224 @@
+"""Reasons, drivers, drift and compare, against the same work done in pandas."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import zoo
+from sklearn.tree import DecisionTreeRegressor
+
+import forestql
+from forestql import ForestQLError
+
+ROWS = zoo.trips()[0].assign(id=lambda rows: "t" + rows.index.astype(str), half=np.arange(400) // 200)
+
+
+@pytest.fixture(scope="module")
+def store():
+    """Each model's run has the model's name. `trips` is the business table."""
+    with forestql.connect() as db:
+        db.connection.from_df(ROWS).create("trips")
+        models = {"full": "pipeline", "plain": "forest", "boosted": "xgboost", "words": "forest of words"}
+        for name, kind in models.items():
+            db.add(zoo.fitted(kind).model, name).explain("trips", "id", into=name)
+        yield db
+
+
+def predictions(kind):
+    return zoo.native_predictions(zoo.fitted(kind).model, zoo.fitted(kind).rows)
+
+
+@pytest.mark.parametrize(("direction", "sign"), [("towards", 1), ("away", -1)])
+def test_reasons_are_the_strongest_pushes_one_way(store, direction, sign):
+    lines = store.sql("from words where feature <> '(baseline)'")
+    pushes = lines[sign * lines.contribution > 1e-15].sort_values("contribution", ascending=sign < 0)
+    expected = pushes.assign(rank=pushes.groupby(["row_key", "output"]).cumcount() + 1).query("rank <= 2")
+    found = store["words"].reasons("words", 2, direction=direction)
+    zoo.assert_same_lines(found[expected.columns], expected)
+    assert found.sentence.str.contains("raises" if sign > 0 else "lowers").all()
+
+
+def test_a_reason_is_in_the_users_terms(store):
+    found = store["full"].reasons("full", 6).set_index(["feature", "row_key"])
+    given = ROWS.set_index("id")
+    for feature in ["load", "carrier"]:
+        own = found.loc[feature]
+        assert own.is_missing.any()
+        assert own.is_missing.tolist() == given[feature][own.index].isna().tolist()
+        assert own.sentence[own.is_missing].str.startswith(f"{feature} is missing, which raises").all()
+    assert found.sentence.str.startswith("carrier is EV, which raises the score by 0.").any()
+
+
+def test_sentences_suit_any_size_and_ties_go_by_name(store):
+    run = pd.DataFrame(
+        {
+            "feature": ["big", "b", "a", "tiny", "noise", "(baseline)"],
+            "value": [12345678.0, 0.25, np.inf, 1e-7, 1, np.nan],
+            "contribution": [12345.678, 0.5, 0.5, 1.234e-6, 1e-17, 9e9],
+        }
+    ).assign(row_key=1, output="y", value_text=None)
+    assert store["full"].reasons(run, 9).sentence.tolist() == [
+        "big is 12345678, which raises the score by 12345.68.",
+        "a is inf, which raises the score by 0.5000.",
+        "b is 0.25, which raises the score by 0.5000.",
+        "tiny is 1e-07, which raises the score by 1.2e-06.",
+    ]
+
+
+def test_drivers_equal_a_group_by(store):
+    lines = store.sql("from words where feature <> '(baseline)'").merge(ROWS, left_on="row_key", right_on="id")
+    lines["overall"] = lines.groupby(["output", "feature"]).contribution.transform("mean")
+    expected = (
+        lines.assign(segment=lines.carrier, size=lines.contribution.abs(), gap=lines.contribution - lines.overall)
+        .groupby(["segment", "output", "feature"], dropna=False, as_index=False)
+        .agg(
+            n_rows=("size", "size"),
+            mean=("contribution", "mean"),
+            mean_abs=("size", "mean"),
+            difference=("gap", "mean"),
+            standard_error=("contribution", "sem"),
+        )
+    )
+    assert expected.segment.isna().any()
+    zoo.assert_same_lines(store["words"].drivers("words", "trips", "ID", segment="Carrier"), expected)
+    by_index = store["words"].drivers(store["words"].explain(ROWS), ROWS, segment="carrier")
+    zoo.assert_same_lines(by_index, expected)
+
+
+def test_drift_adds_up_to_the_change_in_the_mean_score(store):
+    forest, (before, after) = store["words"], (ROWS[ROWS.half == half] for half in (0, 1))
+    found = forest.drift_within("words", "trips", "id", period="half", before=0, after=1)
+    zoo.assert_same_lines(forest.drift(forest.explain(before), forest.explain(after)), found)
+    scores, totals = predictions("forest of words"), found.groupby("output").sum(numeric_only=True)
+    np.testing.assert_allclose(totals.change, scores[200:].mean(0) - scores[:200].mean(0), atol=1e-12)
+    np.testing.assert_allclose(totals.mean_before, scores[:200].mean(0), atol=1e-12)
+    load = found.query("feature == 'load' and output == 'low'").iloc[0]
+    assert load.missing_change == pytest.approx(after.load.isna().mean() - before.load.isna().mean())
+    own = forest.explain(ROWS).query("feature == 'load' and output == 'low'").contribution
+    assert load.standard_error == pytest.approx(np.hypot(own[:200].sem(), own[200:].sem()))
+
+
+def test_drift_points_to_a_broken_feed(store):
+    forest = store["full"]
+    first = forest.drift("full", forest.explain(ROWS.assign(load=np.nan))).iloc[0]
+    assert (first.feature, first.missing_after) == ("load", 1)
+
+
+def test_shap_runs_and_views_serve_as_well(store):
+    forest = store["plain"]
+    forest.explain("trips", "id", method="shap", into="plain shap")
+    assert forest.reasons("plain shap", into="top").iloc[0][["kind", "method"]].tolist() == ["reasons", "shap"]
+    store.sql("create view live as from fql.explain('plain', 'trips', 'id')")
+    store.sql("create temporary view passing as from live")
+    store.sql(
+        "create view scored as select id, prediction > 0.5 as flagged "
+        "from trips join fql.predict('plain', 'trips', 'id') on row_key = id"
+    )
+    expected = forest.drivers("plain", "scored", "id", segment="flagged")
+    for run in ["live", "passing"]:
+        zoo.assert_same_lines(forest.drivers(run, "scored", "id", segment="flagged"), expected)
+
+
+def test_compare_aligns_features_and_finds_the_moved_cutoff(db):
+    rows = pd.DataFrame({"Age": np.arange(100.0), "old": np.arange(100) % 2, "new": np.arange(100) % 3})
+    before = DecisionTreeRegressor().fit(rows[["old", "Age"]], 9 * (rows.Age > 30) + rows.old)
+    after = DecisionTreeRegressor().fit(rows[["Age", "new"]].rename(columns=str.lower), rows.Age > 60)
+    found = db.add(before, "before").compare(db.add(after, "after")).set_index("feature")
+    assert found.status.to_dict() == {"age": "kept", "old": "dropped", "new": "added"}
+    assert found.loc["age", ["cutoff_before", "cutoff_after", "cutoff_share_after"]].tolist() == [30.5, 60.5, 1]
+    np.testing.assert_allclose(found.importance_before[["old", "age"]], before.feature_importances_)
+    assert found.importance_change.sum() == pytest.approx(0)
+
+
+def test_compared_runs_add_up_with_the_baseline(db):
+    rows, targets = zoo.trips()
+    other = zoo.forest(class_weight={0: 1, 1: 3}).fit(rows[["stops", "gate"]], targets["two"])
+    before, after = db.add(zoo.fitted("forest").model, "before"), db.add(other, "after")
+    runs = before.explain(rows), after.explain(rows)
+    change = other.predict_proba(rows[["stops", "gate"]])[:, 1] - predictions("forest")[:, 0]
+    np.testing.assert_allclose(before.compare_rows(*runs).groupby("row_key").change.sum(), change, atol=1e-12)
+    means = before.compare_runs(*runs).set_index("feature")
+    assert means.change.sum() == pytest.approx(change.mean(), abs=1e-12)
+    assert means.change["(baseline)"] > 0.1
+    assert (means.mean_before["gate"], means.mean_after["load"], set(means.n_rows)) == (0, 0, {400})
+
+
+@pytest.mark.parametrize("cutoff", [None, 0.7])
+def test_changed_decisions_are_the_models_own(store, cutoff):
+    before, after = (predictions(kind)[:, 0] for kind in ("pipeline", "xgboost"))
+    differs = (before > (cutoff or 0.5)) != (after > (cutoff or 0.5))
+    found = store["full"].compare_decisions("boosted", ROWS, "id", cutoff=cutoff)
+    assert set(found.row_key) == set(ROWS.id[differs])
+    own = found.set_index("row_key").loc[ROWS.id[differs]]
+    np.testing.assert_allclose(own.prediction_after, after[differs], atol=1e-5)
+    assert own.decision_after.tolist() == [str(int(each > (cutoff or 0.5))) for each in after[differs]]
+    in_sql = store.sql("from fql.compare_decisions('full', 'boosted', 'trips', 'id', cutoff := ?)", [cutoff])
+    zoo.assert_same_lines(found, in_sql)
+
+
+@pytest.fixture(scope="module")
+def mixed(store):
+    plain = store["plain"]
+    plain.explain("trips", "id", method="shap", into="by_shap")
+    plain.explain("trips", "id", wide=True, into="wide")
+    plain.explain(ROWS[:50], "id", into="some")
+    plain.predict("trips", "id", into="predicted")
+    for half in (0, 1):
+        plain.explain(ROWS[:20], "id", method="shap", background=ROWS[half::40], into=f"against_{half}")
+    for name in ("stale", "gone"):
+        store.add(zoo.fitted("tree").model, name).explain("trips", "id", into=name)
+    store.add(zoo.fitted("tree").model, "stale", replace=True)
+    store.remove("gone")
+    store.sql(
+        """
+        create view over_stale as from main.stale where feature <> 'stops';
+        create view twice_over as from over_stale;
+        create view blend as from plain union all from by_shap;
+        create view live_boosted as from fql.explain('boosted', 'trips', 'id');
+        create view nothing as from plain limit 0;
+        """
+    )
+    return store
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("drift('plain', 'by_shap')", "different methods.*'plain' is by path and 'by_shap' by shap"),
+        ("compare_runs('plain', 'boosted')", "different scales.*'boosted' is in log_odds"),
+        ("compare_rows('plain', 'live_boosted')", "different scales"),
+        ("drift('plain', 'full')", "different models"),
+        ("drift('against_0', 'against_1')", "different baselines"),
+        ("drift('plain', 'nothing')", "no explained rows in 'nothing'"),
+        ("reasons('blend')", "different methods"),
+        ("reasons('Main.STALE') where rank = 9", "'stale', which has since been replaced"),
+        ("drivers('twice_over', 'trips', 'id', 'gate')", "since been replaced"),
+        ("reasons('gone')", "since been removed"),
+        ("reasons('predicted')", "is a result of predict"),
+        ("reasons('wide')", "not a long result"),
+        ("reasons('plain', k := 0)", "k must be a whole number"),
+        ("reasons('plain', direction := 'up')", "direction must be"),
+        ("drivers('plain', 'trips', 'id', 'nope')", "no column 'nope'"),
+        ("drivers('plain', 'trips', 'nope', 'gate')", "no column 'nope'"),
+        ("drivers('plain', 'trips', 'carrier', 'gate')", "'AA' more than once"),
+        ("drift_within('plain', 'trips', 'id', 'half', 0, 2)", "no explained rows in half 2"),
+        ("drift_within('plain', 'trips', 'id', 'half', 1, 1)", "same period"),
+        ("compare_runs('plain', 'some')", "same rows"),
+        ("compare('plain', 'nope')", "no model 'nope'"),
+        ("compare_decisions('plain', 'words', 'trips', 'id')", "same classes"),
+    ],
+)
+def test_sql_refuses(mixed, call, message):
+    with pytest.raises(ForestQLError, match=message):
+        mixed.sql(f"select count(*) from fql.{call}")
+
+
+def test_python_refuses_frames_that_do_not_go_together(store, db):
+    plain = store["plain"]
+    with pytest.raises(ForestQLError, match="different methods"):
+        plain.drift("plain", plain.explain(ROWS, method="shap"))
+    with pytest.raises(ForestQLError, match="explains model 'full', not 'plain'"):
+        plain.reasons("full")
+    with pytest.raises(ForestQLError, match="No value of the column 'id'"):
+        plain.drivers("plain", ROWS.assign(id=ROWS.id + "x"), "id", segment="gate")
+    with pytest.raises(ForestQLError, match="same store"):
+        plain.compare(db.add(zoo.fitted("tree").model))

@@ -1,0 +1,123 @@
+"""Rules, against the leaves that rows reach."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+import zoo
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from forestql import ForestQLError
+
+EVERY_RULE = {"top": 2000, "min_support": 0, "overlap": 1}
+
+
+def selected(db, rules, table="given"):
+    """The ids that each clause selects."""
+    columns = ", ".join(f"list(id) filter (where {clause})" for clause in rules.clause)
+    return [set(ids or ()) for ids in db.connection.execute(f"select {columns} from {table}").fetchone()]
+
+
+def assert_clauses_reach_their_nodes(db, rules, table="given"):
+    nodes = db.sql("select tree, node, parent from fql.nodes where parent is not null")
+    parents, reaching = {(tree, node): parent for tree, node, parent in nodes.to_numpy()}, {}
+    for row, tree, node in db.model().leaves(table, "id").to_numpy():
+        while node:
+            reaching.setdefault((tree, node), set()).add(row)
+            node = parents[tree, node]
+    expected = [reaching.get(place, set()) for place in zip(rules.tree, rules.node, strict=True)]
+    assert selected(db, rules, table) == expected
+    return expected
+
+
+@pytest.mark.parametrize("name", ["forest of words", "lightgbm", "lightgbm zero as missing", "pipeline"])
+def test_each_clause_selects_the_rows_that_reach_its_node(db, name):
+    forest, rows = db.add(zoo.fitted(name).model), zoo.trips(seed=1)[0]
+    rows.loc[:20, ["carrier", "gate"]] = "new", 99
+    for feature, own in db.sql("from fql.nodes where depth <= 3 and isfinite(boundary)").groupby("feature"):
+        if feature != "stops":
+            edges = np.concatenate([own.boundary, np.nextafter(own.boundary, np.inf)])
+            rows.loc[100 : 99 + len(edges), feature] = edges
+    db.connection.from_df(rows.assign(id=rows.index)).create("given")
+    db.sql("update given set load = 'nan' where load is null and id % 2 = 0")
+    rules = forest.rules("given", depth=4, output="low" if "words" in name else None, **EVERY_RULE)
+    assert len(rules) > 30
+    assert rules.n_rows.tolist() == list(map(len, assert_clauses_reach_their_nodes(db, rules)))
+
+
+def test_quotes_in_names_and_labels(db):
+    labels = ["O'Hare", 'say "hi"', "a or b", "'); drop table given; --"]
+    rows = pd.DataFrame({'the "city"': labels * 10, "it's": np.arange(40) / 3, "order": np.arange(40) % 3 == 0})
+    encoded = make_column_transformer((zoo.one_hot(), ['the "city"']), remainder="passthrough")
+    target = np.arange(40) % 4 + 2 * (rows["it's"] > 5) + rows.order
+    forest = db.add(make_pipeline(encoded, DecisionTreeRegressor(random_state=0)).fit(rows, target))
+    db.connection.from_df(rows.assign(id=rows.index)).create("given")
+    rules = forest.rules(rows, depth=5, **EVERY_RULE)
+    assert_clauses_reach_their_nodes(db, rules)
+    assert rules.rule.str.contains("""the "city" = O'Hare""", regex=False).any()
+
+
+@pytest.mark.parametrize("kind", ["varchar", "double"])
+def test_labels_that_are_numbers_in_a_column_of_another_type(db, kind):
+    model, rows, _ = zoo.fitted("pipeline")
+    db.connection.from_df(rows.assign(id=rows.index)).select(f"* replace (gate::double::{kind} as gate)").create("given")
+    rules = db.add(model).rules("given", **EVERY_RULE)
+    assert rules.clause.str.contains("gate").any()
+    assert_clauses_reach_their_nodes(db, rules)
+
+
+def test_support_and_lift_are_those_of_the_users_rows(db):
+    rows, targets = zoo.trips(5_000, seed=2)
+    rows = rows.assign(id=rows.index, late=pd.array(targets["two"] == 1, "boolean"))
+    rows.loc[::7, "late"] = None
+    db.connection.register("given", rows)
+    rules = db.add(zoo.fitted("pipeline").model).rules(rows, "late", top=8, min_support=0.1)
+    members = [rows.late[list(ids)] for ids in selected(db, rules)]
+    assert rules["rank"].tolist() == list(range(1, 9))
+    assert rules.support.min() >= 0.1
+    np.testing.assert_allclose(rules.support, [len(each) / len(rows) for each in members])
+    np.testing.assert_allclose(rules.lift, [each.mean() / rows.late.mean() for each in members])
+    assert ((rules.lift > 1) == (rules.effect > 0)).all()
+
+
+def test_near_duplicates_are_merged_and_the_planted_rule_comes_first(db):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"age": random.integers(0, 100, 2000), "pay": random.random(2000)})
+    rows["y"] = (rows.age > 70) & (random.random(2000) < 0.9) | (random.random(2000) < 0.05)
+    forest = db.add(zoo.forest(n_estimators=20, max_depth=2).fit(rows[["age", "pay"]], rows.y))
+    db.connection.register("given", rows.assign(id=rows.index))
+    rules = forest.rules(rows, "y")
+    assert rules.rule[0] == "age > 70"
+    assert rules.n_nodes[0] >= 10
+    assert all(len(one & other) < 0.7 * len(one | other) for one, other in combinations(selected(db, rules), 2))
+
+
+def test_words_for_gaps_and_ranges(db, tmp_path):
+    rows = pd.DataFrame({"x": [1.0, 2, 3, 3, np.nan, np.nan, np.nan], "y": ["a", "b", "a", "a", "c", "c", "c"]})
+    forest = db.add(DecisionTreeClassifier().fit(rows[["x"]], rows.y))
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    for given in rows, tmp_path / "rows.csv":
+        rules = forest.rules(given, "y", output="b", **EVERY_RULE).set_index("rule")
+        assert set(rules.index) == {"x is missing", "x is not missing", "x <= 2.5", "x > 2.5", "x <= 1.5", "1.5 < x <= 2.5"}
+        assert rules.lift["1.5 < x <= 2.5"] == pytest.approx(7)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "Say which output"),
+        (", 'stops', output := 'low'", "not one of the classes"),
+        (", 'nope', output := 'low'", "no column 'nope'"),
+        (", depth := 0, output := 'low'", "depth must be"),
+        (", overlap := 2, output := 'low'", "overlap must be"),
+    ],
+)
+def test_bad_options_are_refused(db, options, message):
+    model, rows, _ = zoo.fitted("forest of words")
+    db.add(model)
+    db.connection.register("given", rows[:20])
+    with pytest.raises(ForestQLError, match=message):
+        db.sql(f"from fql.rules('model', 'given'{options})")
