@@ -165,12 +165,16 @@ def flips() -> None:
     # Both sides of a boundary are in `tried`, but one prediction serves all the values between two boundaries.
     boundaries = db.sql("select distinct feature, boundary from fql.nodes where boundary is not null")
     values = {name: own.boundary.to_numpy() for name, own in boundaries.groupby("feature")}
-    values |= {names[place]: own.value_text.to_numpy() for place, own in tried.dropna(subset="code").groupby("position")}
+    values |= {
+        names[place]: own.value_text.to_numpy() for place, own in tried.dropna(subset="code").groupby("position")
+    }
 
     def try_each() -> None:
         for name, own in values.items():
             for some in np.array_split(own, -(-len(own) // 100)):
-                model().predict(rows.iloc[np.tile(np.arange(len(rows)), len(some))].assign(**{name: some.repeat(len(rows))}))
+                model().predict(
+                    rows.iloc[np.tile(np.arange(len(rows)), len(some))].assign(**{name: some.repeat(len(rows))})
+                )
 
     peer = seconds(try_each, 1)
     db["late"].flips(rows)
@@ -178,7 +182,12 @@ def flips() -> None:
     whole = seconds(lambda: db["late"].flips("flights", "flight_id"), 1)
     compare("flips", f"{label}, scaled from {PEER_ROWS:,} rows", peer * len(flights()) / PEER_ROWS, whole, 20)
     db.connection.register("few", rows.reset_index())
-    compare(f"flips, SQL, {PEER_ROWS:,} rows", label, peer, seconds(lambda: db.sql("from fql.flips('late', 'few', 'index')"), 1))
+    compare(
+        f"flips, SQL, {PEER_ROWS:,} rows",
+        label,
+        peer,
+        seconds(lambda: db.sql("from fql.flips('late', 'few', 'index')"), 1),
+    )
 
 
 if __name__ == "__main__":

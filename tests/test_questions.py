@@ -35,6 +35,8 @@ def test_reasons_are_the_strongest_pushes_one_way(store, direction, sign):
     found = store["words"].reasons("words", 2, direction=direction)
     zoo.assert_same_lines(found[expected.columns], expected)
     assert found.sentence.str.contains("raises" if sign > 0 else "lowers").all()
+    one = store["words"].reasons("words", 2, direction=direction, row_key="t7")
+    zoo.assert_same_lines(one, found[found.row_key == "t7"])
 
 
 def test_a_reason_is_in_the_users_terms(store):
@@ -190,8 +192,11 @@ def mixed(store):
         ("drift('against_0', 'against_1')", "different baselines"),
         ("drift('plain', 'nothing')", "no explained rows in 'nothing'"),
         ("reasons('blend')", "different methods"),
-        ("reasons('Main.STALE') where rank = 9", "'stale', which has since been replaced"),
-        ("drivers('twice_over', 'trips', 'id', 'gate')", "since been replaced"),
+        ("reasons('Main.STALE')", "'stale', which has since been replaced"),
+        ("reasons('stale') where row_key = 't7'", "since been replaced"),
+        ("compare_runs('plain', 'boosted') where feature = 'load'", "different scales"),
+        ("drift('plain', 'by_shap') where change > 0", "different methods"),
+        ("drivers('twice_over', 'trips', 'id', 'gate') where n_rows > 9", "since been replaced"),
         ("reasons('gone')", "since been removed"),
         ("reasons('predicted')", "is a result of predict"),
         ("reasons('wide')", "not a long result"),

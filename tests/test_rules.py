@@ -63,7 +63,9 @@ def test_quotes_in_names_and_labels(db):
 @pytest.mark.parametrize("kind", ["varchar", "double"])
 def test_labels_that_are_numbers_in_a_column_of_another_type(db, kind):
     model, rows, _ = zoo.fitted("pipeline")
-    db.connection.from_df(rows.assign(id=rows.index)).select(f"* replace (gate::double::{kind} as gate)").create("given")
+    db.connection.from_df(rows.assign(id=rows.index)).select(f"* replace (gate::double::{kind} as gate)").create(
+        "given"
+    )
     rules = db.add(model).rules("given", **EVERY_RULE)
     assert rules.clause.str.contains("gate").any()
     assert_clauses_reach_their_nodes(db, rules)
@@ -101,7 +103,14 @@ def test_words_for_gaps_and_ranges(db, tmp_path):
     rows.to_csv(tmp_path / "rows.csv", index=False)
     for given in rows, tmp_path / "rows.csv":
         rules = forest.rules(given, "y", output="b", **EVERY_RULE).set_index("rule")
-        assert set(rules.index) == {"x is missing", "x is not missing", "x <= 2.5", "x > 2.5", "x <= 1.5", "1.5 < x <= 2.5"}
+        assert set(rules.index) == {
+            "x is missing",
+            "x is not missing",
+            "x <= 2.5",
+            "x > 2.5",
+            "x <= 1.5",
+            "1.5 < x <= 2.5",
+        }
         assert rules.lift["1.5 < x <= 2.5"] == pytest.approx(7)
 
 

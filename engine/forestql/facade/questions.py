@@ -15,13 +15,15 @@ LARGEST_CHANGE_FIRST = "order by output, abs(change) desc, feature"
 
 
 class Questions(StoredModel):
-    def reasons(self, run: Any, k: int = 3, *, direction: str = "towards", into: str | None = None) -> pd.DataFrame:
-        """The `k` features that push each row's score furthest towards the output, or with "away", from it."""
+    def reasons(
+        self, run: Any, k: int = 3, *, direction: str = "towards", row_key: Any = None, into: str | None = None
+    ) -> pd.DataFrame:
+        """The `k` features that push each row's score, or one row's, furthest towards the output, or "away"."""
         from forestql.methods.questions import ask
 
         with self._job("reasons", into) as job:
-            sql = "from fql.reasons(?, k := ?, direction := ?) order by row_key, output, rank"
-            return ask(job, [run], sql, k, direction)
+            sql = "from fql.reasons(?, k := ?, direction := ?, row_key := ?) order by row_key, output, rank"
+            return ask(job, [run], sql, k, direction, row_key)
 
     def drivers(
         self, run: Any, rows: Any, key: str | None = None, *, segment: str, into: str | None = None

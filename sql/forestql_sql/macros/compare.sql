@@ -34,4 +34,6 @@ create or replace macro fql.compare(before, after) as table
     full join fql_private.profile(after) as a on b.name = a.name
     union all by name
     select null::varchar as feature
-    from fql_private.guard('{store_id}', coalesce(fql_private.model_fault(before), fql_private.model_fault(after)));
+    from fql_private.guard(
+        '{store_id}', coalesce(fql_private.model_fault(before), fql_private.model_fault(after))
+    );

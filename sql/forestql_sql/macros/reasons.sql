@@ -5,6 +5,7 @@
 --   run: The name of a stored explain result, or of a view over one or over fql.explain.
 --   k: The most reasons for a row, from 1 to 20,000.
 --   direction: towards or away.
+--   row_key: Only the row with this key. That is far quicker than filtering the whole result.
 -- Columns:
 --   row_key: The row's key, in its own type.
 --   output: The class or target.
@@ -16,14 +17,16 @@
 --   contribution: How far the feature moved the score.
 --   sentence: The same in words.
 
-create or replace macro fql.reasons(run, k := 3, direction := 'towards') as table
+create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key := null) as table
     with fql_ranked as (
         select
             l.*,
             row_number() over (partition by l.row_key, l.output order by abs(l.contribution) desc, l.feature asc) as rank
         from fql_private.run_lines(run) as l
         -- Pushes that cancel leave a rounding error, which is no reason.
-        where l.feature <> '(baseline)' and l.contribution * if(direction = 'away', -1, 1) > 1e-15
+        where
+            l.feature <> '(baseline)' and l.contribution * case when direction = 'away' then -1 else 1 end > 1e-15
+            and (row_key is null or l.row_key = row_key)
         qualify rank <= k
     )
 
@@ -44,7 +47,7 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards') as tabl
                 when r.value = try_cast(r.value as bigint) then r.value::bigint::varchar
                 else format('{:.10g}', r.value)
             end,
-            if(direction = 'away', ', which lowers the score by ', ', which raises the score by '),
+            case when direction = 'away' then ', which lowers the score by ' else ', which raises the score by ' end,
             case
                 when abs(r.contribution) between 0.001 and 10 then abs(r.contribution)::decimal(9, 4)::varchar
                 when abs(r.contribution) between 10 and 1e15 then abs(r.contribution)::decimal(18, 2)::varchar

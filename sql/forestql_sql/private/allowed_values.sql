@@ -3,13 +3,15 @@
 
 create or replace macro fql_private.allowed_values(model, allowed) as table
     with fql_lists as (
-        select unnest(map_entries(allowed::map (varchar, varchar[]))) as entry
+        select
+            unnest(map_keys(allowed::map (varchar, varchar[]))) as feature,
+            unnest(map_values(allowed::map (varchar, varchar[]))) as listed
     ),
 
     fql_given as (
         select
-            l.entry.key as feature,
-            unnest(list_append(l.entry.value, null)) as written
+            l.feature,
+            unnest(list_append(l.listed, null)) as written
         from fql_lists as l
     )
 

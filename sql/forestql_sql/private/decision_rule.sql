@@ -50,7 +50,7 @@ create or replace macro fql_private.decision_rule(model, chosen, cutoff) as tabl
         l.link,
         l.is_chosen,
         case when l.label is null then 1e-12 * abs(l.baseline) else 1e-12 end as slack,
-        l.score + if(l.wins_ties, -slack, slack) as bar,
+        l.score + case when l.wins_ties then -slack else slack end as bar,
         coalesce(l.label, 'above') as yes,
         coalesce(l.other_label, 'not ' || l.label, 'not above') as no
     from fql_levels as l;

@@ -29,13 +29,11 @@ create or replace macro fql_private.decisions(scores, rule) as table
         r.output,
         r.score,
         fql_private.link(r.link, r.score, r.top_score + ln(c.total)) as prediction,
-        if(
-            case r.kind
-                when 'above' then r.score > r.bar
-                when 'odds' then exp(r.score - r.top_score - r.bar) > c.others
-                else r.position = c.winner
-            end,
-            r.yes, r.no
-        ) as decision
+        case
+            when r.kind = 'above' and r.score > r.bar then r.yes
+            when r.kind = 'odds' and exp(r.score - r.top_score - r.bar) > c.others then r.yes
+            when r.kind = 'top' and r.position = c.winner then r.yes
+            else r.no
+        end as decision
     from fql_ranged as r
     inner join fql_cases as c on r.case_id = c.case_id and r.position = c.shown;

@@ -40,7 +40,7 @@ create or replace macro fql_private.flip_scores(model, cells, tried) as table
             e.place,
             o.output,
             o.baseline,
-            m.tree_weight * sum(if(e.output_position = o.position, e.change, 0)) as jump
+            m.tree_weight * sum(case when e.output_position = o.position then e.change else 0 end) as jump
         from fql_events as e
         inner join fql.outputs as o on o.model = model
         inner join fql.models as m on m.model = model

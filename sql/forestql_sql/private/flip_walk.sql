@@ -4,22 +4,25 @@
 -- Grain: one row for each row, free feature, output and node visited.
 
 create or replace macro fql_private.flip_walk(model, cells, tried) as table
-    with recursive fql_numbers as (
-        select * from query_table(tried) as t
+    with recursive fql_merged as (
+        -- Values and splits in one order, since DuckDB refuses an ASOF join here.
+        select
+            t.position as feature_position,
+            t.value as boundary,
+            t.place
+        from query_table(tried) as t
         where t.code is null
-    ),
-
-    fql_steps as (
+        union all by name
         select * from fql_private.stored_steps as s
         where s.model = model
     ),
 
     fql_splits as materialized (
         select
-            s.*,
-            coalesce(n.place + 1, 0) as first_right
-        from fql_steps as s
-        asof left join fql_numbers as n on s.feature_position = n.position and s.boundary >= n.value
+            m.*,
+            coalesce(max(m.place) over (partition by m.feature_position order by m.boundary) + 1, 0) as first_right
+        from fql_merged as m
+        qualify m.step is not null
     ),
 
     fql_starts as (
@@ -52,11 +55,11 @@ create or replace macro fql_private.flip_walk(model, cells, tried) as table
             turn.first_cell,
             turn.free,
             turn.code,
-            if(side.is_left, turn.left_step, turn.right_step) as step,
-            if(side.is_left, turn.low, turn.cut) as low,
-            if(side.is_left, turn.cut, turn.high) as high,
+            case when side.is_left then turn.left_step else turn.right_step end as step,
+            case when side.is_left then turn.low else turn.cut end as low,
+            case when side.is_left then turn.cut else turn.high end as high,
             turn.output_position,
-            if(side.is_left, turn.left_change, turn.right_change) as change
+            case when side.is_left then turn.left_change else turn.right_change end as change
         from (
             select
                 here.* exclude (step, change),
@@ -64,21 +67,25 @@ create or replace macro fql_private.flip_walk(model, cells, tried) as table
                 s.right_step,
                 s.left_change,
                 s.right_change,
-                if(s.feature_position = here.free, here.code, c.code) as tested,
+                case when s.feature_position = here.free then here.code else c.code end as tested,
+                case
+                    when tested is null then c.value <= s.boundary
+                    when tested = -1 then s.gap_goes_left
+                    when tested = -2 then s.special_goes_left
+                    else get_bit(s.left_labels, tested) = 1
+                end as goes_left,
                 case
                     when tested is null and s.feature_position = here.free
                         then least(greatest(s.first_right, here.low), here.high)
-                    when tested is null then if(c.value <= s.boundary, here.high, here.low)
-                    when tested = -1 then if(s.gap_goes_left, here.high, here.low)
-                    when tested = -2 then if(s.special_goes_left, here.high, here.low)
-                    else if(get_bit(s.left_labels, tested) = 1, here.high, here.low)
+                    when goes_left then here.high
+                    else here.low
                 end as cut
             from fql_walks as here
             inner join fql_splits as s on here.step = s.step
             inner join query_table(cells) as c on here.first_cell + s.feature_position = c.cell_id
         ) as turn
         cross join (values (true), (false)) as side (is_left)
-        where turn.cut <> if(side.is_left, turn.low, turn.high)
+        where turn.cut <> case when side.is_left then turn.low else turn.high end
     )
 
     select * exclude (code, step) from fql_walks;

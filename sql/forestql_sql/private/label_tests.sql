@@ -36,9 +36,9 @@ create or replace macro fql_private.label_tests(model, conditions) as table
         select
             l.*,
             len(l.failing) < len(l.passing) as is_negative,
-            if(is_negative, l.failing, l.passing) as said,
-            array_to_string(said[:6], ', ') || if(len(said) > 6, ' and ' || (len(said) - 6) || ' more', '') as listing,
-            if(l.allows_special, ' not in (', ' in (') as operator
+            case when is_negative then l.failing else l.passing end as said,
+            concat(array_to_string(said[:6], ', '), ' and ' || nullif(len(said[7:]), 0) || ' more') as listing,
+            case when l.allows_special then ' not in (' else ' in (' end as operator
         from fql_lists as l
     )
 
@@ -46,15 +46,18 @@ create or replace macro fql_private.label_tests(model, conditions) as table
         s.node_id,
         s.position,
         case
-            when len(s.said) = 1 then s.feature || if(s.is_negative, ' <> ', ' = ') || s.said[1]
-            when len(s.said) > 1 then s.feature || if(s.is_negative, ' not in (', ' in (') || s.listing || ')'
-            when s.is_negative then if(s.allows_special, '', s.feature || ' is a known label')
+            when len(s.said) = 1 and s.is_negative then s.feature || ' <> ' || s.listing
+            when len(s.said) = 1 then s.feature || ' = ' || s.listing
+            when len(s.said) > 1 and s.is_negative then s.feature || ' not in (' || s.listing || ')'
+            when len(s.said) > 1 then s.feature || ' in (' || s.listing || ')'
+            when s.is_negative and s.allows_special then ''
+            when s.is_negative then s.feature || ' is a known label'
             when s.allows_special then s.feature || ' is a new label'
         end as words,
         case
             when s.numbers is not null or s.texts is not null or s.allows_special
                 then concat_ws(
-                    if(s.allows_special, ' and ', ' or '),
+                    case when s.allows_special then ' and ' else ' or ' end,
                     s.as_number || s.operator || s.numbers || ')',
                     s.as_text || s.operator || s.texts || ')'
                 )

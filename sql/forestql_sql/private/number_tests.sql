@@ -7,12 +7,16 @@ create or replace macro fql_private.number_tests(conditions) as table
         select
             k.*,
             coalesce(k.low, '-inf'::double) < coalesce(k.high, 'inf'::double) or k.low is null as has_range,
-            format('{:.7g}', if(k.is_integer, floor(k.low), k.said_low) + 0) as above,
-            format('{:.7g}', if(k.is_integer, floor(k.high), k.said_high) + 0) as up_to,
+            case when k.is_integer then floor(k.low) else k.low end as exact_low,
+            case when k.is_integer then floor(k.high) else k.high end as exact_high,
+            case when k.is_integer then fql_private.number_literal(exact_low) else format('{:.7g}', k.said_low) end
+                as above,
+            case when k.is_integer then fql_private.number_literal(exact_high) else format('{:.7g}', k.said_high) end
+                as up_to,
             concat_ws(
                 ' and ',
-                k.as_number || ' > ' || fql_private.number_literal(if(k.is_integer, floor(k.low), k.low)),
-                k.as_number || ' <= ' || fql_private.number_literal(if(k.is_integer, floor(k.high), k.high))
+                k.as_number || ' > ' || fql_private.number_literal(exact_low),
+                k.as_number || ' <= ' || fql_private.number_literal(exact_high)
             ) as in_range,
             k.as_number || ' between ' || fql_private.number_literal(k.placeholder_low)
             || ' and ' || fql_private.number_literal(k.placeholder_high) as is_placeholder,

@@ -46,9 +46,10 @@ create or replace macro fql_private.outcomes(model, rows, target, chosen) as tab
                 when o.label is null then concat('The target must hold numbers, but has ''', g.written, '''.')
                 else concat('The target has ''', g.written, ''', which is not one of the classes ', k.labels::varchar, '.')
             end as fault
-        from (select distinct g.written from fql_given as g where g.written is not null) as g
+        from (select distinct g.written from fql_given as g) as g
         cross join fql_output as o
         cross join fql_known as k
+        where g.written is not null
     )
 
     select

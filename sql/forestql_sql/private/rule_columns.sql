@@ -20,7 +20,7 @@ create or replace macro fql_private.rule_columns(model, rows) as table
                 then 'nullif(coalesce(try_cast(' || quoted || ' as double), ' || quoted || '::boolean::double), ''nan'')'
             else 'nullif(' || quoted || '::double, ''nan'')'
         end as as_number,
-        if(c.type = 'VARCHAR', quoted, quoted || '::varchar') as as_text,
+        case when c.type = 'VARCHAR' then quoted else quoted || '::varchar' end as as_text,
         case
             when c.type in ('DOUBLE', 'FLOAT') then as_number
             when is_text and not coalesce(is_literal, false) then as_number

@@ -11,7 +11,7 @@ create or replace macro fql_private.rule_conditions(model, nodes, levels) as tab
             split.feature_position,
             split.boundary,
             split.threshold,
-            if(child.node = split.left_node, 'left', 'right') as side,
+            case when child.node = split.left_node then 'left' else 'right' end as side,
             split.missing_side = side as allows_missing,
             coalesce(split.unseen_side, split.placeholder_side) = side as allows_special,
             s.labels

@@ -30,13 +30,15 @@ create or replace macro fql_private.rule_texts(model, rows, conditions, cells) a
                 when t.words is null then k.feature || ' is missing'
                 when t.words = '' then case when not k.allows_missing then k.feature || ' is not missing' end
                 when k.allows_missing and k.has_gaps then '(' || t.words || ' or missing)'
-                else if(t.has_or, '(' || t.words || ')', t.words)
+                when t.has_or then '(' || t.words || ')'
+                else t.words
             end as words,
             case
-                when t.test is null then if(k.allows_missing, k.as_given || ' is null', 'false')
-                when t.test = '' then if(k.allows_missing, 'true', k.as_given || ' is not null')
+                when t.test is null then case when k.allows_missing then k.as_given || ' is null' else 'false' end
+                when t.test = '' then case when k.allows_missing then 'true' else k.as_given || ' is not null' end
                 when k.allows_missing then '(' || t.test || ' or ' || k.as_given || ' is null)'
-                else if(t.test like '% or %', '(' || t.test || ')', t.test)
+                when t.test like '% or %' then '(' || t.test || ')'
+                else t.test
             end as test
         from fql_described as k
         inner join fql_tests as t on k.node_id = t.node_id and k.position = t.position

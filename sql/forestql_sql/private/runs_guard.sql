@@ -12,9 +12,15 @@ create or replace macro fql_private.runs_guard(opened_as, first_run, second_run,
                 where c.name in ('row_key', 'output', 'feature', 'value', 'value_text', 'contribution')
             ) = 6 as is_long
         from (
-            select *, first_run as run from fql_private.column_types(first_run)
+            select
+                *,
+                first_run as run
+            from fql_private.column_types(first_run)
             union
-            select *, second_run as run from fql_private.column_types(second_run)
+            select
+                *,
+                second_run as run
+            from fql_private.column_types(second_run)
         ) as c
         group by c.run
     )
