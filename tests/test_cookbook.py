@@ -34,7 +34,7 @@ def test_cookbook(data, tmp_path, monkeypatch):
         outputs = {query: shown(client, query) for query, _ in examples}
     if os.environ.get("WRITE_COOKBOOK"):
         PAGE.write_text(EXAMPLE.sub(lambda found: f"```sql\n{found[1]}```\n\n```text\n{outputs[found[1]]}```", page))
-    for query, expected in examples:
+    for query, expected in EXAMPLE.findall(PAGE.read_text()):
         if sklearn.__version__.startswith("1.10."):
             assert outputs[query] == expected
         else:  # Another version may grow other trees.

@@ -6,6 +6,7 @@ import pytest
 import zoo
 from sklearn.tree import DecisionTreeClassifier
 
+import forestql
 from forestql import ForestQLError
 
 N_ROWS = 12
@@ -20,6 +21,21 @@ CASES = [
     ("pipeline", {"cutoff": 0.7}),
     ("pipeline sparse xgboost", {}),
 ]
+
+
+@pytest.fixture(scope="module")
+def shared():
+    with forestql.connect() as db:
+        yield db
+
+
+@pytest.fixture
+def db(shared):
+    """One store, emptied after each test, since opening one takes longer than most of these do."""
+    yield shared
+    shared.remove("model")
+    shared.connection.unregister("given")
+    shared.sql("drop table if exists given")
 
 
 def decide(model, rows, position, cutoff):
@@ -168,7 +184,8 @@ def test_a_tie_goes_to_the_first_class(db, positive):
 def test_bad_options_are_refused(db, name, option, value, message):
     model, rows, _ = zoo.fitted(name)
     db.connection.register("given", rows[:1].reset_index())
+    forest = db.add(model)
     with pytest.raises(ForestQLError, match=message):
-        db.add(model).flips(rows, **{option: value})
+        forest.flips(rows, **{option: value})
     with pytest.raises(ForestQLError, match=message):
         db.sql(f"from fql.flips('model', 'given', 'index', {option} := ?)", [value])

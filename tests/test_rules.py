@@ -10,15 +10,31 @@ from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+import forestql
 from forestql import ForestQLError
 
 EVERY_RULE = {"top": 2000, "min_support": 0, "overlap": 1}
 
 
+@pytest.fixture(scope="module")
+def shared():
+    with forestql.connect() as db:
+        yield db
+
+
+@pytest.fixture
+def db(shared):
+    """One store, emptied after each test, since opening one takes longer than most of these do."""
+    yield shared
+    shared.remove("model")
+    shared.connection.unregister("given")
+    shared.sql("drop table if exists given")
+
+
 def selected(db, rules, table="given"):
     """The ids that each clause selects."""
     columns = ", ".join(f"list(id) filter (where {clause})" for clause in rules.clause)
-    return [set(ids or ()) for ids in db.connection.execute(f"select {columns} from {table}").fetchone()]
+    return [set(ids or ()) for ids in db.connection.execute(f"select {columns} from {table}").fetchall()[0]]
 
 
 def assert_clauses_reach_their_nodes(db, rules, table="given"):

@@ -98,8 +98,9 @@ create or replace macro fql.flips(
                 t.place asc
         ) = 1
     union all by name
-    select * from fql_private.guard(
-        '{store_id}', fql_private.flip_fault(model, output, cutoff, features, allowed, integers)
-    )
+    select * from
+        fql_private.guard(
+            '{store_id}', fql_private.flip_fault(model, output, cutoff, features, allowed, integers)
+        )
     union all by name
     select * from fql_private.cells_guard('{store_id}', model, key, 'fql_cells');

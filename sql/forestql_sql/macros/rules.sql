@@ -106,19 +106,20 @@ create or replace macro fql.rules(
     inner join fql_measured as m on b.node_id = m.node_id
     where m.support >= min_support
     union all by name
-    select * from fql_private.guard('{store_id}', coalesce(
-        fql_private.model_fault(model),
-        fql_private.output_fault(model, output),
-        fql_private.column_fault('fql_rows', [target]),
-        fql_private.count_fault('depth', depth, 10),
-        fql_private.count_fault('top', top, 2000),
-        case
-            when not coalesce(min_support between 0 and 1, false)
-                then concat('min_support must be from 0 to 1, not ', min_support, '.')
-            when not coalesce(overlap > 0 and overlap <= 1, false)
-                then concat('overlap must be above 0 and at most 1, not ', overlap, '.')
-        end,
-        (select min(o.fault) from fql_outcomes as o)
-    ))
+    select * from
+        fql_private.guard('{store_id}', coalesce(
+            fql_private.model_fault(model),
+            fql_private.output_fault(model, output),
+            fql_private.column_fault('fql_rows', [target]),
+            fql_private.count_fault('depth', depth, 10),
+            fql_private.count_fault('top', top, 2000),
+            case
+                when not coalesce(min_support between 0 and 1, false)
+                    then concat('min_support must be from 0 to 1, not ', min_support, '.')
+                when not coalesce(overlap > 0 and overlap <= 1, false)
+                    then concat('overlap must be above 0 and at most 1, not ', overlap, '.')
+            end,
+            (select min(o.fault) from fql_outcomes as o)
+        ))
     union all by name
     select * from fql_private.cells_guard('{store_id}', model, null::varchar, 'fql_cells');
