@@ -6,8 +6,10 @@ python benchmarks/inspection.py [part ...]
 import multiprocessing
 import resource
 import sys
+import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
@@ -72,14 +74,20 @@ def dependence_in_sql():
         compare(f"dependence in pure SQL, 2,000 rows, {name}", "scikit-learn, brute", theirs, ours)
 
 
-def importance():
+def _importance(name):
     rows = news()[0].sample(N_ROWS, random_state=0)
-    target = news()[1][rows.index]
-    for name in ("shallow", "deep"):
-        model, forest = news_forest(name), stored(name)
-        theirs = seconds(lambda model=model: inspection.permutation_importance(model, rows, target, n_repeats=5), 1)
-        ours = warm(lambda forest=forest: forest.permutation_importance(rows, target, 5))
-        compare(f"permutation importance, 5 repeats, {name}", "scikit-learn", theirs, ours, 12)
+    model, forest, target = news_forest(name), stored(name), news()[1][rows.index]
+    theirs = seconds(lambda: inspection.permutation_importance(model, rows, target, n_repeats=5), 1)
+    ours = warm(lambda: forest.permutation_importance(rows, target, 5))
+    compare(f"permutation importance, 5 repeats, {name}", "scikit-learn", theirs, ours, 12)
+
+
+def importance_shallow():
+    _importance("shallow")
+
+
+def importance_deep():
+    _importance("deep")
 
 
 def similar():
@@ -102,20 +110,28 @@ def similar():
     compare("similar rows, 1,000 against 100,000, deep", "apply and a sparse product", seconds(by_product), ours, 3)
 
 
-def _cluster(n_rows):
-    forest, rows = stored("deep"), news_rows(n_rows)
-    forest.row_clusters(rows.head(500), n_clusters=8)
-    took = seconds(lambda: forest.row_clusters(rows, n_clusters=8), 1)
-    return took, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+def _cluster(path, n_rows):
+    rows = news_rows(n_rows)
+    with forestql.connect(path, read_only=True) as db:
+        db["deep"].row_clusters(rows.head(500), n_clusters=8)
+        took = seconds(lambda: db["deep"].row_clusters(rows, n_clusters=8), 1)
+    return took, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
 
 
 def clusters():
-    """There is no peer. Each size runs in a new process, whose peak holds the fitted model and the store too."""
-    for n_rows in (25_000, 50_000, 100_000):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            took, peak = pool.submit(_cluster, n_rows).result()
-        print(f"| 8 clusters of {n_rows:,} rows, deep | none | | {took:.3g} s | | {peak:.2f} GB of 1.5 |", flush=True)
+    """There is no peer. Each size opens the store in a new process, whose whole peak is given."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "store.duckdb"
+        with forestql.connect(path) as db:
+            db.add(news_forest("deep"), "deep")
+        for n_rows in (25_000, 50_000, 100_000):
+            # A spawned process would inherit this one's peak.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+                took, peak = pool.submit(_cluster, path, n_rows).result()
+            print(
+                f"| 8 clusters of {n_rows:,} rows, deep | none | | {took:.3g} s, {peak:.2f} GB | | 1.5 GB |", flush=True
+            )
 
 
 if __name__ == "__main__":
-    run(dependence, dependence_in_sql, importance, similar, clusters)
+    run(dependence, dependence_in_sql, importance_shallow, importance_deep, similar, clusters)

@@ -20,19 +20,32 @@ create or replace macro fql_private.open_leaves(model, cells, open_position) as 
         inner join fql.trees as t on t.model = model
         where c.position = 0
         union all
-        select
-            here.first_cell,
-            unnest(case
-                when s.feature_position = open_position then [s.left_step, s.right_step]
-                when c.code is null and c.value <= s.boundary then [s.left_step]
-                when c.code = -1 and s.gap_goes_left then [s.left_step]
-                when c.code = -2 and s.special_goes_left then [s.left_step]
-                when c.code >= 0 and fql_private.has_label(s.left_labels, greatest(c.code, 0)) then [s.left_step]
-                else [s.right_step]
-            end) as step
-        from fql_steps as here
-        inner join fql_splits as s on here.step = s.step
-        inner join query_table(cells) as c on here.first_cell + s.feature_position = c.cell_id
+        (
+            select
+                here.first_cell,
+                case
+                    when
+                        case
+                            when s.feature_position = open_position then true
+                            when c.code is null then c.value <= s.boundary
+                            when c.code = -1 then s.gap_goes_left
+                            when c.code = -2 then s.special_goes_left
+                            else get_bit(s.left_labels, c.code) = 1
+                        end
+                        then s.left_step
+                    else s.right_step
+                end as step
+            from fql_steps as here
+            inner join fql_splits as s on here.step = s.step
+            inner join query_table(cells) as c on here.first_cell + s.feature_position = c.cell_id
+            union all
+            select
+                here.first_cell,
+                s.right_step as step
+            from fql_steps as here
+            inner join fql_splits as s on here.step = s.step
+            where s.feature_position = open_position
+        )
     )
 
     select
