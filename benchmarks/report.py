@@ -3,15 +3,15 @@
 import tempfile
 from pathlib import Path
 
-import harness
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.inspection import partial_dependence
 
 import forestql
+import harness
 
-CURVES = ["kw_avg_avg", "LDA_02", "global_subjectivity"]
+FEATURE = "kw_avg_avg"
 POINTS = 50  # As many as the report's curves have; scikit-learn's default is 100.
 
 
@@ -20,13 +20,12 @@ def deep() -> None:
     model, floats = harness.news_forest("deep"), rows.astype(float)
     with forestql.connect() as db, tempfile.TemporaryDirectory() as folder:
         forest, path = db.add(model), Path(folder) / "report.html"
-        forest.report(path, rows[:50], target[:50], features=CURVES)  # Compiles the kernels.
+        forest.report(path, rows[:50], target[:50], features=FEATURE)  # Compiles the kernels.
         ours = harness.seconds(lambda: forest.report(path, rows, target), 1)
         size = path.stat().st_size
-    theirs = harness.seconds(
-        lambda: [partial_dependence(model, floats, [name], grid_resolution=POINTS, method="brute") for name in CURVES]
-    )
-    harness.compare(f"report, deep, 39,000 rows ({size / 1e6:.2f} MB)", "scikit-learn, 3 curves", theirs, ours, 1)
+    # Any curve costs scikit-learn one prediction of all rows for each point, so one is timed and counted thrice.
+    curve = harness.seconds(lambda: partial_dependence(model, floats, [FEATURE], grid_resolution=POINTS), 1)
+    harness.compare(f"report, deep, 39,000 rows ({size / 1e6:.2f} MB)", "scikit-learn, 3 curves", 3 * curve, ours, 1)
 
 
 def others() -> None:

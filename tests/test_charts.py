@@ -3,17 +3,17 @@ import sys
 
 import numpy as np
 import pandas as pd
-import pictures
 import pytest
-import zoo
-from pictures import marks, svg_texts
 from typer.testing import CliRunner
 
 import forestql
+import pictures
+import zoo
 from forestql import ForestQLError, chart
 from forestql.charts.choosing import KINDS
 from forestql.charts.words import number
 from forestql_cli.app import app
+from pictures import marks, svg_texts
 
 
 @pytest.fixture(scope="module")

@@ -3,21 +3,21 @@ import re
 
 import numpy as np
 import pandas as pd
-import pictures
 import pyarrow as pa
 import pytest
 import vl_convert
-import zoo
-from pictures import unpacked
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeRegressor
 from typer.testing import CliRunner
 
 import forestql
+import pictures
+import zoo
 from forestql import ForestQLError
 from forestql.methods import job
 from forestql.report import contents
 from forestql_cli.app import app
+from pictures import unpacked
 
 WITHOUT_ROWS = {"gain", "cutoffs", "interactions"}
 WITH_ROWS = WITHOUT_ROWS | {"averages", "beeswarm", "dependence", "contribution", "waterfall", "surface", "dendrogram"}

@@ -4,12 +4,12 @@ import json
 import os
 import shutil
 
-import pictures
 import pytest
 from selenium import webdriver
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 import forestql
+import pictures
 
 FLAGS = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
 DRAWN = """return Object.fromEntries([...document.querySelectorAll("figure")].map((figure) => [figure.id, {

@@ -80,31 +80,33 @@ def _steps(quantity: str) -> alt.LayerChart:
     y, tips = style.names_down(), style.tips(Step="name:N", Size="text:N", Total="end:Q")
     colour = alt.condition("datum.end >= datum.start", alt.value(style.RAISES), alt.value(style.LOWERS))
     moves = style.part("move").transform_calculate(edge="max(datum.start, datum.end)")
-    return alt.layer(
+    return style.layers(
         alt.Chart().mark_rule(color=style.FAINT).encode(x, y, y2="next_slot"),
         moves.mark_bar(height=16).encode(x, y, x2="start", color=colour, tooltip=tips),
         moves.mark_text(align="left", dx=5).encode(y, x="edge:Q", text="text:N"),
         style.part("level").mark_circle(size=110, color=style.INK, opacity=1).encode(x, y, tooltip=tips),
         style.part("level").mark_text(align="left", dx=10, fontWeight="bold").encode(x, y, text="text:N"),
-    ).properties(height=alt.Step(26))
+        height=alt.Step(26),
+    )
 
 
 def _bars(quantity: str) -> alt.LayerChart:
-    return _bars_and_diamonds(quantity, {"color": alt.value(style.PLAIN)}, {}).properties(height=alt.Step(style.STEP))
+    return _bars_and_diamonds(quantity, {"color": alt.value(style.PLAIN)}, {}, style.STEP)
 
 
 def _bars_by_set(quantity: str) -> alt.LayerChart:
-    return _bars_and_diamonds(quantity, {"color": set_colour()}, {"yOffset": "set:N"}).properties(height=alt.Step(11))
+    return _bars_and_diamonds(quantity, {"color": set_colour()}, {"yOffset": "set:N"}, 11)
 
 
-def _bars_and_diamonds(quantity: str, colour: dict, offset: dict) -> alt.LayerChart:
+def _bars_and_diamonds(quantity: str, colour: dict, offset: dict, step: int) -> alt.LayerChart:
     tips = style.tips(Feature="feature:N", Mean_size="mean_abs:Q", Mean="mean:Q")
     lines = alt.Chart().encode(style.names_down().scale(paddingInner=0.3), tooltip=tips, **offset)
     diamonds = lines.mark_point(shape="diamond", fill="white", stroke=style.INK, strokeWidth=1, size=55, opacity=1)
-    return alt.layer(
+    return style.layers(
         lines.mark_bar().encode(
             alt.X("mean_abs:Q", scale=style.tight(zero=True), axis=style.number_axis(quantity)), **colour
         ),
         style.zero_line("x"),
         diamonds.encode(x="mean:Q"),
+        height=alt.Step(step),
     )

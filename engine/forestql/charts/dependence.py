@@ -1,5 +1,7 @@
 """What the prediction would be if a feature, or two, were set to other values."""
 
+from typing import Any
+
 import altair as alt
 import numpy as np
 import pandas as pd
@@ -46,8 +48,8 @@ def curves_of(means: pd.DataFrame, ice: pd.DataFrame, values: pd.Series | None, 
         marks, note = _by_label(marks, values, top)
         reading = "Each large dot is the average prediction if every row had that label and kept its other values."
         notes += [note, "" if values is None else "In brackets: the label's share of the rows."]
-        design = _labels_by_set if in_sets else _labels
-        return Picture(title, reading, marks, design, (quantity,), " ".join(filter(None, notes)))
+        dots = _labels_by_set if in_sets else _labels
+        return Picture(title, reading, marks, dots, (quantity,), " ".join(filter(None, notes)))
     marks = marks.drop(columns="text")
     marks.loc[marks["value"].isna(), "part"] = "missing"
     tried = np.unique(marks["value"].dropna())
@@ -141,14 +143,14 @@ def _line_by_set(feature: str, quantity: str) -> alt.LayerChart:
     return _curves(feature, quantity, set_colour())
 
 
-def _curves(feature: str, quantity: str, colour: alt.Color | dict) -> alt.LayerChart:
+def _curves(feature: str, quantity: str, colour: Any) -> alt.LayerChart:
     x = alt.X("value:Q", axis=style.number_axis(feature, grid=False), scale=style.tight())
     above_spread = alt.Scale(zero=False, range=[alt.ExprRef("height - 34"), 0])
     y = alt.Y("prediction:Q", axis=style.number_axis(quantity, tickCount=5), scale=above_spread)
     tips = style.tips(Value="value:Q", Prediction="prediction:Q")
     floor, top = alt.value("height"), alt.value(alt.ExprRef("height - 26 * datum.height"))
     means, gaps = style.part("mean").encode(x, y, color=colour), style.part("missing").encode(y, x=style.in_margin())
-    return alt.layer(
+    return style.layers(
         style.part("spread").mark_rect(color="#cfd5dc").encode(x, x2="right", y=top, y2=floor),
         style.part("tried").mark_tick(color=style.MUTED, size=8, yOffset=-4, orient="vertical").encode(x, y=floor),
         style.part("ice").mark_line(color=style.PLAIN, opacity=0.25, strokeWidth=1).encode(x, y, detail="set:N"),
@@ -157,7 +159,8 @@ def _curves(feature: str, quantity: str, colour: alt.Color | dict) -> alt.LayerC
         gaps.transform_filter("!datum.is_mean").mark_circle(color=style.PLAIN, opacity=0.3, size=16),
         gaps.transform_filter("datum.is_mean").mark_circle(size=70, opacity=1).encode(color=colour, tooltip=tips[1:]),
         style.missing_label(),
-    ).properties(height=style.HEIGHT)
+        height=style.HEIGHT,
+    )
 
 
 def _labels(quantity: str) -> alt.LayerChart:
@@ -168,24 +171,26 @@ def _labels_by_set(quantity: str) -> alt.LayerChart:
     return _dots(quantity, set_colour())
 
 
-def _dots(quantity: str, colour: alt.Color | dict) -> alt.LayerChart:
+def _dots(quantity: str, colour: Any) -> alt.LayerChart:
     x, y = alt.X("prediction:Q", axis=style.number_axis(quantity), scale=style.tight()), style.names_down()
     tips = style.tips(Label="label:N", Prediction="prediction:Q")
-    return alt.layer(
+    return style.layers(
         style.part("ice").mark_circle(color=style.PLAIN, opacity=0.3, size=20).encode(x, y),
         style.part("mean").mark_circle(size=100, opacity=1).encode(x, y, color=colour, tooltip=tips),
-    ).properties(height=alt.Step(style.STEP))
+        height=alt.Step(style.STEP),
+    )
 
 
 def _heat_map(first: str, second: str, quantity: str) -> alt.LayerChart:
     across = style.name_axis(first, labelAngle=-45, labelOverlap=True, labelPadding=4)
     up = style.name_axis(second, labelOverlap=True)
     cells = alt.Chart().mark_rect(stroke="white", strokeWidth=0.5)
-    return alt.layer(
+    return style.layers(
         cells.encode(
             alt.X("across:N", axis=across),
             alt.Y("up:N", axis=up, sort="descending"),
             style.shade("prediction:Q", quantity),
             tooltip=style.tips(Across="across_name:N", Up="up_name:N", Prediction="prediction:Q"),
-        )
-    ).properties(height=320)
+        ),
+        height=320,
+    )

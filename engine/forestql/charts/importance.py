@@ -39,20 +39,22 @@ def _shares() -> alt.LayerChart:
     x = alt.X("importance:Q", axis=alt.Axis(title="Share of all gain", format="~%", tickCount=6))
     tips = style.tips(Feature="feature:N", Share="importance:Q", Splits="n_splits:N")
     lines = alt.Chart().encode(x, style.names_down(), tooltip=tips)
-    return alt.layer(
+    return style.layers(
         lines.mark_bar(color=style.PLAIN, height=15),
         lines.mark_text(align="left", dx=4, color=style.MUTED).encode(alt.Text("importance:Q", format=".1%")),
-    ).properties(height=alt.Step(style.STEP))
+        height=alt.Step(style.STEP),
+    )
 
 
 def _repeats(quantity: str) -> alt.LayerChart:
     lines, axis = alt.Chart().encode(style.names_down()), style.number_axis(quantity)
     tips = style.tips(Feature="feature:N", Importance="importance:Q")
-    return alt.layer(
+    return style.layers(
         lines.mark_bar(color="#c5d2df", height=15).encode(
             alt.X("mean(importance):Q", axis=axis, scale=style.tight(zero=True))
         ),
         style.zero_line("x"),
         lines.mark_rule(color=style.INK, opacity=0.6).encode(x="min(importance):Q", x2="max(importance):Q"),
         lines.mark_circle(color=style.INK, size=22, opacity=0.6).encode(x="importance:Q", tooltip=tips),
-    ).properties(height=alt.Step(style.STEP))
+        height=alt.Step(style.STEP),
+    )

@@ -66,12 +66,13 @@ def _tree() -> alt.LayerChart:
     )
     y, y2 = (alt.value(alt.ExprRef(f"(datum['{end}'] + 0.5) * {LEAF_STEP}")) for end in ("from", "to"))
     colour = alt.condition(f"datum.right <= {CLOSE} + 1e-12", alt.value(style.RAISES), alt.value(style.PLAIN))
-    return alt.layer(
+    return style.layers(
         style.part("branch")
         .mark_rule(strokeWidth=1.5, strokeCap="square")
         .encode(x, x2="right", y=y, y2=y2, color=colour),
         style.part("leaf").mark_circle(size=16, color=style.INK).encode(x, style.names_down(), tooltip="feature:N"),
-    ).properties(height=alt.Step(LEAF_STEP))
+        height=alt.Step(LEAF_STEP),
+    )
 
 
 def _cells(quantity: str) -> alt.LayerChart:
@@ -79,9 +80,10 @@ def _cells(quantity: str) -> alt.LayerChart:
         alt.X("across:N", axis=style.name_axis(labelAngle=-40, labelPadding=4)), style.names_down()
     )
     tips = style.tips(Feature="feature:N", With="other_feature:N", Size="size:Q")
-    return alt.layer(
+    return style.layers(
         cells.mark_rect(color="white", stroke=style.GRID),
         cells.transform_filter("isValid(datum.size)")
         .mark_rect(stroke="white")
         .encode(style.shade("size:Q", quantity, zero=True), tooltip=tips),
-    ).properties(height=300)
+        height=300,
+    )

@@ -33,7 +33,9 @@ class Picture:
         """Altair puts a chart into a <script> as it is, in files and notebooks, so no text here may end one."""
         subtitle = textwrap.wrap(f"{self.reading} {self.note}", 110)
         lines = self.marks.to_json(orient="records", double_precision=15).replace("<", "\\u003c")
-        chart = self.design(*map(_inert, self.axis_titles)).properties(title=alt.Title(_inert(self.title), subtitle=subtitle))
+        chart = self.design(*map(_inert, self.axis_titles)).properties(
+            title=alt.Title(_inert(self.title), subtitle=subtitle)
+        )
         chart.data = alt.InlineData(lines, format=alt.DataFormat(type="json"))
         return chart.properties(width=WIDTH) if chart.width is alt.Undefined else chart
 

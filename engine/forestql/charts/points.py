@@ -99,16 +99,17 @@ def _coloured_swarms(quantity: str) -> alt.LayerChart:
         "rank:Q", scale=alt.Scale(domain=[0, 0.5, 1], range=style.LOW_TO_HIGH, interpolate="rgb"), legend=legend
     )
     dots = alt.Chart().mark_circle(size=14, opacity=0.8, color=style.MUTED)
-    return alt.layer(
+    return style.layers(
         style.zero_line("x"),
         _dots(quantity, dots.transform_filter("!isValid(datum.rank)")),
         _dots(quantity, dots.transform_filter("isValid(datum.rank)")).encode(colour),
-    ).properties(height=alt.Step(style.STEP, **{"for": "position"}))
+        height=alt.Step(style.STEP, **{"for": "position"}),
+    )
 
 
 def _plain_swarms(quantity: str) -> alt.LayerChart:
     dots = _dots(quantity, alt.Chart().mark_circle(size=18, opacity=0.6)).encode(color=_by_sign())
-    return alt.layer(style.zero_line("x"), dots).properties(height=alt.Step(style.STEP, **{"for": "position"}))
+    return style.layers(style.zero_line("x"), dots, height=alt.Step(style.STEP, **{"for": "position"}))
 
 
 def _scatter(feature: str, quantity: str) -> alt.LayerChart:
@@ -120,7 +121,7 @@ def _scatter(feature: str, quantity: str) -> alt.LayerChart:
     }
     known, gaps = (style.part(name).mark_circle(size=22, opacity=0.5) for name in ("number", "missing"))
     layers = style.zero_line("y"), known.encode(x, **shared), gaps.encode(x=style.in_margin(), **shared)
-    return alt.layer(*layers, style.missing_label()).properties(height=style.HEIGHT)
+    return style.layers(*layers, style.missing_label(), height=style.HEIGHT)
 
 
 def _by_sign() -> dict:

@@ -35,12 +35,13 @@ SLOT_NAME = "slice(datum.label, 5)"
 
 def number_axis(title: str | None, **options: Any) -> alt.Axis:
     """Users' names go in an axis's title and in the data, never in a field's name, where Vega would parse them."""
-    return alt.Axis(title=title, **{"labelExpr": _NUMBER, "tickCount": 6, "labelSeparation": 6, **options})
+    plain: dict[str, Any] = {"labelExpr": _NUMBER, "tickCount": 6, "labelSeparation": 6}
+    return alt.Axis(title=title, **(plain | options))
 
 
 def name_axis(title: str | None = None, **options: Any) -> alt.Axis:
     """For a field that words.slots made."""
-    plain = {"labelLimit": 0, "labelColor": INK, "ticks": False, "domain": False, "labelPadding": 8}
+    plain: dict[str, Any] = {"labelLimit": 0, "labelColor": INK, "ticks": False, "domain": False, "labelPadding": 8}
     return alt.Axis(title=title, labelExpr=SLOT_NAME, **(plain | options))
 
 
@@ -66,6 +67,10 @@ def tips(**fields: str) -> list[alt.Tooltip]:
         alt.Tooltip(field, title=title.replace("_", " "), format=",.4~r" if field.endswith(":Q") else alt.Undefined)
         for title, field in fields.items()
     ]
+
+
+def layers(*charts: alt.Chart, height: int | alt.Step) -> alt.LayerChart:
+    return alt.LayerChart(layer=charts, height=height)
 
 
 def part(name: str) -> alt.Chart:

@@ -84,18 +84,19 @@ def _overlaid(feature: str) -> alt.LayerChart:
     }
     axis = style.number_axis(feature, grid=False)
     bins, gaps = (style.part(name).mark_rect(opacity=0.62, stroke="white") for name in ("bin", "missing"))
-    return alt.layer(
+    return style.layers(
         bins.encode(alt.X("left:Q", axis=axis, scale=style.tight()), x2="right", **shared),
         gaps.encode(x=style.in_margin(-10), x2=style.in_margin(10), **shared),
         style.missing_label(),
-    ).properties(height=style.HEIGHT)
+        height=style.HEIGHT,
+    )
 
 
 def _opposed() -> alt.LayerChart:
     axis = alt.Axis(title="Share of the feature's gain", labelExpr="format(abs(datum.value), '~%')", tickCount=6)
     colours = alt.Scale(domain=["Lowers it", "Raises it"], range=[style.LOWERS, style.RAISES])
     bars = alt.Chart().mark_bar(height=14, opacity=0.85)
-    return alt.layer(
+    return style.layers(
         bars.encode(
             alt.X("share:Q", axis=axis),
             style.names_down(),
@@ -103,4 +104,5 @@ def _opposed() -> alt.LayerChart:
             tooltip=style.tips(Label="label:N", Direction="side:N", Share="share:Q"),
         ),
         style.zero_line("x"),
-    ).properties(height=alt.Step(style.STEP))
+        height=alt.Step(style.STEP),
+    )

@@ -71,4 +71,4 @@ def _cells(column: pd.Series) -> list[Any]:
     known = np.isfinite(numbers)
     if known.any() and (span := np.ptp(numbers[known])):
         numbers = numbers.round(DIGITS - 1 - int(np.floor(np.log10(span))))
-    return np.where(known, numbers, None).tolist()  # type: ignore[call-overload]
+    return np.where(known, numbers, np.array(None)).tolist()

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from string import Template
 from typing import Any
 
 import pandas as pd
@@ -17,13 +16,13 @@ VIEW = "report_rows"
 
 
 @cache
-def _template(name: str) -> Template:
-    return Template((Path(__file__).parent / "queries" / f"{name}.sql").read_text(encoding="utf-8").rstrip())
+def _template(name: str) -> str:
+    return (Path(__file__).parent / "queries" / f"{name}.sql").read_text(encoding="utf-8").rstrip()
 
 
 def query(name: str, lines: str = "", **values: str) -> str:
     """`lines` is SQL for the relation that it reads, if that varies. `values` are text."""
-    return _template(name).substitute({place: literal(value) for place, value in values.items()}, lines=lines)
+    return _template(name).format(**{place: literal(value) for place, value in values.items()}, lines=lines)
 
 
 @dataclass(frozen=True)

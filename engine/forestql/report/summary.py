@@ -38,7 +38,8 @@ def lead(contents: Contents, sizes: pd.Series | None = None) -> str:
 def facts(contents: Contents, n_rows: int | None, metrics: dict[str, float]) -> dict[str, str]:
     counts = {"trees": contents.info["n_trees"], "features": contents.info["n_features"], "rows": n_rows}
     return {name: f"{count:,}" for name, count in counts.items() if count is not None} | {
-        f"{METRICS[name]} on these rows": f"{value:.1%}" if name == "accuracy" else number(value) for name, value in metrics.items()
+        f"{METRICS[name]} on these rows": f"{value:.1%}" if name == "accuracy" else number(value)
+        for name, value in metrics.items()
     }
 
 

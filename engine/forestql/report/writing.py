@@ -49,7 +49,7 @@ def write_report(forest: "Forest", job: Job, path: Path, request: Request) -> Pa
     _check(path, request)
     contents, figures = choose(job, forest.split_stats(), request.features, request.outputs), Figures()
     with ThreadPoolExecutor(1) as aside:
-        vega = aside.submit(vl_convert.javascript_bundle, vl_version=VEGA_LITE)
+        vega = aside.submit(_vega)
         with_rows = None if request.rows is None else _read(forest, job, request, contents, figures)
         model_figures.add_gain(figures, contents)
         model_figures.add_cutoffs(figures, forest, contents)
@@ -117,6 +117,11 @@ def _add_rows(adding: RowFigures, pairs: list[tuple[str, str]]) -> dict[str, Any
         "facts": summary.facts(contents, adding.n_rows, metrics),
         "about": summary.about_model(contents) + about,
     }
+
+
+def _vega() -> str:
+    """The JavaScript that draws the charts. Bundling it takes a second or two."""
+    return vl_convert.javascript_bundle(vl_version=VEGA_LITE)  # type: ignore[call-arg]
 
 
 def _asset(name: str) -> str:

@@ -2,6 +2,6 @@ select
     feature,
     mean_abs,
     mean
-from $lines
-where output = $output
+from {lines}
+where output = {output}
 order by mean_abs desc;

@@ -3,6 +3,6 @@ select
     value,
     value_text,
     contribution
-from $lines
-where output = $output and feature = $feature
+from {lines}
+where output = {output} and feature = {feature}
 order by value, value_text;

@@ -3,5 +3,5 @@ select
     other_feature,
     contrast
 from fql.interactions
-where model = $model
+where model = {model}
 order by contrast desc;

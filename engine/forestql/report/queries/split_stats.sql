@@ -3,5 +3,5 @@ select
     importance,
     n_splits
 from fql.split_stats
-where model = $model
+where model = {model}
 order by importance desc;

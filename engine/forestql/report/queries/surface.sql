@@ -5,4 +5,4 @@ select
     other_value_text,
     prediction
 from report_surface
-where output = $output;
+where output = {output};
