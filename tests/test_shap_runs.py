@@ -2,9 +2,9 @@
 
 import io
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,8 +67,11 @@ def test_options_that_do_not_go_together(folder, options, fault):
 
 
 @pytest.mark.filterwarnings("ignore:.*non-interactive")
-def test_the_manual_runs(db):
-    matplotlib.use("agg")
+def test_the_manual_runs(db, need):
+    need(find_spec("matplotlib"), "shap's plots need matplotlib")
+    from matplotlib import pyplot
+
+    pyplot.switch_backend("agg")
     model, rows, target = zoo.fitted("lightgbm")
     july = rows[:60].assign(flight_id=range(60), late=target[:60] == 1)
     db.connection.from_df(july).create("july")
@@ -79,8 +82,8 @@ def test_the_manual_runs(db):
     explanation = names["explanation"]
     scores = explanation.values.sum(axis=1) + explanation.base_values
     np.testing.assert_allclose(scores, model.predict(rows[:60], raw_score=True), atol=1e-9)
-    assert matplotlib.pyplot.gcf().axes
-    matplotlib.pyplot.close("all")
+    assert pyplot.gcf().axes
+    pyplot.close("all")
     assert len(db.sql(re.search(r"```sql\n(.*?)```", manual, re.DOTALL)[1])) == 10
 
 
