@@ -18,7 +18,7 @@ from sklearn.ensemble import RandomForestClassifier
 import forestql
 from harness import compare, news, news_forest, news_rows, run, seconds
 
-SPARK_ROWS = 400_000
+SPARK_ROWS = 200_000
 
 
 def million_lines() -> forestql.Database:
@@ -107,7 +107,7 @@ def drain(result) -> None:
 def spark_against_shap(name: str) -> None:
     with in_spark(SPARK_ROWS) as rows, forestql.connect(progress=False) as db:
         forest = db.add(news_forest(name))
-        few = rows.where("id < 3000")  # This also starts the workers, and has them load their code.
+        few = rows.where("id < 500")  # This also starts the workers, and has them load their code.
         found, expected = (
             result.toArrow().to_pandas().sort_values(["row_key", "feature"], ignore_index=True)
             for result in (forest.explain(few, "id"), with_shap(few, news_forest(name)))

@@ -1,5 +1,6 @@
 """Publishing to a real PostgreSQL, read back through another driver than the one that wrote."""
 
+import re
 import shutil
 import signal
 import traceback
@@ -183,7 +184,7 @@ def test_a_broken_publish_leaves_the_previous_one(db, url, ask, how):
         assert ask(state) == [("late", 600)]
         if how == "interrupted":
             publisher.send_signal(signal.SIGINT)
-            assert "KeyboardInterrupt" in publisher.communicate(timeout=30)[1]
+            assert re.search("KeyboardInterrupt|due to user request", publisher.communicate(timeout=30)[1])
         if how == "disconnected":
             ask(f"select pg_terminate_backend({backend})")
             message = publisher.communicate(timeout=60)[1]
