@@ -27,7 +27,7 @@ class Plan(NamedTuple):
     """What is timed in place of 100 trees and MANY rows."""
 
     floor: float
-    woodelf_trees: int  # 0 leaves it out, where one tree takes it longer than all 100 take forestql.
+    woodelf_trees: int  # 0 leaves it out, where one tree takes it 20 seconds for FEW rows or fewer.
     woodelf_rows: int = MANY
     our_rows: int = MANY
     our_trees: int = 100  # For MANY rows only.
