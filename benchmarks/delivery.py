@@ -1,6 +1,6 @@
 """Publishing to PostgreSQL against pandas, and explaining on Spark against shap.
 
-python benchmarks/delivery.py [postgres] [files] [spark_shallow] [spark_deep] [spark_rate]
+python benchmarks/delivery.py [postgres] [files] [spark_shallow] [spark_deep]
 """
 
 import os
@@ -129,19 +129,5 @@ def spark_deep() -> None:
     spark_against_shap("deep")
 
 
-def spark_rate() -> None:
-    """What an estimate for a cluster stands on: Parquet in, and Parquet out."""
-    n_rows = SPARK_ROWS
-    with in_spark(n_rows) as rows, forestql.connect(progress=False) as db, tempfile.TemporaryDirectory() as folder:
-        forest = db.add(news_forest("deep"))
-        forest.explain(rows.where("id < 100"), "id").write.parquet(folder, mode="overwrite")
-        for shape in ("long", "wide"):
-            result = forest.explain(rows, "id", wide=shape == "wide")
-            taken = seconds(lambda result=result: result.write.parquet(folder, mode="overwrite"))
-            size = sum(path.stat().st_size for path in Path(folder).iterdir()) / n_rows
-            work = f"Spark, deep, {n_rows:,} rows to {shape} Parquet ({size:.0f} bytes a row)"
-            print(f"| {work} | none | | {taken:.3g} s | | |", flush=True)
-
-
 if __name__ == "__main__":
-    run(postgres, files, spark_shallow, spark_deep, spark_rate)
+    run(postgres, files, spark_shallow, spark_deep)
