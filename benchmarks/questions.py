@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import CACHE, DATA, compare, run, seconds
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -15,6 +14,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import forestql
+from harness import CACHE, DATA, compare, run, seconds
 
 NUMBERS = ["month", "hour", "minute", "distance", "dep_delay", "seats", "plane_year"]
 LABELS = ["carrier", "origin", "dest"]

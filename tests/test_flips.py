@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-import zoo
 from sklearn.tree import DecisionTreeClassifier
 
 import forestql
+import zoo
 from forestql import ForestQLError
 
 N_ROWS = 12

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-import zoo
 from sklearn.tree import DecisionTreeRegressor
 
 import forestql
+import zoo
 from forestql import ForestQLError
 
 ROWS = zoo.trips()[0].assign(id=lambda rows: "t" + rows.index.astype(str), half=np.arange(400) // 200)

@@ -5,12 +5,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-import zoo
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import forestql
+import zoo
 from forestql import ForestQLError
 
 EVERY_RULE = {"top": 2000, "min_support": 0, "overlap": 1}

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from forestql.errors import ForestQLError
 from forestql.methods.job import Job
+from forestql.methods.lines import names_of
 from forestql.methods.predictions import scores_of
 from forestql.methods.tables import is_stored, named
 from forestql.store.writing import in_pieces
@@ -19,11 +20,12 @@ ORIGIN = pa.schema(dict.fromkeys(["run", "model", "model_id", "kind", "method", 
 
 def ask(job: Job, runs: Sequence[Any], sql: str, *values: Any, n_models: int = 1) -> pd.DataFrame:
     """Run a query whose first parameters are the names of explain results, one of which is of the job's model."""
-    stored = [run for run in runs if is_stored(job.session, run)]
-    _check_origins(job, runs, stored, n_models)
+    stored = {number: run for number, run in enumerate(runs) if is_stored(job.session, run)}
+    _check_origins(job, runs, list(stored.values()), n_models)
     with ExitStack() as lent:
         names = [
-            lent.enter_context(named(job.session, run, f"fql_run_{n + 1}", RUN_COLUMNS)) for n, run in enumerate(runs)
+            stored.get(number) or lent.enter_context(named(job.session, run, f"fql_run_{number + 1}", RUN_COLUMNS))
+            for number, run in enumerate(runs)
         ]
         return job.summary(job.session.arrow(sql, *names, *values))
 
@@ -35,7 +37,7 @@ def ask_joined(job: Job, run: Any, rows: Any, key: str | None, column: str, sql:
 
 
 def rules(job: Job, rows: Any, target: str | None, *options: Any) -> pd.DataFrame:
-    wanted = job.model.feature_names + [target] * (target is not None)
+    wanted = job.model.feature_names + names_of(target)
     with named(job.session, rows, "fql_given", wanted, job.model.columns) as table:
         sql = (
             "from fql.rules(?, ?, ?::varchar, depth := ?, top := ?, min_support := ?::double, overlap := ?::double, "
@@ -83,7 +85,8 @@ def _keyed(job: Job, rows: Any, key: str | None, column: str) -> Iterator[tuple[
 
 def _check_origins(job: Job, runs: Sequence[Any], stored: list[str], n_models: int) -> None:
     """As the macros do, but a DataFrame from explain says in its attrs what fql.runs would."""
-    origins = job.session.arrow("from fql_private.origins(?)", stored).to_pylist() if stored else []
+    recorded = job.session.run("from fql_private.origins(?)", stored) if stored else []
+    origins = [dict(zip(ORIGIN.names, line, strict=True)) for line in recorded]
     for number, run in enumerate(runs):
         if isinstance(run, pd.DataFrame) and {"model", "kind"} <= run.attrs.keys():
             origins.append(run.attrs | {"run": f"DataFrame {number + 1}" if len(runs) > 1 else "the DataFrame"})
