@@ -19,7 +19,7 @@ import forestql
 from harness import compare, news, news_forest, news_rows, run, seconds
 
 N_ROWS = 10_000
-FEATURE, OTHER = "kw_avg_avg", "self_reference_min_shares"  # Two that the forests split on most: the slowest for us.
+FEATURE, OTHER = "kw_avg_avg", "self_reference_min_shares"  # Important features, which are the slow ones here.
 
 
 @cache

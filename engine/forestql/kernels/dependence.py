@@ -114,7 +114,7 @@ def add_surfaces(
                         waiting[count, 0] = child
                         waiting[count, 1] = child if feature == pair[0] else one
                         waiting[count, 2] = child if feature == pair[1] else other
-                        count += np.int64(is_reached(first_run, child))
+                        count += 1 if is_reached(first_run, child) else 0
                     continue
                 for run in range(first_run[one], first_run[one + index(1)]):
                     top, bottom = runs[run, 0], min(np.int64(runs[run, 1]), n_first)

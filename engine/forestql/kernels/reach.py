@@ -1,6 +1,6 @@
 """Which points of a grid can reach each node. That depends on the tree alone, so walks need not carry it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def is_reached(first_run: np.ndarray, node: int) -> int:
 
 
 @inlined
-def _end_of_turn(steps: np.ndarray, routes: Routes, node: int, points: np.ndarray, low: int, high: int) -> int:
+def _end_of_turn(steps: np.ndarray, routes: Routes, node: int, points: np.ndarray, low: Any, high: Any) -> Any:
     """The first point after `low` that turns the other way at a node, or `high`."""
     child = next_node(steps, routes, node, points[low])
     while points[low] < CODES:

@@ -25,7 +25,7 @@ def associations(features: list[Values]) -> Associations:
     """A gap leaves its row out of a number's pairs. In a category it is one more label."""
     codes = [_codes(feature) for feature in features]
     is_category = np.array([feature.texts is not None for feature in features], int)
-    categories = np.flatnonzero(is_category)
+    categories = np.flatnonzero(is_category).tolist()
     strength, n_rows = np.full((len(codes), len(codes)), np.nan), np.full((len(codes), len(codes)), len(codes[0]))
 
     def record(these: list[int], those: list[int], found: np.ndarray | float, count: int) -> None:
