@@ -6,6 +6,7 @@ import typer
 
 from forestql import ForestQLError
 from forestql_cli import demo, inspection, models, pictures, publishing, scoring, structure
+from forestql_cli.file_options import with_file_options
 from forestql_cli.output import printable
 
 app = typer.Typer(
@@ -17,7 +18,7 @@ app = typer.Typer(
 )
 for topic in (demo, models, structure, scoring, inspection, pictures, publishing):
     for command in topic.COMMANDS:
-        app.command()(command)
+        app.command()(with_file_options(command))
 
 
 def main() -> None:

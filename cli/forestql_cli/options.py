@@ -27,7 +27,7 @@ Keep = Annotated[list[str] | None, typer.Option(help="A column to copy into the 
 By = Annotated[list[str] | None, typer.Option(help="A column to group rows by. May be repeated.")]
 Into = Annotated[str | None, typer.Option(help="Store the result as this table instead of printing it.")]
 Format = Annotated[Style | None, typer.Option("--format", help="Default: a table, or as --out's ending says.")]
-Out = Annotated[Path | None, typer.Option(help="Write to this .csv, .json or .parquet file.")]
+Out = Annotated[Path | None, typer.Option(help="Write a .csv, .json or .parquet, or draw a .png, .svg or .html.")]
 
 
 @contextmanager
@@ -43,8 +43,9 @@ def opened(store: Path, *, write: bool = False) -> Iterator[forestql.Database]:
 def created(store: Path) -> Iterator[forestql.Database]:
     """A store that need not exist. If the command fails, a new one is not left behind."""
     is_new = not store.exists()
+    db = forestql.connect(store)  # If this fails, the file may be another program's.
     try:
-        with forestql.connect(store) as db:
+        with db:
             yield db
     except BaseException:
         if is_new:

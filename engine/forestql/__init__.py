@@ -4,5 +4,6 @@ from forestql.database import Database, connect
 from forestql.errors import ForestQLError
 from forestql.facade.pictures import chart
 from forestql.forest import Forest
+from forestql.rows.file import File
 
-__all__ = ["Database", "Forest", "ForestQLError", "chart", "connect"]
+__all__ = ["Database", "File", "Forest", "ForestQLError", "chart", "connect"]

@@ -105,12 +105,13 @@ class Database:
         """
         from forestql.fitting import fit_forest
         from forestql.methods.lines import names_of
+        from forestql.rows.source import Expected
         from forestql.rows.sources import open_source
 
         name = target if name is None else name
         with self._session.lock:
             self._models.require_free(name, replace=replace)
-            source, threads = open_source(rows, self._session), self._session.threads
+            source, threads = open_source(rows, self._session, Expected([target])), self._session.threads
             fit = fit_forest(source, target, names_of(drop), task, trees=trees, seed=seed, threads=threads)
             self.add(fit.pipeline, name, target_names=fit.target, positive=positive, replace=replace)
         added = self._session.frame("select model, task, n_trees, n_features from fql.models where model = ?", name)

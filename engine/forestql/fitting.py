@@ -1,5 +1,6 @@
 """A sensible, seeded random forest from a table as it is."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -14,15 +15,16 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from forestql.errors import ForestQLError, listed
-from forestql.rows import files
 from forestql.rows.names import locate
-from forestql.rows.sources import Source
+from forestql.rows.source import Source
+from forestql.rows.untyped import Notation, without_gap_words
 from forestql.rows.values import as_numbers, spellings
 
 TASKS = ["classification", "regression"]
 MOST_CLASSES = 10  # A target of whole numbers with more values than this is taken for an amount.
 MOST_LABELS = 50  # Rarer labels share one column, so that a column of ids cannot exhaust memory.
 FEWEST_ROWS = 10
+AMOUNT = r"^[^\pL\d]{0,3}\d[\d.,\pZ]*([eE][+-]?\d+)?[^\pL\d]{0,3}$"  # Such as 12, $1,200, (5) or 40%.
 
 
 class Fit(NamedTuple):
@@ -38,19 +40,20 @@ def fit_forest(
 ) -> Fit:
     names = [name.strip(" ") for name in source.names or map(str, range(source.width))]
     (target_place,) = locate([target], names, "target column")
-    places = sorted(set(range(len(names))) - {target_place, *locate(drop, names)})
+    # A column with no name is a DataFrame's index, or lies past a trailing delimiter.
+    places = sorted({place for place, name in enumerate(names) if name} - {target_place, *locate(drop, names)})
     if not places or trees < 1:
         raise ForestQLError("A forest needs at least one tree, and one column besides the target.")
     locate([names[place] for place in places], names)
     *columns, outcome = pa.concat_tables(source.read([*places, target_place])).columns
-    y = _series(target, outcome, source.untyped)
-    if y.dtype == object and source.untyped:
-        y = y.mask(y.isin(["", "NA"]))
+    y = _series(target, outcome, source.notation)
+    if y.dtype == object and source.notation:
+        y = y.mask(y.isin(["NA", "N/A", "#N/A", "NULL", "?"]))
     known = y.notna().to_numpy()
     if known.sum() < FEWEST_ROWS:
         raise ForestQLError(f"Only {known.sum()} rows have a {target!r}, and a forest needs at least {FEWEST_ROWS}.")
     x = pd.DataFrame(
-        {names[place]: _series(names[place], own, source.untyped) for place, own in zip(places, columns, strict=True)}
+        {names[place]: _series(names[place], own, source.notation) for place, own in zip(places, columns, strict=True)}
     )
     x, y = x[known], y[known]
     classifies = _classifies(target, y, task)
@@ -65,34 +68,38 @@ def fit_forest(
         else RandomForestRegressor(trees, max_features=1 / 3, **settings)
     )
     try:
-        pipeline = make_pipeline(_encoder(x), forest).fit(x, y)
+        with warnings.catch_warnings(action="ignore"):  # Of rows with no out-of-bag score, given very few trees.
+            pipeline = make_pipeline(_encoder(x), forest).fit(x, y)
     except ValueError as error:
         raise ForestQLError(f"scikit-learn could not fit these rows: {error}") from error
     return Fit(pipeline, names[target_place], len(y), "accuracy" if classifies else "r2", forest.oob_score_)
 
 
-def _series(name: str, column: pa.ChunkedArray, untyped: bool) -> pd.Series:
+def _series(name: str, column: pa.ChunkedArray, notation: Notation | None) -> pd.Series:
     """Doubles for a column of numbers, and otherwise its text, with NaN for a gap in either."""
     kind = column.type
-    if any(
-        test(kind) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
-    ):
+    if notation and _holds_numbers(name, column, notation):
+        return pd.Series(notation.numbers(name, column).to_numpy())
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind) or kind == pa.bool_():
         return pd.Series(as_numbers(name, column))
-    if untyped and _reads_as_numbers(name, filled := files.without_gap_words(column)):
-        return pd.Series(as_numbers(name, filled))
-    texts = pd.Series(spellings(column)["text"].to_numpy(), dtype=object)
-    return texts.where(texts.notna(), np.nan)
+    texts = spellings(column)["text"]
+    if notation:
+        texts = notation.merged(name, texts, MOST_LABELS)
+    labels = pd.Series(texts.to_numpy(), dtype=object)
+    return labels.where(labels.notna(), np.nan)
 
 
-def _reads_as_numbers(name: str, texts: pa.ChunkedArray) -> bool:
-    """Codes such as 007 are labels. A stray word among many numbers is more likely a slip than a label."""
-    distinct = spellings(pc.unique(texts).drop_null())
-    words = distinct["text"].filter(distinct["number"].is_null()).to_pylist()
-    if words and len(distinct) > 20 * len(words):
+def _holds_numbers(name: str, texts: pa.ChunkedArray, notation: Notation) -> bool:
+    """Codes such as 007 are labels, as are yes and no. Numbers with a stray word or a unit are refused."""
+    distinct = pa.chunked_array([pc.unique(without_gap_words(pc.utf8_trim_whitespace(texts))).drop_null()])
+    _, words = notation.attempt(distinct)
+    amounts = pc.sum(pc.match_substring_regex(distinct, AMOUNT)).as_py() or 0
+    if len(words) and amounts > max(MOST_CLASSES, 0.9 * len(distinct)):
         raise ForestQLError(
-            f"Column {name!r} holds numbers, but also {listed(words)}. Correct it, or drop it (--drop)."
+            f"Column {name!r} holds numbers, but also {listed(words.to_pylist(), 3)}. Write plain numbers there, or "
+            "leave it out with --drop."
         )
-    return not words and not pc.any(pc.match_substring_regex(distinct["text"], r"^\s*0\d")).as_py()
+    return not len(words) and not pc.any(pc.match_substring_regex(distinct, r"(?i)^(0\d|true|false|yes|no)")).as_py()
 
 
 def _classifies(name: str, y: pd.Series, task: str | None) -> bool:
@@ -111,7 +118,7 @@ def _classifies(name: str, y: pd.Series, task: str | None) -> bool:
 
 def _encoder(x: pd.DataFrame) -> Any:
     """Numbers pass with their gaps. Where NA is a label, a gap joins it, since most readers make one the other."""
-    texts = [name for name in x if x[name].dtype == object]
+    texts = [name for name in sorted(x) if x[name].dtype == object]
     with_na = [name for name in texts if (x[name] == "NA").any()]
     one_hot = OneHotEncoder(
         handle_unknown="infrequent_if_exist",
@@ -122,5 +129,6 @@ def _encoder(x: pd.DataFrame) -> Any:
     return make_column_transformer(
         (make_pipeline(SimpleImputer(strategy="constant", fill_value="NA"), one_hot), with_na),
         (one_hot, [name for name in texts if name not in with_na]),
-        remainder="passthrough",
+        # In order of name, so that the order of a file's columns does not change the forest.
+        ("passthrough", [name for name in sorted(x) if name not in texts]),
     )

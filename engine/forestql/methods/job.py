@@ -13,6 +13,7 @@ from forestql.methods.lines import Lines, to_arrow, to_frame
 from forestql.model.compiled import CompiledModel
 from forestql.progress import Progress
 from forestql.rows.chunks import BoundRows, Chunk
+from forestql.rows.source import Expected
 from forestql.rows.sources import open_source
 from forestql.store.runs import Run, store_run
 from forestql.store.session import Session
@@ -52,7 +53,7 @@ class Job:
 
     def bind(self, rows: Any, *, key: str | None = None, extras: Sequence[str] = (), keyed: bool = True) -> BoundRows:
         """Find the model's columns in some rows. The last rows bound are the ones that fql.runs records."""
-        source = open_source(rows, self.session)
+        source = open_source(rows, self.session, Expected.of(self.model.columns))
         columns, n_inputs = self.model.columns, self.model.info["n_inputs"]
         self.rows = BoundRows(source, columns, n_inputs, key=key, extras=extras, keyed=keyed)
         self.progress.total = source.n_rows

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ class Repeated:
     """A value for each row, to stand on each of the row's lines."""
 
     values: pa.Array
-    times: int
+    times: int | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,15 @@ def to_frame(lines: Lines) -> pd.DataFrame:
             exact = pd.ArrowDtype if values.values.null_count and pa.types.is_integer(values.values.type) else None
             return values.values.to_pandas(types_mapper=exact).array.repeat(values.times)
         if isinstance(values, Coded):
-            return pd.Categorical.from_codes(values.codes, pd.Index(values.names, dtype="str"), validate=False)
+            return pd.Categorical.from_codes(values.codes, dtype=_categories(tuple(values.names)), validate=False)
         return values
 
     return pd.DataFrame({name: column(values) for name, values in lines.items()}, copy=False)
+
+
+@lru_cache(maxsize=16)
+def _categories(names: tuple[str, ...]) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(pd.Index(names, dtype="str"))
 
 
 def to_arrow(lines: Lines) -> pa.Table:

@@ -43,7 +43,7 @@ def shap_interactions(
         counts = np.empty(effects.shape[:2], np.int64)
         names, others = np.empty((2, effects.size), first.dtype)
         size = pack_lines(effects, floors, first, second, counts, names, others)
-        per_row: Any = counts.sum(axis=1)
+        per_row = counts.sum(axis=1)
         packed = effects.ravel()[:size]
         return {
             "row_key": Repeated(chunk.keys, per_row),

@@ -6,9 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from forestql.rows import files
 from forestql.rows.names import locate
-from forestql.rows.sources import Source, open_source
+from forestql.rows.source import Expected, Source
+from forestql.rows.sources import open_source
 from forestql.rows.values import Column
 from forestql.store.session import Session, plain_errors
 from forestql.store.writing import in_pieces
@@ -25,13 +25,11 @@ def named(
     if is_stored(session, rows):
         yield rows
         return
-    source = open_source(rows, session)
+    source = open_source(rows, session, Expected.of(columns) if columns else Expected(wanted))
     names = source.names or _names_by_position(columns, source.width)
     places = list(dict.fromkeys(locate(wanted, names)))
-    table = pa.concat_tables(source.read(places))
-    if source.untyped:
-        labels = dict(zip(locate([each.name for each in columns], names), columns, strict=True))
-        table = pa.table([_typed(table[n], labels.get(place)) for n, place in enumerate(places)], table.column_names)
+    features = dict(zip(locate([each.name for each in columns], names), columns, strict=True))
+    table = source.whole(places, [features.get(place) for place in places])
     with session.exposing(**{alias: in_pieces(table.rename_columns([names[place] for place in places]))}):
         yield alias
 
@@ -56,11 +54,8 @@ def is_stored(session: Session, rows: Any) -> bool:
 def feature_types(source: Source, columns: Sequence[Column]) -> pa.Table:
     """The features as a table with no rows. The source can still be read afterwards."""
     places = locate([column.name for column in columns], source.names or _names_by_position(columns, source.width))
-    tables = source.read(places)
-    if source.untyped:  # Only all of its lines can tell.
-        found = list(map(_typed, pa.concat_tables(tables).columns, columns))
-    else:
-        found = next(iter(tables)).columns  # Of a stream, this is the empty table that comes before its batches.
+    # Only all the lines of a text file can tell. A stream gives an empty table before its batches.
+    found = (source.whole(places, columns) if source.notation else next(iter(source.read(places)))).columns
     return pa.table([each[:0] for each in found], [column.name for column in columns])
 
 
@@ -68,9 +63,3 @@ def _names_by_position(columns: Sequence[Column], width: int) -> list[str]:
     places = range(width) if width == len(columns) else [column.input_position for column in columns]
     names = dict(zip(places, [column.name for column in columns], strict=True))
     return [names.get(place, str(place)) for place in range(width)]
-
-
-def _typed(texts: pa.ChunkedArray, column: Column | None) -> pa.ChunkedArray:
-    """A column of a file with no types. The model's text labels stay text."""
-    texts = files.without_gap_words(texts, None if column is None else column.labels)
-    return texts if column is not None and column.text_labels else files.typed(texts)

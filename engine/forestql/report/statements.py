@@ -7,9 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from forestql.rows.files import SUFFIXES
 from forestql.rows.names import locate
-from forestql.rows.sources import Source
+from forestql.rows.source import Source
 from forestql.store.quoting import identifier, literal
 
 VIEW = "report_rows"
@@ -44,7 +43,7 @@ class Origin:
 
 
 def origin_of(rows: Any, source: Source, key: str | None) -> Origin:
-    is_table = isinstance(rows, str) and Path(rows).suffix.lower() not in SUFFIXES
+    is_table = source.is_table
     relation = f"query_table({literal(rows)})" if is_table else "your_rows"
     hint = "" if is_table else "-- your_rows is a table or view of the rows that this report was made from.\n"
     if key is not None:

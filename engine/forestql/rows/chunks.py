@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forestql.errors import ForestQLError
-from forestql.rows import files
 from forestql.rows.names import locate
-from forestql.rows.sources import Source
+from forestql.rows.source import Source
+from forestql.rows.untyped import Notation
 from forestql.rows.values import Column, Values, read_values
 
 
@@ -56,36 +56,35 @@ class BoundRows:
 
     def chunks(self, size: int | None = None) -> Iterator[Chunk]:
         """At least one chunk; all rows in one if there is no size. Keys are checked before the last is given."""
-        index = None if self._index is None else self._index()
-        others = self._types_of_untyped() if self.source.untyped and size else None
-        keys = []
+        index, notation = None if self._index is None else self._index(), self.source.notation
+        n_features, keys = len(self._columns), []
+        types: list[pa.DataType] = []
+        if notation and size and self._places[n_features:]:
+            # All chunks must agree on the types of the key and extras, so these get a pass of their own.
+            types = self._types(notation, pa.concat_tables(self.source.read(self._places[n_features:])).columns)
         for table, is_last in _regrouped(self.source.read(self._places), size):
             start, self.n_read = self.n_read, self.n_read + len(table)
-            rest = table.columns[len(self._columns) :]
-            if self.source.untyped:
-                rest = [files.typed(each) for each in rest] if others is None else list(map(pc.cast, rest, others))
-            rest = [_plain(column) for column in rest]
+            arrays, rest = table.columns[:n_features], table.columns[n_features:]
+            if notation:
+                arrays = list(map(notation.feature, self._columns, arrays))
+                rest = list(map(notation.cast, rest, types or self._types(notation, rest)))
+            rest = list(map(_plain, rest))
             if self._key is not None:
-                keys.append(rest.pop())
+                own = rest.pop()
             else:
-                keys.append(pa.array(np.arange(start, self.n_read)) if index is None else index[start : self.n_read])
-            if is_last and (self._key is not None or index is not None):
-                _check_keys(pa.chunked_array(map(_plain, keys)), self._key)
-            features = [self._read(column, array) for column, array in zip(self._columns, table.columns, strict=False)]
-            yield Chunk(_plain(keys[-1]), features, dict(zip(self._extras, rest, strict=True)))
+                own = pa.array(np.arange(start, self.n_read)) if index is None else _plain(index[start : self.n_read])
+            if self._key is not None or index is not None:
+                keys.append(own)
+                if is_last:
+                    _check_keys(pa.chunked_array(keys), self._key)
+            yield Chunk(own, list(map(read_values, self._columns, arrays)), dict(zip(self._extras, rest, strict=True)))
 
     def whole(self) -> Chunk:
         (chunk,) = self.chunks()
         return chunk
 
-    def _read(self, column: Column, array: pa.ChunkedArray) -> Values:
-        return read_values(column, files.without_gap_words(array, column.labels) if self.source.untyped else array)
-
-    def _types_of_untyped(self) -> list[pa.DataType]:
-        """All chunks must agree on the types of the key and extras, so these columns get a pass of their own."""
-        places = self._places[len(self._columns) :]
-        columns = pa.concat_tables(self.source.read(places)).columns if places else []
-        return [files.typed(column).type for column in columns]
+    def _types(self, notation: Notation, rest: list[pa.ChunkedArray]) -> list[pa.DataType]:
+        return [notation.type_of(texts, is_key=place == len(self._extras)) for place, texts in enumerate(rest)]
 
 
 def _names_by_position(columns: list[Column], n_inputs: int, width: int) -> list[str]:
@@ -117,6 +116,8 @@ def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         column = column.cast(pa.dictionary(pa.int32(), _plain_type(column.type.value_type)))
         column = column.cast(column.type.value_type)
     column = column.cast(_plain_type(column.type))
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 

@@ -13,11 +13,14 @@ def folded(name: str) -> str:
 
 def locate(wanted: Sequence[str], present: Sequence[str], role: str = "column") -> list[int]:
     """The place of each wanted name among those present."""
+    if not wanted:
+        return []
     places = defaultdict(list)
     for place, name in enumerate(present):
         places[folded(name)].append(place)
-    if missing := [name for name in wanted if folded(name) not in places]:
+    found = {name: places[folded(name)] for name in wanted}
+    if missing := [name for name in found if not found[name]]:
         raise ForestQLError(f"The rows have no {role} {listed(missing)}. They have: {listed(present)}.")
-    if repeated := [name for name in wanted if len(places[folded(name)]) > 1]:
+    if repeated := [name for name in found if len(found[name]) > 1]:
         raise ForestQLError(f"The rows have more than one {role} {listed(repeated)}.")
-    return [places[folded(name)][0] for name in wanted]
+    return [found[name][0] for name in wanted]

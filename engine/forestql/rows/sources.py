@@ -1,10 +1,9 @@
-"""Whatever the user calls rows, as named columns that can be read in Arrow batches."""
+"""Whatever the user calls rows, as a Source."""
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import duckdb
@@ -13,26 +12,14 @@ import pandas as pd
 import pyarrow as pa
 
 from forestql.errors import ForestQLError
-from forestql.rows import files
+from forestql.rows.file import File
+from forestql.rows.files import open_file
+from forestql.rows.source import Expected, Source, from_relation, from_stream
 from forestql.store.quoting import identifier
 from forestql.store.session import Session, plain_errors
 
-BATCH_ROWS = 65_536
 
-
-@dataclass
-class Source:
-    description: str
-    names: list[str] | None  # None for an array, whose columns go by position.
-    width: int
-    # The columns at these places, as at least one table, so that even no rows have their types.
-    read: Callable[[Sequence[int]], Iterable[pa.Table]]
-    n_rows: int | None = None  # If known beforehand.
-    index: Callable[[], pa.Array] | None = None  # The keys when no column is named.
-    untyped: bool = False  # Whether every column is text only because the file has no types.
-
-
-def open_source(rows: Any, session: Session) -> Source:
+def open_source(rows: Any, session: Session, expected: Expected | None = None) -> Source:
     if isinstance(rows, pd.Series):
         rows = rows.to_frame().T.infer_objects()
     if isinstance(rows, pd.DataFrame):
@@ -40,13 +27,15 @@ def open_source(rows: Any, session: Session) -> Source:
     if isinstance(rows, np.ndarray):
         return _from_numpy(rows)
     if isinstance(rows, duckdb.DuckDBPyRelation):
-        return _from_relation(rows, "relation")
-    if isinstance(rows, str | os.PathLike):
-        return _from_name(rows, session)
+        return from_relation(rows, "relation")
+    if isinstance(rows, str) and (relation := _find_table(rows, session)) is not None:
+        return replace(from_relation(relation, rows), is_table=True)
+    if isinstance(rows, str | os.PathLike | File):
+        return open_file(rows if isinstance(rows, File) else File(rows), expected or Expected(), session.connection)
     if "polars" in sys.modules and isinstance(rows, sys.modules["polars"].LazyFrame):
         rows = rows.collect()
     if hasattr(rows, "__arrow_c_stream__"):
-        return _from_stream(pa.RecordBatchReader.from_stream(rows), type(rows).__name__)
+        return from_stream(pa.RecordBatchReader.from_stream(rows), type(rows).__name__)
     raise ForestQLError(
         f"Cannot read rows from a {type(rows).__name__}. Pass a pandas or polars frame, an Arrow table or stream, "
         "a numpy array, a DuckDB relation, a table's name or a file's path."
@@ -55,7 +44,7 @@ def open_source(rows: Any, session: Session) -> Source:
 
 def _from_pandas(frame: pd.DataFrame) -> Source:
     def read(places: Sequence[int]) -> list[pa.Table]:
-        columns = [column for _, column in frame.items()]
+        columns = list(frame._iter_column_arrays())  # Making a Series of each takes longer than explaining a row.
         return [pa.table([_to_arrow(columns[place]) for place in places], [str(place) for place in places])]
 
     def index() -> pa.Array:
@@ -63,16 +52,20 @@ def _from_pandas(frame: pd.DataFrame) -> Source:
             raise ForestQLError("A MultiIndex cannot be the key. Name a column with key=, or call reset_index().")
         return _to_arrow(frame.index)
 
-    unnamed = frame.columns.equals(pd.RangeIndex(frame.shape[1]))
-    names = None if unnamed else [str(name) for name in frame.columns]
+    unnamed = frame.columns.tolist() == list(range(frame.shape[1]))
+    names = None if unnamed else [str(name) for name in frame.columns.tolist()]
     return Source("DataFrame", names, frame.shape[1], read, len(frame), index)
 
 
-def _to_arrow(column: pd.Series | pd.Index) -> pa.Array:
+def _to_arrow(column: Any) -> pa.Array:
+    if column.dtype == np.float64:  # NaN is a gap as it stands, so the column needs no copy.
+        return pa.array(np.asarray(column))
     try:
-        return pa.array(column, from_pandas=True)
+        return pa.array(
+            pd.Series(column, dtype=column.dtype, copy=False) if column.dtype.kind in "mM" else column, from_pandas=True
+        )
     except (pa.ArrowException, OverflowError):  # Python objects of several types, which only text can hold.
-        return pa.array(column.astype("string"), from_pandas=True)
+        return pa.array(pd.array(column, dtype="string"))
 
 
 def _from_numpy(array: np.ndarray) -> Source:
@@ -80,15 +73,6 @@ def _from_numpy(array: np.ndarray) -> Source:
         raise ForestQLError(f"An array of rows must have two dimensions, not {array.ndim}.")
     source = _from_pandas(pd.DataFrame(array if array.dtype.names else np.atleast_2d(array)).infer_objects())
     source.description = "ndarray"
-    return source
-
-
-def _from_name(name: str | os.PathLike[str], session: Session) -> Source:
-    if isinstance(name, str) and (relation := _find_table(name, session)) is not None:
-        return _from_relation(relation, name)
-    relation, untyped = files.read_file(Path(name), session.connection)
-    source = _from_relation(relation, Path(name).name)
-    source.untyped = untyped
     return source
 
 
@@ -110,28 +94,3 @@ def _find_table(name: str, session: Session) -> duckdb.DuckDBPyRelation | None:
             [name],
         ).fetchall()
         return session.connection.sql(f"from {identifier(*found[0])}") if found else None
-
-
-def _from_relation(relation: duckdb.DuckDBPyRelation, description: str) -> Source:
-    def read(places: Sequence[int]) -> Iterator[pa.Table]:
-        with plain_errors():
-            columns = ", ".join(f'#{place + 1} as "{number}"' for number, place in enumerate(places))
-            yield from _tables(relation.select(columns).to_arrow_reader(BATCH_ROWS))
-
-    return Source(description, list(relation.columns), len(relation.columns), read)
-
-
-def _from_stream(reader: pa.RecordBatchReader, description: str) -> Source:
-    def read(places: Sequence[int]) -> Iterator[pa.Table]:
-        return (table.select(places) for table in _tables(reader))
-
-    return Source(description, reader.schema.names, len(reader.schema), read)
-
-
-def _tables(reader: pa.RecordBatchReader) -> Iterator[pa.Table]:
-    yield reader.schema.empty_table()
-    try:
-        for batch in reader:
-            yield pa.Table.from_batches([batch])
-    except (OSError, pa.ArrowException) as error:
-        raise ForestQLError(f"The rows could not be read: {error}") from error

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forestql.errors import ForestQLError
+from forestql.store.opening import open_memory
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ def label_numbers(texts: pa.Array, owner: np.ndarray) -> np.ndarray:
 def as_numbers(name: str, array: pa.ChunkedArray) -> np.ndarray:
     """Doubles, with NaN for a gap."""
     kind = array.type
+    if kind == pa.float64():
+        return array.to_numpy()
     if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         return array.cast(pa.float64(), safe=False).to_numpy()
     cast = spellings(array)
@@ -79,7 +82,7 @@ def _require_read(name: str, texts: pa.ChunkedArray, numbers: pa.ChunkedArray) -
 
 @cache
 def _scratch() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect()
+    return open_memory()
 
 
 def _read_numbers(column: Column, array: pa.ChunkedArray) -> Values:

@@ -1,0 +1,45 @@
+"""The options that settle an ambiguous file, given once to every command that takes DATA."""
+
+import functools
+import inspect
+from typing import Annotated, Any
+
+import typer
+
+from forestql.rows.file import File
+from forestql_cli.options import Command
+
+OPTIONS = {
+    "encoding": "DATA's text encoding, if it is not UTF-8, UTF-16 or Windows-1252.",
+    "decimal": "DATA's decimal mark, . or , where its numbers do not show it.",
+    "columns": "The names of all of DATA's columns, with commas between, if it has no header.",
+    "sheet": "The sheet of DATA to read, if several have the columns.",
+    "labels": "loose or exact: whether a label that differs from a known one in case or punctuation is that one.",
+}
+
+
+def with_file_options(command: Command) -> Command:
+    signature = inspect.signature(command, eval_str=True)
+    if "data" not in signature.parameters:
+        return command
+
+    @functools.wraps(command)
+    def wrapped(**arguments: Any) -> None:
+        given = {name: value for name in OPTIONS if (value := arguments.pop(name)) is not None}
+        if "columns" in given:
+            given["columns"] = [name.strip() for name in given["columns"].split(",")]
+        if given and arguments["data"] is not None:
+            arguments["data"] = File(arguments["data"], **given)
+        command(**arguments)
+
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[str | None, typer.Option(help=text)],
+        )
+        for name, text in OPTIONS.items()
+    ]
+    wrapped.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *added])  # type: ignore[attr-defined]
+    return wrapped

@@ -1,0 +1,184 @@
+"""CSV files and spreadsheets. The header is the line that names the columns being looked for."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from forestql.errors import ForestQLError, listed
+from forestql.rows.file import File
+from forestql.rows.names import folded
+from forestql.rows.source import Expected, Source
+from forestql.rows.untyped import Notation, decimal_mark
+
+SAMPLE_BYTES = 1 << 20
+TITLE_LINES = 100  # How far down a header may stand.
+SAMPLE_CELLS = 100_000
+DELIMITERS = ",;\t|"
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+
+Grid = list[list[str]]
+
+
+def from_text(path: Path, file: File, expected: Expected) -> Source:
+    text, encoding = _sample(path, file.encoding)
+    readers = {each: csv.reader(io.StringIO(text, newline=None), delimiter=each) for each in DELIMITERS}
+    try:
+        tops = {each: [(line, own.line_num) for line in islice(own, TITLE_LINES)] for each, own in readers.items()}
+        ranks = {each: _header([line for line, _ in top], file, expected) for each, top in tops.items()}
+        delimiter = max(DELIMITERS, key=lambda each: ranks[each][0])
+        header, top = ranks[delimiter][1], [line for line, _ in tops[delimiter]]
+        names = _names(path, top, header, file)
+        sample = [*top[header + 1 :], *islice(readers[delimiter], SAMPLE_CELLS // len(names))]
+    except csv.Error as error:
+        raise ForestQLError(f"Cannot read {path.name} as CSV: {error}. Is a quote left open?") from error
+    schema = pa.schema({str(place): pa.string() for place in range(len(names))})
+    skipped = tops[delimiter][header][1] if header >= 0 else 0
+    # Some files put a space after every delimiter.
+    is_spaced = len(names) > 1 and all(cell[:1] == " " for cell in top[max(header, 0)][1:])
+
+    def read(wanted: Sequence[int]) -> Iterator[pa.Table]:
+        yield _cells(schema.empty_table(), wanted, is_spaced)
+        layout = arrow_csv.ReadOptions(
+            column_names=schema.names, skip_rows=skipped, encoding=encoding, block_size=8 << 20
+        )
+        parsing = arrow_csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, invalid_row_handler=_unless_blank
+        )
+        try:
+            batches = (
+                arrow_csv.open_csv(path, layout, parsing, arrow_csv.ConvertOptions(column_types=schema))
+                if sample
+                else ()
+            )
+            for batch in batches:
+                yield _cells(pa.Table.from_batches([batch]), wanted, is_spaced)
+        except (OSError, UnicodeError, pa.ArrowException) as error:
+            remedy = " Name its encoding with --encoding." * ("UTF8" in str(error) or isinstance(error, UnicodeError))
+            raise ForestQLError(f"Cannot read {path.name}: {error}.{remedy}") from error
+
+    if expected.names and not ranks[delimiter][0][0]:
+        raise ForestQLError(
+            f"{path.name} has no column {listed(expected.names, 3)}. It starts: {listed(names, 5)}. If it has no "
+            "header, name its columns with --columns (in Python, forestql.File)."
+        )
+    notation = _notation(names, sample, file, expected, points_are_plain=delimiter != ";")
+    return Source(path.name, names, len(names), read, notation=notation)
+
+
+def from_workbook(path: Path, file: File, expected: Expected) -> Source:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_path(path)
+        if file.sheet not in (None, *book.sheet_names):
+            raise ForestQLError(f"{path.name} has no sheet {file.sheet!r}. It has: {listed(book.sheet_names)}.")
+        sheets = {
+            name: [list(map(_cell_text, line)) for line in book.get_sheet_by_name(name).to_python()]
+            for name in ([file.sheet] if file.sheet else book.sheet_names)
+        }
+    except CalamineError as error:
+        raise ForestQLError(f"Cannot read {path.name} as a workbook: {error}") from error
+    ranks = {name: _header(grid[:TITLE_LINES], file, expected) for name, grid in sheets.items()}
+    best = max(ranks, key=lambda name: ranks[name][0])
+    if len(rivals := [name for name in ranks if ranks[name][0][0] == ranks[best][0][0] > 0]) > 1:
+        raise ForestQLError(
+            f"The sheets {listed(rivals)} of {path.name} all have the columns. Choose one with --sheet."
+        )
+    header = ranks[best][1]
+    names, lines = _names(path, sheets[best], header, file), sheets[best][header + 1 :]
+    table = pa.table(
+        {str(place): pa.array([line[place] for line in lines], pa.string()) for place in range(len(names))}
+    )
+    notation = _notation(names, lines[: SAMPLE_CELLS // len(names)], file, expected, points_are_plain=True)
+    return Source(path.name, names, len(names), lambda wanted: [_cells(table, wanted, False)], notation=notation)
+
+
+def _sample(path: Path, encoding: str | None) -> tuple[str, str]:
+    """The start of the file as text, and its encoding."""
+    from charset_normalizer import from_bytes
+
+    with pa.input_stream(path) as stream:
+        start = stream.read(SAMPLE_BYTES)
+    if len(start) == SAMPLE_BYTES:  # Up to the last line's end, so that no character is cut in two.
+        start = start[: start.rfind(b"\n") & ~1 if b"\0" in start else start.rfind(b"\n")]
+    try:
+        # The thresholds accept anything that decodes, since a table need not look like any language.
+        encoding = encoding or from_bytes(start, cp_isolation=ENCODINGS, threshold=9, language_threshold=9)[0].encoding
+        return start.decode(encoding).removeprefix("\ufeff"), encoding
+    except (UnicodeError, LookupError):
+        known = encoding or "UTF-8, UTF-16 or Windows-1252"
+        raise ForestQLError(f"{path.name} is not text in {known}. Name its encoding with --encoding.") from None
+
+
+def _header(top: Grid, file: File, expected: Expected) -> tuple[tuple[int, int], int]:
+    """How well the best line does as a header, and its place; -1 if the user has named the columns."""
+    if file.columns:
+        return (int(any(len(line) == len(file.columns) for line in top)), max(map(len, top), default=0)), -1
+    wanted = set(map(folded, expected.names))
+    ranks = [(len(wanted.intersection(map(folded, line))), sum(map(bool, line))) for line in top] or [(0, 0)]
+    return max(ranks), ranks.index(max(ranks))
+
+
+def _names(path: Path, top: Grid, header: int, file: File) -> list[str]:
+    if not any(map(any, top)):
+        raise ForestQLError(f"{path.name} is empty.")
+    if not file.columns:
+        return [name.strip() for name in top[header]]
+    first = next(line for line in top if any(line))
+    if len(first) != len(file.columns):
+        raise ForestQLError(f"--columns has {len(file.columns)} names, but {path.name} has {len(first)} columns.")
+    if set(map(folded, first)) == set(map(folded, file.columns)):
+        raise ForestQLError(f"{path.name} has a header already. Leave --columns out.")
+    return list(file.columns)
+
+
+def _notation(names: list[str], sample: Grid, file: File, expected: Expected, *, points_are_plain: bool) -> Notation:
+    numbers = set(map(folded, names if expected.numbers is None else expected.numbers))
+    columns = {
+        name: pa.array([line[place] for line in sample if len(line) == len(names)], pa.string())
+        for place, name in enumerate(names)
+        if folded(name) in numbers
+    }
+    return Notation(file.decimal or decimal_mark(columns, points_are_plain=points_are_plain), file.labels)
+
+
+def _unless_blank(row: Any) -> str:
+    """What to do with a line that has too few or too many cells."""
+    return "error" if row.text.strip(DELIMITERS + " \x1a") else "skip"
+
+
+def _cells(table: pa.Table, wanted: Sequence[int], is_spaced: bool) -> pa.Table:
+    """The wanted columns of the lines that are not blank, with NULL for an empty cell."""
+
+    def filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
+        return pc.not_equal(pc.utf8_trim_whitespace(column), "")
+
+    def cell(column: pa.ChunkedArray) -> pa.ChunkedArray:
+        column = pc.utf8_ltrim(column, " ") if is_spaced else column
+        return pc.if_else(empty, None, column) if pc.any(empty := pc.equal(column, "")).as_py() else column
+
+    if not pc.all(filled(table[0])).as_py():
+        table = table.filter(reduce(pc.or_, map(filled, table.columns)))
+    _refuse_totals(table)
+    return pa.table([cell(table[place]) for place in wanted], [str(number) for number in range(len(wanted))])
+
+
+def _refuse_totals(table: pa.Table) -> None:
+    """A line of sums would pass for a row. It is told from a row labelled Total by its blanks, or by ids above it."""
+    for line in table.filter(
+        pc.match_substring_regex(table[0], r"(?i)^\s*(grand |sub)?(totals?|sum):?\s*$")
+    ).to_pylist():
+        if "" in line.values() or table[0][0].as_py().isdigit():
+            raise ForestQLError(f"The file has a line of sums, {line['0']!r}, among its rows. Remove it.")
+
+
+def _cell_text(value: Any) -> str:
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

@@ -1,0 +1,197 @@
+"""Files as people save them give the clean file's result, or a message that says why not."""
+
+import gzip
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import forestql
+import zoo
+from forestql import File, ForestQLError
+
+TRIPS, TARGETS = zoo.trips(90)
+ROWS = TRIPS.round(2).assign(
+    id=range(101, 191),
+    distance=(TRIPS.distance * 3).round(1),
+    city=["Zürich", "São Paulo", "NA"] * 30,
+    code=["007", "020", "1.10"] * 30,
+    paid=["yes", "no"] * 45,
+    member=[True, False, False] * 30,
+)
+CLEAN = ROWS.to_csv(index=False, lineterminator="\n")
+csv = partial(ROWS.to_csv, index=False, lineterminator="\n")
+
+
+@pytest.fixture(scope="module")
+def forest():
+    with forestql.connect() as db:
+        target = TARGETS["number"] + (ROWS.code == "007") + (ROWS.paid == "yes") + ROWS.member
+        db.fit(ROWS.assign(delay=target), "delay", drop="id", trees=9)
+        yield db["delay"]
+
+
+def assert_as_clean(forest, rows):
+    found = forest.explain(rows, "id")
+    zoo.assert_same_lines(found, forest.explain(ROWS, "id"))
+    assert found.row_key.dtype == np.int64
+
+
+TEXTS = {
+    "clean.csv": CLEAN.encode(),
+    "tabs.tsv": csv(sep="\t").encode(),
+    "packed.csv.gz": gzip.compress(CLEAN.encode()),
+    "european.csv": csv(sep=";", decimal=",").encode("cp1252"),
+    "quoted commas.csv": csv(decimal=",").encode(),
+    "thousands.csv": csv(float_format="{:,.2f}".format).encode(),
+    "unicode text.txt": csv(sep="\t", lineterminator="\r\n").encode("utf-16"),
+    "bom.CSV": CLEAN.encode("utf-8-sig"),
+    "titled.csv": ("Trips, by distance,,,,,,,,,\n\n" + CLEAN.replace("\n", "\n,,,,,,,,,,\n", 3) + "\n \n").encode(),
+    "spaced.csv": CLEAN.replace(",", ", ").encode(),
+    "headers.csv": csv(header=[f" {name.upper()} " for name in ROWS]).encode(),
+    "gaps.csv": ROWS.astype({"load": object}).fillna({"load": "?"}).to_csv(na_rep="NA").encode(),
+    "respelt.csv": ROWS.assign(code=[7, 20, 1.1] * 30, paid=["TRUE", "FALSE"] * 45, city=ROWS.city + " ")
+    .to_csv()
+    .encode(),
+    "lines [1].jsonl": ROWS.to_json(orient="records", lines=True).encode(),
+}
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_text_files(forest, tmp_path, name):
+    (tmp_path / name).write_bytes(TEXTS[name])
+    assert_as_clean(forest, tmp_path / name)
+
+
+def test_typed_files(forest, tmp_path):
+    ROWS.to_feather(tmp_path / "rows.arrow")
+    assert_as_clean(forest, tmp_path / "rows.arrow")
+    with pd.ExcelWriter(tmp_path / "rows.xlsx") as book:
+        pd.DataFrame({"note": ["Exported today"]}).to_excel(book, sheet_name="About")
+        ROWS.to_excel(book, sheet_name="Trips", startrow=2, index=False)
+    assert_as_clean(forest, tmp_path / "rows.xlsx")
+    ROWS[:40].astype({"refund": int}).to_parquet(tmp_path / "a.parquet")
+    ROWS[40:].iloc[:, ::-1].to_parquet(tmp_path / "b.parquet")
+    assert_as_clean(forest, str(tmp_path / "*.parquet"))
+    ROWS[:1].drop(columns="load").to_parquet(tmp_path / "c.parquet")
+    with pytest.raises(ForestQLError, match="differ in the columns 'load'"):
+        forest.explain(str(tmp_path / "*.parquet"))
+
+
+def test_a_late_fraction_or_text_key_is_not_lost(forest, tmp_path):
+    rows = pd.concat([ROWS] * 400, ignore_index=True).astype({"stops": object})
+    rows["id"], rows.loc[len(rows) - 1, "stops"] = [*map(str, range(len(rows) - 1)), "007"], 1.6
+    rows.to_csv(tmp_path / "long.csv", index=False)
+    last = forest.explain(tmp_path / "long.csv", "id").query("row_key == '007' and feature == 'stops'")
+    assert last.value.tolist() == [1.6]
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options"),
+    [
+        (csv(header=False).encode(), "no column 'distance'.*--columns", {"columns": list(ROWS)}),
+        (CLEAN.replace(",EV,", ",ev,").encode(), "'ev', which is nearly 'EV'.*--labels", {"labels": "loose"}),
+        (CLEAN.encode("utf-32"), "--encoding|no column", {"encoding": "utf-32"}),
+    ],
+    ids=["no header", "label case", "rare encoding"],
+)
+def test_an_option_settles_what_a_file_cannot_say(forest, tmp_path, content, message, options):
+    (tmp_path / "rows.csv").write_bytes(content)
+    with pytest.raises(ForestQLError, match=message):
+        forest.explain(tmp_path / "rows.csv", "id")
+    assert_as_clean(forest, File(tmp_path / "rows.csv", **options))
+
+
+def test_a_mark_that_could_be_either_is_not_guessed(forest, tmp_path):
+    ROWS[:1].assign(distance="1,500", load=1, refund=0).to_csv(tmp_path / "rows.csv", sep=";")
+    with pytest.raises(ForestQLError, match=r"'1,500' in 'distance' could be.*--decimal"):
+        forest.explain(tmp_path / "rows.csv")
+    assert [forest.explain(File(tmp_path / "rows.csv", decimal=mark)).value[0] for mark in ".,"] == [1500, 1.5]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("empty.csv", b"", "is empty"),
+        ("long.csv", (CLEAN + "1,2,3,4,5,6,7,8,9,10,11,12\n").encode(), "Expected 11 columns, got 12"),
+        ("cut.csv", CLEAN.encode()[:-25], "Expected 11 columns"),
+        ("cut.csv.gz", gzip.compress(CLEAN.encode())[:-40], "Cannot read cut.csv.gz"),
+        ("sums.csv", (CLEAN + "Total,9,,,,,,,,,\n").encode(), "line of sums"),
+        ("text.parquet", CLEAN.encode(), "Cannot read text.parquet"),
+        ("text.xlsx", CLEAN.encode(), "Cannot read text.xlsx"),
+        ("text.arrow", CLEAN.encode(), "Cannot read text.arrow"),
+        ("rows.pdf", CLEAN.encode(), "Cannot tell what rows.pdf is"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "." in value else "",
+)
+def test_a_broken_file_is_refused(forest, tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ForestQLError, match=message):
+        forest.explain(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["european.csv", "titled.csv", "spaced.csv", "unicode text.txt"])
+def test_fit_learns_the_same_from_an_untidy_file(db, tmp_path, name):
+    for own in ("clean.csv", name):
+        (tmp_path / own).write_bytes(TEXTS[own])
+        # With no model to say so, 1.10 could be a number, and contradict the commas.
+        db.fit(
+            File(tmp_path / own, decimal="," if own == "european.csv" else None), "distance", own, drop="id", trees=5
+        )
+    zoo.assert_same_lines(db[name].explain(ROWS, "id"), db["clean.csv"].explain(ROWS, "id"))
+    assert db.sql("select label from fql.labels where feature = 'code' limit 3").label.tolist() == [
+        "007",
+        "020",
+        "1.10",
+    ]
+
+
+def test_fit_refuses_numbers_with_a_unit(db, tmp_path):
+    ROWS.assign(distance=ROWS.distance.map("${:,.2f}".format)).to_csv(tmp_path / "rows.csv")
+    with pytest.raises(ForestQLError, match=r"'distance' holds numbers, but also '\$"):
+        db.fit(tmp_path / "rows.csv", "paid")
+
+
+ADULT = [
+    "age",
+    "workclass",
+    "fnlwgt",
+    "education",
+    "years",
+    "married",
+    "job",
+    "relation",
+    "race",
+    "sex",
+    "gain",
+    "loss",
+    "hours",
+    "country",
+    "income",
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "target", "n_rows", "floor", "feature", "label"),
+    [
+        ("house_prices_train.csv", {}, "SalePrice", 1460, 0.7, "Alley", "NA"),
+        ("AmesHousing.csv", {}, "SalePrice", 2930, 0.7, "MS SubClass", "020"),
+        ("california_housing.csv", {}, "median_house_value", 20640, 0.6, "ocean_proximity", "ISLAND"),
+        ("adult.data", {"columns": ADULT}, "income", 32561, 0.8, "workclass", "Private"),
+    ],
+)
+def test_fit_takes_real_files_as_they_are(db, data, name, options, target, n_rows, floor, feature, label):
+    fit = db.fit(File(data / name, **options), target, trees=15).iloc[0]
+    assert fit.n_rows == n_rows
+    assert fit.oob_score > floor
+    assert label in set(db[target].label_histogram(feature).label)
+    assert len(db[target].predict(File(data / name, **options))) == n_rows
+
+
+def test_a_header_with_spaces_after_its_commas(db, data):
+    clean = pd.read_csv(data / "online_news_spaced_header.csv", skipinitialspace=True, float_precision="round_trip")
+    db.fit(clean, "shares", drop="url", trees=15)
+    pd.testing.assert_frame_equal(
+        db["shares"].predict(data / "online_news_spaced_header.csv"), db["shares"].predict(clean)
+    )
