@@ -6,7 +6,11 @@
 
 create or replace macro fql_private.walk(model, cells, every_output := true) as table
     with recursive fql_splits as materialized (
-        select * from fql_private.stored_steps as s
+        select
+            s.*,
+            m.n_outputs
+        from fql_private.stored_steps as s
+        inner join fql.models as m on m.model = model
         where s.model = model
     ),
 
@@ -33,7 +37,7 @@ create or replace macro fql_private.walk(model, cells, every_output := true) as 
                 s.right_step,
                 s.left_change,
                 s.right_change,
-                c.cell_id * c.n_outputs + s.output_position as line_id,
+                (here.first_cell + s.feature_position) * s.n_outputs + s.output_position as line_id,
                 case
                     when c.code is null then c.value <= s.boundary
                     when c.code = -1 then s.gap_goes_left

@@ -5,8 +5,8 @@
 --   model: The model's name.
 --   model_id: The model's id at the time. If fql.models has another, the model has since been replaced.
 --   kind: What made it, such as explain or predict.
---   method: How contributions were computed, such as path; otherwise the same as kind.
---   scale: What its scores or contributions measure.
+--   method: How contributions were computed: path, shap or interventional_shap; otherwise the same as kind.
+--   scale: What its scores or contributions measure: the model's scale, rescaled_probability or rescaled_target.
 --   source: The table or file name that the rows came from, or the type of the object.
 --   n_rows: Number of rows that went in.
 --   created_at: When it was stored, in UTC.

@@ -27,7 +27,8 @@ def fold(final: Ensemble, steps: Sequence[Any]) -> Ensemble:
     splits = np.flatnonzero(old.left >= 0)
     splits = splits[np.argsort(old.feature[splits], kind="stable")]
     places, starts = np.unique(old.feature[splits], return_index=True)
-    outcomes = preprocessing.outcomes(dict(enumerate(map(_trial_values, features))), places)
+    trials = dict(enumerate(map(_trial_values, features)))
+    outcomes = preprocessing.outcomes(trials, places)
 
     changing = ["left", "right", "feature", "threshold", "boundary", "missing_right"]
     new = replace(old, **{name: getattr(old, name).copy() for name in changing}, right_labels={})
@@ -36,7 +37,7 @@ def fold(final: Ensemble, steps: Sequence[Any]) -> Ensemble:
         column, own = preprocessing.columns[place], final.features[place]
         feature = features[owner[column.source]]
         own = replace(own, placeholder=preprocessing.placeholder_of(own))
-        distinct, which = _turns(old, rows, own, outcomes[place][: len(_trial_values(feature))])
+        distinct, which = _turns(old, rows, own, outcomes[place][: len(trials[owner[column.source]])])
         new.feature[rows] = owner[column.source]
         new.missing_right[rows], special_right[rows] = distinct[which, 0], distinct[which, 1]
         if feature.labels is not None:

@@ -17,6 +17,7 @@ from scipy import sparse
 
 FARTHEST = 1e150  # Nothing is probed beyond this, so that no transformer overflows on the way in.
 NEAR = 1 << 10  # Doubles on each side of inverse_transform's answer, where the boundary nearly always lies.
+PROBES_A_CALL = 4_096
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +46,19 @@ class Rescaling:
         low[self._call("transform", _doubles(low)) > wanted] = first
         high[self._call("transform", _doubles(high)) <= wanted] = last
         while len(open_ := np.flatnonzero(low + 1 < high)):
-            middle = (low[open_] >> 1) + (high[open_] >> 1) + (low[open_] & high[open_] & 1)
-            goes_left = self._call("transform", _doubles(middle)) <= wanted[open_]
-            low[open_[goes_left]], high[open_[~goes_left]] = middle[goes_left], middle[~goes_left]
+            low[open_], high[open_] = self._narrowed(low[open_], high[open_], wanted[open_])
         result[inside] = _doubles(low)
         return result
+
+    def _narrowed(self, low: np.ndarray, high: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One round. A call costs as much as thousands of values, so few brackets are each cut in many places."""
+        cuts = np.arange(1, 2 + PROBES_A_CALL // len(low), dtype=np.uint64)
+        span = (high - low).view(np.uint64)[:, None]
+        inner = low[:, None] + np.minimum(np.maximum(span // (len(cuts) + 1), 1) * cuts, span - 1).view(np.int64)
+        goes_right = self._call("transform", _doubles(inner)).reshape(inner.shape) > wanted[:, None]
+        first_right = np.column_stack([goes_right, np.ones(len(low), bool)]).argmax(axis=1)
+        points, rows = np.column_stack([low, inner, high]), np.arange(len(low))
+        return points[rows, first_right], points[rows, first_right + 1]
 
     @cached_property
     def _alone(self) -> Any:
