@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import compare, fit_news, news_forest, news_rows, run, seconds
 
 import forestql
+from harness import compare, fit_news, news_forest, news_rows, run, seconds
 
 FOLDER = tempfile.TemporaryDirectory()
 warnings.simplefilter("ignore", UserWarning)  # treeinterpreter drops the column names that scikit-learn expects.
@@ -29,6 +29,7 @@ def bulk():
         model = news_forest(name)
         with on_disk(f"bulk_{name}") as db:
             forest, explainer = db.add(model), shap.TreeExplainer(model)
+            forest.explain(rows[:1])  # Compiles the kernels.
             theirs = seconds(lambda: explainer.shap_values(rows, approximate=True))
             for work, ours, floor in (
                 ("`explain` to a DataFrame", lambda: forest.explain(rows), 6),

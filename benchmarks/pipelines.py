@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import shap
 import xgboost
-from harness import DATA, compare, news, news_rows, run, seconds
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -12,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import forestql
+from harness import DATA, compare, news, news_rows, run, seconds
 
 NUMBERS = ["month", "day", "sched_dep_time", "dep_delay", "distance"]
 LABELS = ["carrier", "origin", "dest"]
@@ -40,6 +40,7 @@ def pipeline():
             )
         )
         stored = forestql.connect().add(model)
+        stored.explain(rows[:1])  # Compiles the kernels.
         ours = seconds(lambda: stored.explain(rows))
         compare(
             f"`explain`, 100,000 flights, one-hot Pipeline, {name}", "transform, shap approximate, sum", theirs, ours, 5
@@ -57,6 +58,7 @@ def boosted():
                 xgboost.DMatrix(rows, enable_categorical=True), pred_contribs=True, approx_contribs=True
             )
         )
+        stored.explain(rows[:1])  # Compiles the kernels.
         ours = seconds(lambda: stored.explain(rows))
         compare(f"`explain`, 100,000 {name}, XGBoost of depth 6", "XGBoost `approx_contribs`", theirs, ours, 2)
 

@@ -303,6 +303,6 @@ def assert_same_lines(found, expected):
         texts = [name for name in frame if not pd.api.types.is_numeric_dtype(frame[name]) or name == "value_text"]
         frame = frame.assign(**{name: frame[name].astype(object).fillna("<null>").astype(str) for name in texts})
         order = [name for name in frame if name in texts or name == "row_key" or frame[name].dtype.kind == "i"]
-        return frame.sort_values(order).reset_index(drop=True)
+        return frame.sort_values([*order, *frame.columns.intersection(["value"])]).reset_index(drop=True)
 
     pd.testing.assert_frame_equal(plain(found), plain(expected), check_dtype=False, rtol=1e-9, atol=1e-9)
