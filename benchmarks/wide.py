@@ -9,10 +9,10 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from harness import DATA, seconds
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import forestql
+from harness import DATA, seconds
 
 COLUMNS = "age workclass weight education years married job relation race sex gain loss hours country income"
 SIZES = [1, 1_000, 1_000_000]

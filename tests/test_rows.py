@@ -155,7 +155,8 @@ def test_a_fault_is_named_in_python_and_leaves_the_store_unchanged(store, model,
     [
         "from fql.predict(?, 'faulty', ?)",
         "select count(*) from fql.leaves(?, 'faulty', ?)",
-        "select sum(contribution) from fql.explain(?, 'faulty', ?) where feature = 'refund' and row_key::varchar = 'trip 3'",
+        "from fql.explain(?, 'faulty', ?) where feature = 'refund' limit 1",
+        "select sum(contribution) from fql.explain(?, 'faulty', ?) where row_key::varchar = 'trip 3'",
     ],
 )
 def test_a_fault_is_named_in_sql_whatever_the_query_keeps(store, model, rows, key, message, query):
@@ -188,7 +189,7 @@ def test_odd_names_stay_names(db):
     ]
     rows = pd.DataFrame(np.random.default_rng(0).random((40, len(names))), columns=names)
     model = ensemble.RandomForestRegressor(4, random_state=0).fit(rows, rows.sum(axis=1))
-    forest = db.add(model, odd := 'o\'dd "name". {store_id} $1 ?')
+    forest = db.add(model, odd := 'o\'dd "name". {name} $1 ?')
     db.connection.from_df(rows.reset_index(names="the key's")).create('"my table"')
     db.sql("create table nodes as select 1 as node; create table features as select 1 as feature")
     expected = forest.explain(rows)

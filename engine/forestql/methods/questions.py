@@ -54,7 +54,7 @@ def compare_decisions(
         rows = rows.read_all()
     with job.session.exposing(fql_first=_scores(job, rows, key), fql_second=_scores(other, rows, key)):
         sql = (
-            "from fql_private.changed_decisions((select s.store_id from fql.store as s), ?, ?, 'fql_first', "
+            "from fql_private.changed_decisions(?, ?, 'fql_first', "
             "'fql_second', ?::varchar, ?::double) order by row_key"
         )
         return job.summary(job.session.arrow(sql, job.name, other.name, output, cutoff))

@@ -78,7 +78,7 @@ def _definition(relation: Relation, store_id: str) -> str:
     is computed whole, and `offset 0` keeps filters out. And a macro looks names up in whichever store is in use,
     so it finds its result through a signpost that only its own store has.
     """
-    sql = relation.sql.replace("{store_id}", store_id)
+    sql = relation.sql
     if not (relation.is_public and relation.kind == "macro table"):
         return sql
     head, body = sql.rstrip().removesuffix(";").split(" as table", 1)

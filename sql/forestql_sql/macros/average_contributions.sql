@@ -28,4 +28,4 @@ create or replace macro fql.average_contributions(model, rows) as table
 
     select * exclude (segment) from fql_private.averages(model, 'fql_totals')
     union all by name
-    select * from fql_private.cells_guard('{store_id}', model, null::varchar, 'fql_cells');
+    select * from fql_private.cells_guard(model, null::varchar, 'fql_cells');

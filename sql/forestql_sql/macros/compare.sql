@@ -35,5 +35,5 @@ create or replace macro fql.compare(before, after) as table
     union all by name
     select null::varchar as feature
     from fql_private.guard(
-        '{store_id}', coalesce(fql_private.model_fault(before), fql_private.model_fault(after))
+        coalesce(fql_private.model_fault(before), fql_private.model_fault(after))
     );

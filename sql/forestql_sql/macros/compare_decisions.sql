@@ -29,5 +29,5 @@ create or replace macro fql.compare_decisions(before, after, rows, key, cutoff :
     )
 
     select * from fql_private.changed_decisions(
-        '{store_id}', before, after, 'fql_scores_before', 'fql_scores_after', output, cutoff
+        before, after, 'fql_scores_before', 'fql_scores_after', output, cutoff
     );

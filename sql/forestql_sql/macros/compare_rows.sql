@@ -42,7 +42,7 @@ create or replace macro fql.compare_rows(before, after) as table
         coalesce(p.contribution_after, 0) - coalesce(p.contribution_before, 0) as change
     from fql_pairs as p
     union all by name
-    select * from fql_private.runs_guard('{store_id}', before, after, 2, (
+    select * from fql_private.runs_guard(before, after, 2, (
         select
             min(concat(
                 'Both runs must explain the same rows and outputs, but ''',

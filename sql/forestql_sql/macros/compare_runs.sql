@@ -24,4 +24,4 @@ create or replace macro fql.compare_runs(before, after) as table
     from fql.compare_rows(before, after) as c
     group by all
     union all by name
-    select * from fql_private.guard('{store_id}', null);
+    select * from fql_private.guard(null);

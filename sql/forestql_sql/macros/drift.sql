@@ -37,6 +37,6 @@ create or replace macro fql.drift(before, after) as table
     select * from fql_private.period_changes('fql_means')
     union all by name
     select * from fql_private.runs_guard(
-        '{store_id}', before, after, 1,
+        before, after, 1,
         fql_private.periods_fault('fql_means', '''' || before || '''', '''' || after || '''')
     );

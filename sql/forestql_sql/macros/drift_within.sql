@@ -48,7 +48,7 @@ create or replace macro fql.drift_within(run, rows, key, period, before, after) 
 
     select * from fql_private.period_changes('fql_means')
     union all by name
-    select * from fql_private.runs_guard('{store_id}', run, run, 1, coalesce(
+    select * from fql_private.runs_guard(run, run, 1, coalesce(
         (select f.message from fql_fault as f),
         case when before = after then concat('before and after are the same period, ', before, '.') end,
         fql_private.periods_fault('fql_means', concat(period, ' ', before), concat(period, ' ', after))

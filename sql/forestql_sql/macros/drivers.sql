@@ -49,7 +49,7 @@ create or replace macro fql.drivers(run, rows, key, segment) as table
     where m.feature <> '(baseline)'
     window overall as (partition by m.output, m.feature)
     union all by name
-    select * from fql_private.runs_guard('{store_id}', run, run, 1, coalesce(
+    select * from fql_private.runs_guard(run, run, 1, coalesce(
         (select f.message from fql_fault as f),
         case
             when not exists (select 1 from fql_means)

@@ -36,4 +36,4 @@ create or replace macro fql.explain(model, rows, key) as table
     inner join fql.outputs as o on o.model = model
     where c.position = 0
     union all by name
-    select * from fql_private.cells_guard('{store_id}', model, key, 'fql_cells');
+    select * from fql_private.cells_guard(model, key, 'fql_cells');

@@ -100,7 +100,7 @@ create or replace macro fql.flips(
     union all by name
     select * from
         fql_private.guard(
-            '{store_id}', fql_private.flip_fault(model, output, cutoff, features, allowed, integers)
+            fql_private.flip_fault(model, output, cutoff, features, allowed, integers)
         )
     union all by name
-    select * from fql_private.cells_guard('{store_id}', model, key, 'fql_cells');
+    select * from fql_private.cells_guard(model, key, 'fql_cells');

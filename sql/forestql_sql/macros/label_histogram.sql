@@ -8,6 +8,6 @@ create or replace macro fql.label_histogram(model, feature) as table
     select * from fql_private.stored_label_histograms as h
     where h.model = model and h.feature = feature
     union all by name
-    select * from fql_private.guard('{store_id}', coalesce(
+    select * from fql_private.guard(coalesce(
         fql_private.model_fault(model), fql_private.feature_fault(model, feature, 'category')
     ));

@@ -22,4 +22,4 @@ create or replace macro fql.leaves(model, rows, key) as table
     inner join fql.nodes as n on n.model = model and l.node_id = n.node_id
     inner join fql_cells as c on l.first_cell = c.cell_id
     union all by name
-    select null::integer as tree from fql_private.cells_guard('{store_id}', model, key, 'fql_cells');
+    select null::integer as tree from fql_private.cells_guard(model, key, 'fql_cells');

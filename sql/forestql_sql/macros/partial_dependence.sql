@@ -143,9 +143,9 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
         c.n_rows
     from fql_curves as c
     union all by name
-    select * from fql_private.cells_guard('{store_id}', model, null::varchar, 'fql_cells')
+    select * from fql_private.cells_guard(model, null::varchar, 'fql_cells')
     union all by name
-    select * from fql_private.guard('{store_id}', coalesce(
+    select * from fql_private.guard(coalesce(
         fql_private.model_fault(model),
         fql_private.feature_fault(model, feature, null),
         fql_private.count_fault('points', points, 100000)

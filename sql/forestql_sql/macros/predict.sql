@@ -22,4 +22,4 @@ create or replace macro fql.predict(model, rows, key) as table
         p.prediction
     from fql_private.predictions(model, 'fql_cells') as p
     union all by name
-    select * from fql_private.cells_guard('{store_id}', model, key, 'fql_cells');
+    select * from fql_private.cells_guard(model, key, 'fql_cells');

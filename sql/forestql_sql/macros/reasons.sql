@@ -57,7 +57,7 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
         ) as sentence
     from fql_ranked as r
     union all by name
-    select * from fql_private.runs_guard('{store_id}', run, run, 1, coalesce(
+    select * from fql_private.runs_guard(run, run, 1, coalesce(
         fql_private.count_fault('k', k, 20000),
         case
             when not coalesce(direction in ('towards', 'away'), false)

@@ -107,7 +107,7 @@ create or replace macro fql.rules(
     where m.support >= min_support
     union all by name
     select * from
-        fql_private.guard('{store_id}', coalesce(
+        fql_private.guard(coalesce(
             fql_private.model_fault(model),
             fql_private.output_fault(model, output),
             fql_private.column_fault('fql_rows', [target]),
@@ -122,4 +122,4 @@ create or replace macro fql.rules(
             (select min(o.fault) from fql_outcomes as o)
         ))
     union all by name
-    select * from fql_private.cells_guard('{store_id}', model, null::varchar, 'fql_cells');
+    select * from fql_private.cells_guard(model, null::varchar, 'fql_cells');

@@ -40,5 +40,5 @@ create or replace macro fql.similar_rows(model, rows, key, k := 5, among := null
     where r.rank <= k
     union all by name
     select null::integer as rank from fql_private.guard(
-        '{store_id}', coalesce(fql_private.model_fault(model), fql_private.count_fault('k', k, 100000))
+        coalesce(fql_private.model_fault(model), fql_private.count_fault('k', k, 100000))
     );

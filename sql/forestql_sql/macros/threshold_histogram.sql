@@ -14,7 +14,7 @@ create or replace macro fql.threshold_histogram(
 ) as table
     select * from fql_private.histograms(model, feature, least(greatest(bins, 1), 10000), rule, low, high)
     union all by name
-    select * from fql_private.guard('{store_id}', coalesce(
+    select * from fql_private.guard(coalesce(
         fql_private.model_fault(model),
         fql_private.feature_fault(model, feature, 'number'),
         case

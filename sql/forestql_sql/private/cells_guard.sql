@@ -1,7 +1,7 @@
 -- Raises why a model cannot take some rows, if it cannot. `cells` names their fql_private.cells.
 
-create or replace macro fql_private.cells_guard(opened_as, model, key, cells) as table
-    select * from fql_private.guard(opened_as, coalesce(
+create or replace macro fql_private.cells_guard(model, key, cells) as table
+    select * from fql_private.guard(coalesce(
         fql_private.model_fault(model),
         (
             select min_by(coalesce('Column ''' || c.feature || ''' ', '') || c.fault, coalesce(c.cell_id, -1))

@@ -2,7 +2,7 @@
 -- Grain: one row for each row whose decision differs.
 
 create or replace macro fql_private.changed_decisions(
-    opened_as, before, after, scores_before, scores_after, chosen, cutoff
+    before, after, scores_before, scores_after, chosen, cutoff
 ) as table
     with fql_rule_before as materialized (
         select * from fql_private.decision_rule(before, chosen, cutoff)
@@ -37,7 +37,7 @@ create or replace macro fql_private.changed_decisions(
     where b.decision <> a.decision
     union all by name
     select null::varchar as decision_before
-    from fql_private.guard(opened_as, coalesce(
+    from fql_private.guard(coalesce(
         fql_private.decision_fault(before, chosen, cutoff),
         fql_private.decision_fault(after, chosen, cutoff),
         (

@@ -1,6 +1,6 @@
 -- Raises why one or two runs cannot be read, or else `fault`. With one run, pass its name twice.
 
-create or replace macro fql_private.runs_guard(opened_as, first_run, second_run, most_models, fault) as table
+create or replace macro fql_private.runs_guard(first_run, second_run, most_models, fault) as table
     with fql_origins as (
         select * from fql_private.origins([first_run, second_run])
     ),
@@ -15,17 +15,17 @@ create or replace macro fql_private.runs_guard(opened_as, first_run, second_run,
             select
                 *,
                 first_run as run
-            from fql_private.column_types(first_run)
+            from fql_private.source_columns(first_run)
             union
             select
                 *,
                 second_run as run
-            from fql_private.column_types(second_run)
+            from fql_private.source_columns(second_run)
         ) as c
         group by c.run
     )
 
-    select * from fql_private.guard(opened_as, coalesce(
+    select * from fql_private.guard(coalesce(
         fql_private.origins_fault('fql_origins', most_models),
         (
             select
