@@ -13,6 +13,7 @@ The schema `fql_private` is not for use: it changes without notice.
 
 Macros take tables and columns by name, as text. They read every row of the table that you name, so filter in a view
 first. For over some tens of thousands of rows, store the result from Python or the command line with `into`.
+A view given to a macro may use other macros, but not that same one.
 
 This page is written by `python docs/sql_reference.py` from the headers of the `.sql` files.
 """

@@ -227,3 +227,10 @@ def test_python_refuses_frames_that_do_not_go_together(store, db):
         plain.drivers("plain", ROWS.assign(id=ROWS.id + "x"), "id", segment="gate")
     with pytest.raises(ForestQLError, match="same store"):
         plain.compare(db.add(zoo.fitted("tree").model))
+
+
+def test_a_frame_from_a_replaced_model_is_refused(db):
+    model, rows, _ = zoo.fitted("forest")
+    run = db.add(model).explain(rows)
+    with pytest.raises(ForestQLError, match="since been replaced"):
+        db.add(model, replace=True).reasons(run)

@@ -165,6 +165,18 @@ def test_a_fault_is_named_in_sql_whatever_the_query_keeps(store, model, rows, ke
         store.sql(query, [model, key])
 
 
+@pytest.mark.parametrize("macro", ["explain", "leaves"])
+def test_a_macro_reads_a_view_over_another_macro(store, forest, macro):
+    store.sql("""
+        create or replace view flagged as
+        from trips where id in (select row_key from fql.predict('model', 'trips', 'id') where prediction > 0.5)
+    """)
+    flagged = ROWS[MODEL.predict_proba(ROWS)[:, 1] > 0.5]
+    zoo.assert_same_lines(
+        store.sql(f"from fql.{macro}('model', 'flagged', 'id')"), getattr(forest, macro)(flagged, "id")
+    )
+
+
 def test_an_unknown_table_is_named(store, forest):
     with pytest.raises(ForestQLError, match="no table, view or file 'trps'"):
         forest.explain("trps")

@@ -89,6 +89,7 @@ class Job:
     def _described(self, result: pd.DataFrame) -> pd.DataFrame:
         """What fql.runs would record, for charts to label themselves by."""
         result.attrs |= {"model": self.name, "kind": self.kind, "method": self.method, "scale": self.scale}
+        result.attrs["model_id"] = self.model.info["model_id"]
         return result
 
     def _store(self, table: str, parts: Iterable[pa.Table]) -> pd.DataFrame:

@@ -16,8 +16,13 @@
 --   n_rows: Number of rows averaged.
 
 create or replace macro fql.partial_dependence(model, rows, feature, points := 50) as table
-    with fql_cells as materialized (
-        select * from fql_private.cells(model, rows, null::varchar)
+    with fql_rows as not materialized (
+        -- Named here, so that it may be a view over another macro: DuckDB refuses a macro within itself.
+        select * from query_table(rows)
+    ),
+
+    fql_cells as materialized (
+        select * from fql_private.cells(model, 'fql_rows', null::varchar)
     ),
 
     fql_tallies as materialized (

@@ -11,8 +11,13 @@
 --   prediction: The probability of the class, or the predicted target.
 
 create or replace macro fql.predict(model, rows, key) as table
-    with fql_cells as materialized (
-        select * from fql_private.cells(model, rows, key)
+    with fql_rows as not materialized (
+        -- Named here, so that it may be a view over another macro: DuckDB refuses a macro within itself.
+        select * from query_table(rows)
+    ),
+
+    fql_cells as materialized (
+        select * from fql_private.cells(model, 'fql_rows', key)
     )
 
     select

@@ -13,13 +13,18 @@
 --   similarity: The share of trees in which the two reach the same leaf.
 
 create or replace macro fql.similar_rows(model, rows, key, k := 5, among := null) as table
-    with fql_shared as (
+    with fql_rows as not materialized (
+        -- Named here, so that it may be a view over another macro: DuckDB refuses a macro within itself.
+        select * from query_table(rows)
+    ),
+
+    fql_shared as (
         select
             own.row_key,
             other.row_key as similar_key,
             count(*) as n_shared
-        from fql.leaves(model, rows, key) as own
-        inner join fql.leaves(model, coalesce(among::varchar, rows), key) as other
+        from fql.leaves(model, 'fql_rows', key) as own
+        inner join fql.leaves(model, coalesce(among::varchar, 'fql_rows'), key) as other
             on own.tree = other.tree and own.leaf = other.leaf
         group by all
     ),

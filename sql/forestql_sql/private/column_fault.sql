@@ -5,5 +5,5 @@ create or replace macro fql_private.column_fault(rows_name, wanted_names) as (
     from (select unnest(wanted_names::varchar[]) as wanted) as w
     where
         w.wanted is not null
-        and fql_private.same_name(w.wanted) not in (select c.name from fql_private.source_columns(rows_name) as c)
+        and fql_private.same_name(w.wanted) not in (select c.name from fql_private.column_types(rows_name) as c)
 );

@@ -18,7 +18,7 @@ create or replace macro fql_private.flip_values(model, rows, features, allowed, 
                 when c.type like 'DECIMAL%' then 10 ** try_cast(regexp_extract(c.type, '(\d+)\)', 1) as integer)
             end as steps_in_one
         from fql.features as f
-        inner join fql_private.source_columns(rows) as c on fql_private.same_name(f.feature) = c.name
+        inner join fql_private.column_types(rows) as c on fql_private.same_name(f.feature) = c.name
         where f.model = model and coalesce(list_contains(fql_private.name_list(features), f.feature), true)
     ),
 

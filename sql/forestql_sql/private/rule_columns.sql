@@ -27,5 +27,5 @@ create or replace macro fql_private.rule_columns(model, rows) as table
             else quoted
         end as as_given
     from fql.features as f
-    inner join fql_private.source_columns(rows) as c on fql_private.same_name(f.feature) = c.name
+    inner join fql_private.column_types(rows) as c on fql_private.same_name(f.feature) = c.name
     where f.model = model;

@@ -15,12 +15,12 @@ create or replace macro fql_private.runs_guard(first_run, second_run, most_model
             select
                 *,
                 first_run as run
-            from fql_private.source_columns(first_run)
+            from fql_private.column_types(first_run)
             union
             select
                 *,
                 second_run as run
-            from fql_private.source_columns(second_run)
+            from fql_private.column_types(second_run)
         ) as c
         group by c.run
     )

@@ -1,12 +1,10 @@
--- The columns of any table, even an empty one: as they are written, as they are matched, and with their types.
+-- The columns of any table, even an empty one.
 -- Grain: one row for each column.
 
 create or replace macro fql_private.source_columns(rows) as table
     select
-        unnest(listed.names) as written,
-        fql_private.same_name(written) as name,
-        unnest(listed.types) as type,
-        regexp_matches(type, '^(VARCHAR$|ENUM)') as is_text,
+        fql_private.same_name(unnest(listed.names)) as name,
+        regexp_matches(unnest(listed.types), '^(VARCHAR$|ENUM)') as is_text,
         generate_subscripts(listed.names, 1) as place
     from (
         select
