@@ -182,6 +182,7 @@ ADULT = [
     ],
 )
 def test_fit_takes_real_files_as_they_are(db, data, name, options, target, n_rows, floor, feature, label):
+    db.sql("set memory_limit = '1GB'; set max_temp_directory_size = '0MB'")  # A bad join order fails at once.
     fit = db.fit(File(data / name, **options), target, trees=15).iloc[0]
     assert fit.n_rows == n_rows
     assert fit.oob_score > floor

@@ -11,7 +11,7 @@ from forestql.errors import ForestQLError
 from forestql.rows.names import locate
 from forestql.rows.source import Source
 from forestql.rows.untyped import Notation
-from forestql.rows.values import Column, Values, read_values
+from forestql.rows.values import Column, Values, read_values, without_nan
 
 
 @dataclass
@@ -115,9 +115,7 @@ def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         column = column.cast(pa.dictionary(pa.int32(), _plain_type(column.type.value_type)))
         column = column.cast(column.type.value_type)
-    column = column.cast(_plain_type(column.type))
-    if pa.types.is_floating(column.type):
-        column = pc.if_else(pc.is_nan(column), None, column)
+    column = without_nan(column.cast(_plain_type(column.type)))
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from forestql.errors import ForestQLError
 from forestql.rows.untyped import Notation
-from forestql.rows.values import Column
+from forestql.rows.values import Column, without_nan
 from forestql.store.session import plain_errors
 
 BATCH_ROWS = 65_536
@@ -43,7 +43,7 @@ class Source:
         """All rows, for SQL to read. Text from a file is typed by its feature, if it is one."""
         table = pa.concat_tables(self.read(places))
         if self.notation is None:
-            return table
+            return pa.table(list(map(without_nan, table.columns)), table.column_names)
         return pa.table(list(map(self.notation.typed, table.columns, features)), table.column_names)
 
 

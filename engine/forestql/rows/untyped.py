@@ -90,7 +90,8 @@ class Notation:
         if column is not None and column.labels is not None:
             return self.feature(column, texts)
         kind = self.type_of(texts, is_key=False)
-        return self.cast(texts, kind) if column is None or kind == pa.int64() else self.feature(column, texts)
+        is_whole = kind == pa.int64() and not pc.any(pc.match_substring(texts, ".")).as_py()
+        return self.cast(texts, kind) if column is None or is_whole else self.feature(column, texts)
 
     def type_of(self, texts: pa.ChunkedArray, *, is_key: bool) -> pa.DataType:
         """For a column that the model does not know: numbers, if that merges no two values and drops no zeros."""

@@ -43,6 +43,11 @@ def is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
 
 
+def without_nan(array: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """With NULL for NaN, which SQL would take for a number."""
+    return pc.if_else(pc.is_nan(array), None, array) if pa.types.is_floating(array.type) else array
+
+
 def spellings(array: pa.Array | pa.ChunkedArray) -> pa.Table:
     """Each value's text, number, and number where yes and no count too, exactly as SQL would cast it."""
     with _scratch().cursor() as cursor:

@@ -5,7 +5,9 @@
 create or replace macro fql_private.summarise_steps(model) as table
     with fql_children as materialized (
         select
+            n.node,
             n.node_id,
+            n.node_id - n.node + n.parent as parent_id,
             v.output_position,
             v.value,
             case
@@ -34,11 +36,16 @@ create or replace macro fql_private.summarise_steps(model) as table
         l.value - here.value as left_change,
         r.value - here.value as right_change
     from fql.nodes as n
+    -- By parent, so that every pair of tables has a selective key, whatever order the optimiser joins them in.
     inner join fql_children as here on n.node_id = here.node_id
     inner join fql_children as l
-        on n.node_id - n.node + n.left_node = l.node_id and here.output_position = l.output_position
+        on
+            n.node_id = l.parent_id and here.node_id = l.parent_id
+            and n.left_node = l.node and here.output_position = l.output_position
     inner join fql_children as r
-        on n.node_id - n.node + n.right_node = r.node_id and here.output_position = r.output_position
+        on
+            n.node_id = r.parent_id and here.node_id = r.parent_id and l.parent_id = r.parent_id
+            and n.right_node = r.node and l.output_position = r.output_position
     left join fql_private.label_sets as s on s.model = model and n.tree = s.tree and n.left_node = s.node
     where n.model = model
     order by here.step;

@@ -18,10 +18,13 @@
 --       for a booster, which keeps no such counts.
 
 create or replace view fql.splits as
-with fql_children as (
+-- Materialised, and joined by parent, so that every pair of tables has a selective key. Otherwise the optimiser may
+-- pair all left children with all right ones, on model and output alone.
+with fql_children as materialized (
     select
         n.model,
-        n.node_id,
+        n.node,
+        n.node_id - n.node + n.parent as parent_id,
         n.cover,
         v.output,
         v.value
@@ -51,6 +54,7 @@ select
     end as majority_side
 from fql.nodes as n
 inner join fql.models as m on n.model = m.model
-inner join fql_children as l on n.model = l.model and n.node_id - n.node + n.left_node = l.node_id
+inner join fql_children as l on n.model = l.model and n.node_id = l.parent_id and n.left_node = l.node
 inner join fql_children as r
-    on n.model = r.model and n.node_id - n.node + n.right_node = r.node_id and l.output = r.output;
+    on n.model = r.model and n.node_id = r.parent_id and n.right_node = r.node and l.parent_id = r.parent_id
+where l.output = r.output;
