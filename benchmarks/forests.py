@@ -1,6 +1,5 @@
 """Adding, summarising, scoring and explaining random forests. Usage: python benchmarks/forests.py [part ...]"""
 
-import resource
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,17 @@ from harness import compare, fit_news, news_forest, news_rows, run, seconds
 
 FOLDER = tempfile.TemporaryDirectory()
 warnings.simplefilter("ignore", UserWarning)  # treeinterpreter drops the column names that scikit-learn expects.
+
+
+# VmHWM is the process's own peak. getrusage would report the parent's, if that was higher.
+STREAM = """
+import re, sys, time, forestql
+with forestql.connect(sys.argv[1]) as db:
+    start = time.perf_counter()
+    db["model"].explain(sys.argv[2], "id", into=f"why_{int(start)}")
+peak = re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1]
+print(f"{time.perf_counter() - start:.1f} {int(peak) * 1024 / 1e9:.2f}")
+"""
 
 
 def on_disk(name):
@@ -128,12 +138,9 @@ def streaming():
             rows = f"select row_number() over () as id, sample.* from range(129), sample limit {count}"
             db.connection.sql(rows).write_parquet(f"{FOLDER.name}/{count}.parquet")
     for count in (1_000_000, 5_000_000):
-        command = ["explain", store, f"{FOLDER.name}/{count}.parquet", "--key", "id", "--into", f"why_{count}"]
-        taken = seconds(
-            lambda: subprocess.run([sys.executable, "-m", "forestql_cli", *command], check=True, capture_output=True), 1
-        )
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
-        print(f"explain --into, {count:,} rows from Parquet, shallow: {taken:.1f} s, peak {peak:.2f} GB", flush=True)
+        command = [sys.executable, "-c", STREAM, store, f"{FOLDER.name}/{count}.parquet"]
+        taken, peak = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()[-2:]
+        print(f"explain(into=), {count:,} rows from Parquet, shallow: {taken} s, peak {peak} GB", flush=True)
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ class BoundRows:
             else:
                 own = pa.array(np.arange(start, self.n_read)) if index is None else _plain(index[start : self.n_read])
             if self._key is not None or index is not None:
-                keys.append(own)
+                keys.append(pa.concat_arrays([own]))  # A copy, or it would keep its whole batch in memory.
                 if is_last:
                     _check_keys(pa.chunked_array(keys), self._key)
             yield Chunk(own, list(map(read_values, self._columns, arrays)), dict(zip(self._extras, rest, strict=True)))

@@ -42,8 +42,9 @@ def store_run(
         for number, part in enumerate(parts):
             if number == 0:
                 _create(session, target, part)
-            with session.exposing(fql_part=in_pieces(part)):
-                session.run(f"insert into {target} from fql_part")
+            session.append(target, in_pieces(part))
+            if number:
+                session.release_cache()
         _describe(session, target, run, part.column_names)
         session.run("delete from fql.runs where lower(table_name) = lower(?)", table)
         record = (

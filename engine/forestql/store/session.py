@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from forestql.errors import ForestQLError
-from forestql.store.quoting import identifier
+from forestql.store.quoting import identifier, literal
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
+CACHE_BYTES = 256 << 20
 GUARD_MARK = "forestql: "  # What fql_private.guard puts before its messages.
 
 
@@ -78,6 +79,27 @@ class Session:
                 for name in tables:
                     with suppress(duckdb.Error):  # An aborted transaction refuses this, and drops them itself.
                         self._cursor.unregister(name)
+
+    def append(self, target: str, table: pa.Table) -> None:
+        """Not by `exposing`: a transaction keeps every table that was registered in it alive until it ends."""
+        with self.lock, plain_errors():
+            self._cursor.from_arrow(table).insert_into(target)
+
+    def release_cache(self) -> None:
+        """DuckDB caches every block that it writes, up to its memory limit. Lowering that for a moment drops them."""
+        with suppress(duckdb.Error), self._cursor.cursor() as aside:  # An error here must not abort our transaction.
+            cached, needed, limit = aside.execute(
+                """
+                select sum(memory_usage_bytes) filter (where tag = 'BASE_TABLE') as cached,
+                    sum(memory_usage_bytes) - cached, current_setting('memory_limit')
+                from duckdb_memory()
+                """
+            ).fetchall()[0]
+            if cached > CACHE_BYTES:
+                try:
+                    aside.execute(f"set memory_limit = '{needed + CACHE_BYTES // 2}B'")
+                finally:
+                    aside.execute(f"set memory_limit = {literal(limit)}")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
