@@ -177,6 +177,11 @@ def test_a_macro_reads_a_view_over_another_macro(store, forest, macro):
     )
 
 
+def test_a_column_of_nothing_but_gaps(forest):
+    expected = MODEL.predict_proba(ROWS.assign(carrier=pd.Series([np.nan] * 60, dtype=object), load=np.nan))[:, 1]
+    assert forest.predict(ROWS.assign(carrier=None, load=None)).prediction.tolist() == pytest.approx(expected)
+
+
 def test_an_unknown_table_is_named(store, forest):
     with pytest.raises(ForestQLError, match="no table, view or file 'trps'"):
         forest.explain("trps")

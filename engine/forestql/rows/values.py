@@ -96,7 +96,8 @@ def _read_numbers(column: Column, array: pa.ChunkedArray) -> Values:
 
 def _read_labels(column: Column, labels: pa.Array, array: pa.ChunkedArray) -> Values:
     """Each distinct value is matched once: by its text, or else, unless both sides are text, by its number."""
-    encoded = pc.dictionary_encode(array).combine_chunks()
+    # A column of nothing but gaps has no type of its own.
+    encoded = pc.dictionary_encode(array.cast(pa.string()) if array.type == pa.null() else array).combine_chunks()
     distinct = encoded.dictionary
     if is_text(distinct.type) and column.text_labels:
         texts = distinct.cast(pa.string())
