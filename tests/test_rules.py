@@ -146,3 +146,9 @@ def test_bad_options_are_refused(db, options, message):
     db.connection.register("given", rows[:20])
     with pytest.raises(ForestQLError, match=message):
         db.sql(f"from fql.rules('model', 'given'{options})")
+
+
+def test_an_array_of_the_wrong_width_is_refused(db):
+    forest = db.add(zoo.fitted("forest").model)
+    with pytest.raises(ForestQLError, match="5 columns with no names, but the model takes 4"):
+        forest.rules(np.zeros((3, 5)))

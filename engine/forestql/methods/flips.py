@@ -43,7 +43,7 @@ def flips(
     rule = job.session.arrow(
         "from fql_private.decision_rule(?, ?::varchar, ?::double) order by position", job.name, *decision
     )
-    with job.session.exposing(fql_types=feature_types(job.bind(rows, key=key).source, job.model.columns)):
+    with job.session.exposing(fql_types=feature_types(job.bind(rows, key=key).source, job.model)):
         tried = job.session.arrow(f"from fql_private.flip_values($1, 'fql_types', {OPTIONS}) order by place", *options)
     return job.per_row(Search(job, rule, tried).lines, len(job.model.columns))
 

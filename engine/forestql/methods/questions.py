@@ -38,7 +38,7 @@ def ask_joined(job: Job, run: Any, rows: Any, key: str | None, column: str, sql:
 
 def rules(job: Job, rows: Any, target: str | None, *options: Any) -> pd.DataFrame:
     wanted = job.model.feature_names + names_of(target)
-    with named(job.session, rows, "fql_given", wanted, job.model.columns) as table:
+    with named(job.session, rows, "fql_given", wanted, job.model) as table:
         sql = (
             "from fql.rules(?, ?, ?::varchar, depth := ?, top := ?, min_support := ?::double, overlap := ?::double, "
             "output := ?::varchar) order by rank"

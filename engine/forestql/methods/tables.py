@@ -6,27 +6,31 @@ from typing import Any
 
 import pyarrow as pa
 
+from forestql.model.compiled import CompiledModel
+from forestql.rows.chunks import names_by_position
 from forestql.rows.names import locate
 from forestql.rows.source import Expected, Source
 from forestql.rows.sources import open_source
-from forestql.rows.values import Column
 from forestql.store.session import Session, plain_errors
 from forestql.store.writing import in_pieces
 
 
 @contextmanager
 def named(
-    session: Session, rows: Any, alias: str, wanted: Sequence[str], columns: Sequence[Column] = ()
+    session: Session, rows: Any, alias: str, wanted: Sequence[str], model: CompiledModel | None = None
 ) -> Iterator[str]:
     """A stored table's own name. Anything else has its `wanted` columns lent to SQL under `alias`.
 
-    `columns` are the model's, if some of the wanted ones are its features.
+    `model` is given if some of the wanted ones are its features.
     """
     if is_stored(session, rows):
         yield rows
         return
+    columns, n_inputs = (model.columns, model.info["n_inputs"]) if model else ([], 0)
     source = open_source(rows, session, Expected.of(columns) if columns else Expected(wanted))
-    names = source.names or _names_by_position(columns, source.width)
+    names = source.names or (
+        names_by_position(columns, n_inputs, source.width) if model else [*map(str, range(source.width))]
+    )
     places = list(dict.fromkeys(locate(wanted, names)))
     features = dict(zip(locate([each.name for each in columns], names), columns, strict=True))
     table = source.whole(places, [features.get(place) for place in places])
@@ -51,15 +55,12 @@ def is_stored(session: Session, rows: Any) -> bool:
     return (session.catalog, "main") in places and ("temp", "main") not in places
 
 
-def feature_types(source: Source, columns: Sequence[Column]) -> pa.Table:
+def feature_types(source: Source, model: CompiledModel) -> pa.Table:
     """The features as a table with no rows. The source can still be read afterwards."""
-    places = locate([column.name for column in columns], source.names or _names_by_position(columns, source.width))
+    columns = model.columns
+    places = locate(
+        model.feature_names, source.names or names_by_position(columns, model.info["n_inputs"], source.width)
+    )
     # Only all the lines of a text file can tell. A stream gives an empty table before its batches.
     found = (source.whole(places, columns) if source.notation else next(iter(source.read(places)))).columns
     return pa.table([each[:0] for each in found], [column.name for column in columns])
-
-
-def _names_by_position(columns: Sequence[Column], width: int) -> list[str]:
-    places = range(width) if width == len(columns) else [column.input_position for column in columns]
-    names = dict(zip(places, [column.name for column in columns], strict=True))
-    return [names.get(place, str(place)) for place in range(width)]

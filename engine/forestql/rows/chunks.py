@@ -49,7 +49,7 @@ class BoundRows:
             list(dict.fromkeys(extras)),
         )
         self._index = source.index if keyed and key is None else None
-        names = source.names or _names_by_position(columns, n_inputs, source.width)
+        names = source.names or names_by_position(columns, n_inputs, source.width)
         self._places = locate([column.name for column in columns], names)
         self._places += locate(self._extras, names) + locate([] if key is None else [key], names, "key column")
         self.n_read = 0
@@ -87,7 +87,7 @@ class BoundRows:
         return [notation.type_of(texts, is_key=place == len(self._extras)) for place, texts in enumerate(rest)]
 
 
-def _names_by_position(columns: list[Column], n_inputs: int, width: int) -> list[str]:
+def names_by_position(columns: Sequence[Column], n_inputs: int, width: int) -> list[str]:
     if width == len(columns):
         return [column.name for column in columns]
     if width != n_inputs:
