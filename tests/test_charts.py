@@ -106,6 +106,13 @@ def test_dependence_shows_the_mean_of_all_rows_some_of_their_lines_and_their_spr
     np.testing.assert_allclose(drawn[drawn.part == "spread"].height, counts / counts.max())
 
 
+def test_the_spread_covers_any_range(trips):
+    forest, rows = trips
+    for high in np.linspace(0.1, 3, 30):
+        drawn = marks(chart(forest.partial_dependence(rows, "load", [-0.7, high]), rows=rows))
+        assert drawn[drawn.part == "spread"].right.max() == pytest.approx(high)
+
+
 def test_an_exact_curve_is_flat_between_boundaries(trips):
     forest, rows = trips
     steps = forest.partial_dependence(rows, "stops", exact=True)

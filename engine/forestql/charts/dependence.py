@@ -127,9 +127,12 @@ def _by_label(marks: pd.DataFrame, values: pd.Series | None, top: int) -> tuple[
 def _spread(values: pd.Series, tried: np.ndarray) -> pd.DataFrame:
     """A histogram over the curve's range, its tallest bar 1."""
     numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
-    span, is_whole = tried[-1] - tried[0], (tried % 1 == 0).all()
-    width = np.ceil(span / SPREAD_BINS) if is_whole else span / SPREAD_BINS  # Else some bars get one number more.
-    edges = np.append(np.arange(tried[0] - is_whole / 2, tried[-1], width), tried[-1] + is_whole / 2)
+    low, high = tried[0], tried[-1]
+    edges = np.linspace(low, high, SPREAD_BINS + 1)
+    if (tried % 1 == 0).all():  # Whole widths, or some bars would get one number more.
+        edges = np.append(np.arange(low - 0.5, high, np.ceil((high - low) / SPREAD_BINS)), high + 0.5).clip(
+            max=high + 0.5
+        )
     counts, _ = np.histogram(numbers[np.isfinite(numbers)], edges)
     height = counts / (counts.max() or 1)
     return pd.DataFrame({"part": "spread", "value": edges[:-1], "right": edges[1:], "height": height})
