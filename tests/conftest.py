@@ -1,10 +1,13 @@
 import os
+import shlex
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import forestql
+from forestql_cli.app import main
 
 settings.register_profile(
     "quick",
@@ -41,3 +44,19 @@ def data(need):
 def db():
     with forestql.connect() as db:
         yield db
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command line in an empty folder. Gives what it printed, or its error if it must fail."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, fails=False):
+        monkeypatch.setattr(sys, "argv", ["forestql", *(shlex.split(line) if isinstance(line, str) else line)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        printed = capsys.readouterr()
+        assert bool(stop.value.code) == fails, printed.err
+        return printed.err if fails else printed.out
+
+    return run

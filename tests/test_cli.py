@@ -15,25 +15,8 @@ import pytest
 import skops.io
 
 import zoo
-from forestql_cli.app import main
 
 MODEL, ROWS, LATE = zoo.fitted("pipeline")
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command line in an empty folder. Gives what it printed, or its error if it must fail."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, fails=False):
-        monkeypatch.setattr(sys, "argv", ["forestql", *shlex.split(line)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        printed = capsys.readouterr()
-        assert bool(stop.value.code) == fails, printed.err
-        return printed.err if fails else printed.out
-
-    return run
 
 
 @pytest.fixture
@@ -115,6 +98,13 @@ def test_an_error_names_its_cause_and_changes_nothing(run, store, line, message)
     before = sorted(Path().iterdir())
     assert message in run(line, fails=True)
     assert sorted(Path().iterdir()) == before
+
+
+def test_another_duckdb_file_is_not_made_a_store(run):
+    duckdb.connect("sales.duckdb").close()
+    before = Path("sales.duckdb").read_bytes()
+    assert "not a forestql store" in run("remove sales.duckdb late", fails=True)
+    assert Path("sales.duckdb").read_bytes() == before
 
 
 def test_text_stays_text_in_terminals_and_spreadsheets(run, store):

@@ -35,6 +35,8 @@ def opened(store: Path, *, write: bool = False) -> Iterator[forestql.Database]:
     """A store that exists. It is read-only unless the command must write, so that others can read it meanwhile."""
     if not store.exists():
         raise ForestQLError(f"There is no store at {store}. `forestql fit` and `forestql add` create one.")
+    if write:  # Opening to write would turn any other DuckDB file into a store.
+        forestql.connect(store, read_only=True).close()
     with forestql.connect(store, read_only=not write) as db:
         yield db
 
