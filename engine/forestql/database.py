@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -134,8 +134,8 @@ class Database:
             name = names[0]
         return self[name]
 
-    def sql(self, query: str, parameters: Sequence[Any] | None = None) -> pd.DataFrame:
-        """Run any SQL, with `?` for each of the parameters."""
+    def sql(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """Run any SQL, with `?` for each of a list of parameters, or `$name` for each of a dict."""
         with self._session.lock, plain_errors():
             return self.connection.execute(query, parameters).df()
 

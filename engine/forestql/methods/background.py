@@ -28,13 +28,14 @@ class Background:
         self._stop = np.zeros(1, bool)
         self._blocks, totals = [], []
         try:
-            for chunk in job.bind(rows, keyed=False).chunks(BLOCK_ROWS):
+            bound = job.open(rows, keyed=False)
+            for chunk in bound.chunks(BLOCK_ROWS):
                 values = chunk.values()
                 self._blocks.append(self._cells(values))
                 totals.append(job.model.scores(values).sum(axis=0))
         except ForestQLError as error:
             raise ForestQLError(f"In the background: {error}") from error
-        self._n_rows = job.rows.n_read
+        self._n_rows = bound.n_read
         if not self._n_rows:
             raise ForestQLError("The background has no rows. It needs at least one.")
         self.baselines = np.sum(totals, axis=0) / self._n_rows

@@ -32,6 +32,7 @@ class Recipe(NamedTuple):
 def explain(
     job: Job, rows: Any, key: str | None, recipe: Recipe, keep: str | Sequence[str] | None, wide: bool
 ) -> pd.DataFrame:
+    job.bind(rows, key=key, extras=names_of(keep))
     contributions_of = _prepare(job, recipe)
     outputs, features = job.model.output_names, [*job.model.feature_names, BASELINE]
     own = features if wide else ["feature", "value", "value_text", "contribution"]
@@ -56,11 +57,11 @@ def explain(
             result["contribution"] = contributions.ravel()
         return result | {name: Repeated(kept, len(outputs) * per_output) for name, kept in chunk.extras.items()}
 
-    job.bind(rows, key=key, extras=names_of(keep))
     return job.per_row(lines, len(outputs) * len(features))
 
 
 def average_contributions(job: Job, rows: Any, recipe: Recipe, by: str | Sequence[str] | None) -> pd.DataFrame:
+    job.bind(rows, extras=names_of(by), keyed=False)
     contributions_of = _prepare(job, recipe)
     require_distinct(names_of(by), ["output", "feature", "mean", "mean_abs", "n_rows"], "by")
     n_outputs, width = len(job.model.outputs), len(job.model.columns) + 1
@@ -76,14 +77,13 @@ def average_contributions(job: Job, rows: Any, recipe: Recipe, by: str | Sequenc
         with job.session.exposing(fql_lines=in_pieces(pa.table(lines))):
             return job.session.arrow("from fql_private.totals('fql_lines')")
 
-    job.bind(rows, extras=names_of(by), keyed=False)
     totals = pa.concat_tables(totalled(chunk) for chunk in job.chunks(n_outputs * width))
     with job.session.exposing(fql_totals=totals):
         return job.summary(segments.named(job.session.arrow("from fql_private.averages(?, 'fql_totals')", job.name)))
 
 
 def _prepare(job: Job, recipe: Recipe) -> Callable[[Chunk, np.ndarray | None], np.ndarray]:
-    """Check the recipe and label the job with it. This reads any background, so it comes before rows are bound."""
+    """Check the recipe and label the job with it."""
     if recipe.method not in METHODS:
         raise ForestQLError(f"There is no method {recipe.method!r}. The methods are: {listed(METHODS)}.")
     if recipe.background is not None and recipe.method != "shap":

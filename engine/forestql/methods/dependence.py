@@ -26,7 +26,7 @@ Names = str | Sequence[str] | None
 SHARED_ROWS = 2_048  # Rows that a thread takes at once, when they add to the same scores.
 BLOCK_SCORES = 2_000_000  # Scores that a thread holds at once, when each row has its own.
 MOST_LINES = 100_000_000
-OWN_COLUMNS = ["segment", "output", "feature", "value", "value_text", "score", "prediction", "n_rows"]
+OWN_COLUMNS = ["output", "feature", "value", "value_text", "score", "prediction", "n_rows"]
 
 
 class Sweep(NamedTuple):

@@ -44,7 +44,8 @@ def flips(
         "from fql_private.decision_rule(?, ?::varchar, ?::double) order by position", job.name, *decision
     )
     with job.session.exposing(fql_types=feature_types(job.bind(rows, key=key).source, job.model)):
-        tried = job.session.arrow(f"from fql_private.flip_values($1, 'fql_types', {OPTIONS}) order by place", *options)
+        sql = f"from fql_private.flip_values($1, 'fql_types', $6::integer[], {OPTIONS}) order by place"
+        tried = job.session.arrow(sql, *options, list(job.model.floats))
     return job.per_row(Search(job, rule, tried).lines, len(job.model.columns))
 
 

@@ -92,9 +92,9 @@ def default_axes(job: Job, chunk: Chunk, positions: list[int], points: int) -> d
 def exact_axes(job: Job, chunk: Chunk, positions: list[int]) -> dict[int, Axis]:
     """A point in each step that the model's boundaries make, and every label."""
     found = job.session.arrow(
-        "select distinct feature_position, boundary from fql.nodes "
-        "where model = ? and split_kind = 'number' and list_contains(?::integer[], feature_position)",
-        *(job.name, positions),
+        "select distinct feature_position, boundary from fql_private.steps(?::varchar, ?::integer[]) "
+        "where boundary is not null and list_contains(?::integer[], feature_position)",
+        *(job.name, list(job.model.floats), positions),
     )
     owner, boundaries = found["feature_position"].to_numpy(), found["boundary"].to_numpy()
     axes = {}

@@ -19,12 +19,11 @@ MOST_SCORES = 25_000_000  # A surface has a score for each output and each two r
 def interaction_strength(
     job: Job, rows: Any, pairs: int | Sequence[Sequence[str]], sample: int, seed: int
 ) -> pd.DataFrame:
-    model, n_outputs = job.model, len(job.model.outputs)
     require_count("sample", sample, 2)
     require_seed(seed)
     chosen = _pairs(job, pairs)
     values = sampled(all_rows(job, rows), sample, seed).values()
-    n_rows = values.shape[1]
+    model, n_outputs, n_rows = job.model, len(job.model.outputs), values.shape[1]
     if n_rows**2 * n_outputs > MOST_SCORES:
         raise ForestQLError(f"sample can be at most {int((MOST_SCORES / n_outputs) ** 0.5):,} for this model.")
     axes, points = {}, {}

@@ -37,6 +37,7 @@ class Job:
         if into is not None:
             session.require_writable()
         self.session, self.model, self.kind, self.into = session, model, kind, into
+        self._stored = model
         self.name: str = model.info["model"]
         self.method: str = kind
         self.scale: str = model.info["scale"]
@@ -52,12 +53,16 @@ class Job:
         self.progress.close()
 
     def bind(self, rows: Any, *, key: str | None = None, extras: Sequence[str] = (), keyed: bool = True) -> BoundRows:
-        """Find the model's columns in some rows. The last rows bound are the ones that fql.runs records."""
-        source = open_source(rows, self.session, Expected.of(self.model.columns))
-        columns, n_inputs = self.model.columns, self.model.info["n_inputs"]
-        self.rows = BoundRows(source, columns, n_inputs, key=key, extras=extras, keyed=keyed)
-        self.progress.total = source.n_rows
+        """Make these the job's rows, which fql.runs records. Read `model` only afterwards: it follows their types."""
+        self.rows = self.open(rows, key=key, extras=extras, keyed=keyed)
+        self.model = self._stored.given_floats(self.rows.floats())
+        self.progress.total = self.rows.source.n_rows
         return self.rows
+
+    def open(self, rows: Any, **options: Any) -> BoundRows:
+        """Find the model's columns in some rows."""
+        source = open_source(rows, self.session, Expected.of(self.model.columns))
+        return BoundRows(source, self.model.columns, self.model.info["n_inputs"], **options)
 
     def in_blocks(self, n_rows: int, work: Callable[[slice], Result], most: int = BLOCK_ROWS) -> list[Result]:
         """Do `work` on blocks of at most `most` rows, on all cores. Ctrl-C stops it between blocks."""

@@ -11,7 +11,7 @@ from forestql.errors import ForestQLError
 from forestql.methods.job import Job
 from forestql.methods.lines import names_of
 from forestql.methods.predictions import scores_of
-from forestql.methods.tables import is_stored, named
+from forestql.methods.tables import named, stored_name
 from forestql.store.writing import in_pieces
 
 RUN_COLUMNS = ["row_key", "output", "feature", "value", "value_text", "contribution"]
@@ -20,7 +20,7 @@ ORIGIN = pa.schema(dict.fromkeys(["run", "model", "model_id", "kind", "method", 
 
 def ask(job: Job, runs: Sequence[Any], sql: str, *values: Any, n_models: int = 1) -> pd.DataFrame:
     """Run a query whose first parameters are the names of explain results, one of which is of the job's model."""
-    stored = {number: run for number, run in enumerate(runs) if is_stored(job.session, run)}
+    stored = {number: name for number, run in enumerate(runs) if (name := stored_name(job.session, run))}
     _check_origins(job, runs, list(stored.values()), n_models)
     with ExitStack() as lent:
         names = [

@@ -25,6 +25,7 @@ def shap_interactions(
     if not (isinstance(min_abs, Real) and float(min_abs) >= 0):
         raise ForestQLError(f"min_abs must be a number, 0 or more, not {min_abs!r}.")
     require_distinct(names_of(keep), ["row_key", "output", "feature", "other_feature", "contribution"], "keep")
+    job.bind(rows, key=key, extras=names_of(keep))
     model, tour = job.model, tour_of(job.model)
     outputs, features = model.output_names, [*model.feature_names, BASELINE]
     term, first, second = _terms(tour, len(model.columns))
@@ -53,7 +54,6 @@ def shap_interactions(
             "contribution": packed.copy() if 2 * size < effects.size else packed,  # A copy lets the rest be freed.
         } | {name: Repeated(kept, per_row) for name, kept in chunk.extras.items()}
 
-    job.bind(rows, key=key, extras=names_of(keep))
     return job.per_row(lines, len(outputs) * len(first))
 
 

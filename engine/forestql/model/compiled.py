@@ -1,7 +1,7 @@
 """A stored model, validated and laid out for the kernels."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -22,15 +22,24 @@ NEEDED = {
     "fql.trees": ("*", "tree"),
     "fql.nodes": (
         "tree, node, feature_position, boundary, left_node, right_node, cover, "
-        "missing_side, unseen_side, placeholder_side",
+        "missing_side, coalesce(unseen_side, placeholder_side) as special_side",
         "tree, node",
     ),
     "fql.node_values": ("tree, node, value", "tree, node, output_position"),
     "fql_private.label_sets": ("tree, node, labels::blob as labels", "tree, node"),
+    "fql_private.float_splits": ("tree, node, boundary, missing_side, placeholder_side as special_side", "tree, node"),
 }
 
 
-@dataclass(frozen=True)
+class FloatSplits(NamedTuple):
+    """fql_private.float_splits, as changes to `Trees.steps` and `Routes.offsets`."""
+
+    places: np.ndarray
+    bounds: np.ndarray
+    offsets: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class CompiledModel:
     info: dict[str, Any]  # Its line of fql.models.
     outputs: pa.Table  # Its lines of fql.outputs.
@@ -39,6 +48,9 @@ class CompiledModel:
     trees: walk.Trees
     routes: walk.Routes
     unweighted: np.ndarray  # trees.value before the tree weight.
+    float_splits: FloatSplits
+    floats: tuple[int, ...] = ()  # The features that are scaled in float32.
+    _twins: dict[tuple[int, ...], Self] = field(default_factory=dict, init=False)
 
     @property
     def feature_names(self) -> list[str]:
@@ -51,6 +63,17 @@ class CompiledModel:
     @property
     def baselines(self) -> np.ndarray:
         return self.outputs["baseline"].to_numpy()
+
+    def given_floats(self, floats: tuple[int, ...]) -> Self:
+        """The model as it is when these features are scaled in float32."""
+        if floats and floats not in self._twins:
+            chosen = np.isin(self.trees.steps["feature"][self.float_splits.places], floats)
+            places, bounds, sides = (part[chosen] for part in self.float_splits)
+            steps, offsets = self.trees.steps.copy(), self.routes.offsets.copy()
+            steps["bound"][places], offsets[places] = bounds, sides
+            trees, routes = self.trees._replace(steps=steps), self.routes._replace(offsets=offsets)
+            self._twins[floats] = replace(self, trees=trees, routes=routes, floats=floats)
+        return self._twins[floats] if floats else self
 
     def walkable(self, values: np.ndarray) -> tuple[walk.Trees, walk.Routes | None, np.ndarray]:
         """The first three arguments of a kernel, for values that are features by rows."""
@@ -110,7 +133,11 @@ def compile_model(tables: dict[str, pa.Table]) -> CompiledModel:
     on_category = np.flatnonzero(~is_leaf & ~on_number)
     offsets, words = _routes(tables, on_category, ids[right[on_category]], coding.n_labels[feature[on_category]])
     routes = walk.Routes(offsets[order], words)
-    return CompiledModel(info, tables["fql.outputs"], columns, coding, trees, routes, unweighted[order])
+    scaled = tables["fql_private.float_splits"]
+    rows = _rows_of(ids, _ids(scaled, "node"))
+    require(on_number[rows].all(), "a scaled split is not on a number")
+    floats = FloatSplits(place[rows], number_cells(_filled(scaled["boundary"], np.inf)), _code_sides(scaled))
+    return CompiledModel(info, tables["fql.outputs"], columns, coding, trees, routes, unweighted[order], floats)
 
 
 def _filled(column: pa.ChunkedArray, gap: float) -> np.ndarray:
@@ -143,6 +170,8 @@ def _columns(features: pa.Table, labels: pa.Table) -> list[Column]:
             labels=None if own is None else own["label"].combine_chunks(),
             label_numbers=None if own is None else own["number"].combine_chunks(),
             text_labels=bool(line["text_labels"]),
+            scaler=line["scaler"],
+            allows_float32=line["allows_float32"],
         )
 
     return [column(line) for line in features.to_pylist()]
@@ -160,15 +189,17 @@ def _values(tables: dict[str, pa.Table], ids: np.ndarray, n_trees: int) -> tuple
     return first_output, _filled(values["value"], np.nan).reshape(-1, width)
 
 
+def _code_sides(splits: pa.Table) -> np.ndarray:
+    """1 where a gap goes right, plus 2 where a special value does."""
+    gap, special = (_filled(pc.equal(splits[side], "right"), False) for side in ("missing_side", "special_side"))
+    return (gap + 2 * special).astype(np.uint32)
+
+
 def _routes(
     tables: dict[str, pa.Table], splits: np.ndarray, right_ids: np.ndarray, n_labels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each node's offset, and the words. A number's only codes are gap and special: words 0 to 3 serve them."""
-    nodes, sets = tables["fql.nodes"], tables["fql_private.label_sets"]
-    gap, unseen, placeholder = (
-        _filled(pc.equal(nodes[f"{name}_side"], "right"), False) for name in ("missing", "unseen", "placeholder")
-    )
-    offsets = (gap + 2 * (unseen | placeholder)).astype(np.uint32)
+    offsets, sets = _code_sides(tables["fql.nodes"]), tables["fql_private.label_sets"]
     labels_of = dict(zip(_ids(sets, "node").tolist(), sets["labels"].to_pylist(), strict=True))
     words, size = [np.arange(4, dtype=np.uint64)], 4
     known: dict[tuple[int, int, bytes], int] = {}

@@ -23,6 +23,7 @@ class Feature:
     allows_unseen: bool = True
     placeholder: tuple[float, float] | None = None  # Numbers, both ends included, that stand for a gap.
     typical: float = 1.0  # A number that the model accepts.
+    scaler: int | None = None  # As in fql.features.
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ class Ensemble:
     predict: Callable[[Any], np.ndarray]  # The library's own predictions for that, rows by outputs.
     absent_is_missing: bool = False  # Whether what a sparse matrix leaves out is a gap, and not zero.
     sparse_boundary: np.ndarray | None = None  # The boundaries for sparse input, if they differ.
+    float_nodes: Nodes | None = None  # Where a Pipeline's scalers send float32 columns, if it has any.
     is_boosted: bool = False
     tolerance: float = 1e-9
     tree_weight: float = 1.0

@@ -14,29 +14,36 @@ from forestql.model.inputs import input_frame
 PROBES = 600
 
 
-def check_against_library(ensemble: Ensemble, paths: pa.Table, model: CompiledModel) -> None:
-    values = probe_values(ensemble, paths, PROBES)
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # Libraries warn of the unseen labels and gaps that probes are made of.
-        expected = ensemble.predict(ensemble.native(input_frame(ensemble.features, ensemble.n_inputs, values)))
+def check_against_library(ensemble: Ensemble, values: np.ndarray, model: CompiledModel) -> None:
+    if detail := _disagreement(ensemble, values, model):
+        raise ForestQLError(
+            f"This {ensemble.estimator} was not added: its trees, as imported, predict differently from "
+            f"{ensemble.library} {ensemble.library_version} ({detail}). It has a setting or an overridden method "
+            "that forestql does not know."
+        )
+
+
+def follows_float32(ensemble: Ensemble, values: np.ndarray, model: CompiledModel) -> bool:
+    """Whether the model agrees with its library when the numbers are float32, too."""
+    scaled = tuple(position for position, column in enumerate(model.columns) if column.scaler)
+    return not scaled or not _disagreement(ensemble, values.astype("f4").astype(float), model.given_floats(scaled))
+
+
+def _disagreement(ensemble: Ensemble, values: np.ndarray, model: CompiledModel) -> str | None:
+    frame = input_frame(ensemble.features, ensemble.n_inputs, values, floats=bool(model.floats))
+    with warnings.catch_warnings(action="ignore"):  # Of the unseen labels and gaps that probes are made of.
+        expected = ensemble.predict(ensemble.native(frame))
     found = model.link(model.scores(values))
     expected = np.asarray(expected, float).reshape(len(found), -1)
-    if expected.shape == found.shape:
-        wrong = ~(np.abs(found - expected) <= ensemble.tolerance * max(1.0, np.abs(expected).max()))
-        if not wrong.any():
-            return
-        detail = f"{found[wrong][0]} against {expected[wrong][0]}, on {wrong.any(axis=1).sum()} of {PROBES} rows"
-    else:
-        detail = f"{found.shape[1]} outputs against {expected.shape[1]}"
-    raise ForestQLError(
-        f"This {ensemble.estimator} was not added: its trees, as imported, predict differently from "
-        f"{ensemble.library} {ensemble.library_version} ({detail}). It has a setting or an overridden method "
-        "that forestql does not know."
-    )
+    if expected.shape != found.shape:
+        return f"{found.shape[1]} outputs against {expected.shape[1]}"
+    wrong = ~(np.abs(found - expected) <= ensemble.tolerance * max(1.0, np.abs(expected).max()))
+    if wrong.any():
+        return f"{found[wrong][0]} against {expected[wrong][0]}, on {wrong.any(axis=1).sum()} of {len(found)} rows"
+    return None
 
 
-def probe_values(ensemble: Ensemble, paths: pa.Table, count: int) -> np.ndarray:
+def probe_values(ensemble: Ensemble, paths: pa.Table, count: int = PROBES) -> np.ndarray:
     """Features by rows. Each row heads for a random leaf, on the last or first double of its every range."""
     random, nodes = np.random.default_rng(0), ensemble.nodes
     usable = np.flatnonzero((nodes.left >= 0) & (np.abs(nodes.boundary) < FLOAT32_MAX))

@@ -1,9 +1,11 @@
 """An Ensemble as Arrow tables, named and shaped as in the store but for the `model` column."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from forestql import limits
 from forestql.errors import ForestQLError, listed
@@ -33,6 +35,7 @@ def to_tables(ensemble: Ensemble) -> Tables:
         "fql.node_values": _node_values(ensemble),
         "fql.paths": _paths(ensemble, shape),
         "fql_private.label_sets": _label_sets(nodes, shape),
+        **_float_tables(ensemble, shape),
     }
 
 
@@ -129,6 +132,7 @@ def _features(features: list[Feature]) -> pa.Table:
             "text_labels": None if is_number else not has_numeric_labels(feature.labels or ()),
             "placeholder_low": low,
             "placeholder_high": high,
+            "scaler": feature.scaler if is_number else None,
         }
 
     return pa.Table.from_pylist([line(position, feature) for position, feature in enumerate(features)])
@@ -237,6 +241,20 @@ def _paths(ensemble: Ensemble, shape: Shape) -> pa.Table:
             "labels_node": pa.array(node[last_child], mask=~category),
         }
     )
+
+
+def _float_tables(ensemble: Ensemble, shape: Shape) -> Tables:
+    """The splits and paths on scaled numbers again, as they are for float32 columns."""
+    if ensemble.float_nodes is None:
+        return {}
+    twin = replace(ensemble, nodes=ensemble.float_nodes)
+    names = [feature.name for feature in ensemble.features if feature.scaler and feature.labels is None]
+    is_scaled = pc.field("feature").isin(pa.array(names, pa.string()))
+    splits = ["tree", "node", "feature_position", "boundary", "missing_side", "placeholder_side"]
+    return {
+        "fql_private.float_splits": _nodes(twin, shape).select([*splits, "feature"]).filter(is_scaled).select(splits),
+        "fql_private.float_paths": _paths(twin, shape).drop_columns(["allows_unseen", "labels_node"]).filter(is_scaled),
+    }
 
 
 def _label_sets(nodes: Nodes, shape: Shape) -> pa.Table:

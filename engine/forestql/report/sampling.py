@@ -105,6 +105,9 @@ def _held(job: Job, chunk: Chunk, targets: pa.Table | None) -> Held:
         name: pa.array(numbers, from_pandas=True) if texts is None else texts.cast(pa.string())
         for name, (numbers, texts) in zip(job.model.feature_names, chunk.features, strict=True)
     }
+    for position in job.model.floats:  # They must be scaled as float32 again, when these rows are explained.
+        name = job.model.columns[position].name
+        columns[name] = columns[name].cast(pa.float32())
     with job.session.exposing(fql_keys=pa.table({"key": chunk.keys})):
         keys = job.session.arrow("select key::varchar as text, md5(text) as lot from fql_keys")
     predictions = job.model.link(scores_of(job, chunk))

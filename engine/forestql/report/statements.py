@@ -9,7 +9,7 @@ import pandas as pd
 
 from forestql.rows.names import locate
 from forestql.rows.source import Source
-from forestql.store.quoting import identifier, literal
+from forestql.store.quoting import identifier, literal, table_name
 
 VIEW = "report_rows"
 
@@ -43,9 +43,8 @@ class Origin:
 
 
 def origin_of(rows: Any, source: Source, key: str | None) -> Origin:
-    is_table = source.is_table
-    relation = f"query_table({literal(rows)})" if is_table else "your_rows"
-    hint = "" if is_table else "-- your_rows is a table or view of the rows that this report was made from.\n"
+    relation = f"query_table({literal(table_name(*source.table[1:]))})" if source.table else "your_rows"
+    hint = "" if source.table else "-- your_rows is a table or view of the rows that this report was made from.\n"
     if key is not None:
         return Origin(hint, relation, source.names[locate([key], source.names)[0]] if source.names else key)
     if isinstance(rows, pd.DataFrame) and not rows.index.equals(pd.RangeIndex(len(rows))):

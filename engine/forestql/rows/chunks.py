@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forestql.errors import ForestQLError
+from forestql.rows.floats import scaled_as_floats
 from forestql.rows.names import locate
 from forestql.rows.source import Source
 from forestql.rows.untyped import Notation
@@ -42,14 +43,9 @@ class BoundRows:
         keyed: bool = True,
     ) -> None:
         """With `keyed` off, rows are only numbered, so that a summary accepts any index."""
-        self.source, self._columns, self._key, self._extras = (
-            source,
-            columns,
-            key,
-            list(dict.fromkeys(extras)),
-        )
+        self.source, self._columns, self._key, self._extras = source, columns, key, list(dict.fromkeys(extras))
         self._index = source.index if keyed and key is None else None
-        names = source.names or names_by_position(columns, n_inputs, source.width)
+        names = names_for(source, columns, n_inputs)
         self._places = locate([column.name for column in columns], names)
         self._places += locate(self._extras, names) + locate([] if key is None else [key], names, "key column")
         self.n_read = 0
@@ -79,6 +75,10 @@ class BoundRows:
                     _check_keys(pa.chunked_array(keys), self._key)
             yield Chunk(own, list(map(read_values, self._columns, arrays)), dict(zip(self._extras, rest, strict=True)))
 
+    def floats(self) -> tuple[int, ...]:
+        """The features that a Pipeline would scale in float32."""
+        return scaled_as_floats(self.source, self._columns, self._places)
+
     def whole(self) -> Chunk:
         (chunk,) = self.chunks()
         return chunk
@@ -87,8 +87,11 @@ class BoundRows:
         return [notation.type_of(texts, is_key=place == len(self._extras)) for place, texts in enumerate(rest)]
 
 
-def names_by_position(columns: Sequence[Column], n_inputs: int, width: int) -> list[str]:
-    if width == len(columns):
+def names_for(source: Source, columns: Sequence[Column], n_inputs: int) -> list[str]:
+    """The source's own column names, or an array's by position."""
+    if source.names:
+        return source.names
+    if (width := source.width) == len(columns):
         return [column.name for column in columns]
     if width != n_inputs:
         raise ForestQLError(f"The rows have {width} columns with no names, but the model takes {n_inputs}.")

@@ -37,7 +37,8 @@ class Source:
     n_rows: int | None = None  # If known beforehand.
     index: Callable[[], pa.Array] | None = None  # The keys when no column is named.
     notation: Notation | None = None  # For a file with no types, whose every column is read as text.
-    is_table: bool = False  # Whether SQL can read it by its description.
+    table: tuple[str, ...] | None = None  # Its catalog, schema and name, if it is a table or view.
+    widens: Callable[[int], bool] = lambda _: False  # Whether scikit-learn reads a column as float64, whatever it is.
 
     def whole(self, places: Sequence[int], features: Sequence[Column | None]) -> pa.Table:
         """All rows, for SQL to read. Text from a file is typed by its feature, if it is one."""

@@ -28,8 +28,9 @@ def open_source(rows: Any, session: Session, expected: Expected | None = None) -
         return _from_numpy(rows)
     if isinstance(rows, duckdb.DuckDBPyRelation):
         return from_relation(rows, "relation")
-    if isinstance(rows, str) and (relation := _find_table(rows, session)) is not None:
-        return replace(from_relation(relation, rows), is_table=True)
+    if isinstance(rows, str) and (table := find_table(rows, session)):
+        with plain_errors():
+            return replace(from_relation(session.connection.sql(f"from {identifier(*table)}"), rows), table=table)
     if isinstance(rows, str | os.PathLike | File):
         return open_file(rows if isinstance(rows, File) else File(rows), expected or Expected(), session.connection)
     if "polars" in sys.modules and isinstance(rows, sys.modules["polars"].LazyFrame):
@@ -52,9 +53,12 @@ def _from_pandas(frame: pd.DataFrame) -> Source:
             raise ForestQLError("A MultiIndex cannot be the key. Name a column with key=, or call reset_index().")
         return _to_arrow(frame.index)
 
+    def is_nullable(place: int) -> bool:
+        return not isinstance(frame.iloc[:0, place].dtype, np.dtype)
+
     unnamed = frame.columns.tolist() == list(range(frame.shape[1]))
     names = None if unnamed else [str(name) for name in frame.columns.tolist()]
-    return Source("DataFrame", names, frame.shape[1], read, len(frame), index)
+    return Source("DataFrame", names, frame.shape[1], read, len(frame), index, widens=is_nullable)
 
 
 def _to_arrow(column: Any) -> pa.Array:
@@ -76,8 +80,8 @@ def _from_numpy(array: np.ndarray) -> Source:
     return source
 
 
-def _find_table(name: str, session: Session) -> duckdb.DuckDBPyRelation | None:
-    """By its name as it stands, or with its schema. Asked directly, DuckDB would also try files and variables."""
+def find_table(name: str, session: Session) -> tuple[str, ...] | None:
+    """Its catalog, schema and name. Asked directly, DuckDB would also try files and variables."""
     with plain_errors():
         found = session.connection.execute(
             """
@@ -93,4 +97,4 @@ def _find_table(name: str, session: Session) -> duckdb.DuckDBPyRelation | None:
             """,
             [name],
         ).fetchall()
-        return session.connection.sql(f"from {identifier(*found[0])}") if found else None
+    return found[0] if found else None

@@ -25,6 +25,8 @@ class Column:
     labels: pa.Array | None  # None for a number.
     label_numbers: pa.Array | None
     text_labels: bool
+    scaler: int | None
+    allows_float32: bool
 
 
 class Values(NamedTuple):

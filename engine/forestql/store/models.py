@@ -40,7 +40,7 @@ class Models:
 
     def add(self, name: str, ensemble: Ensemble, *, replace: bool) -> None:
         """Write the model, read it back, and keep it only if it then predicts as its library does."""
-        from forestql.model.probing import check_against_library
+        from forestql.model.probing import check_against_library, follows_float32, probe_values
         from forestql.model.tables import to_tables
 
         session, tables = self._session, to_tables(ensemble)
@@ -54,7 +54,11 @@ class Models:
                 added = ", ".join(f"? as {column}" for column in ours)
                 with session.exposing(fql_new=in_pieces(lines)):
                     session.run(f"insert into {table} by name select {added}, * from fql_new", *ours.values())
-            check_against_library(ensemble, tables["fql.paths"], self.compiled(name))
+            probes = probe_values(ensemble, tables["fql.paths"])
+            check_against_library(ensemble, probes, self.compiled(name))
+            if not follows_float32(ensemble, probes, self.compiled(name)):
+                session.run("update fql.features set allows_float32 = scaler is null where model = ?", name)
+                del self._compiled[name]
             schema.summarise(session, name)
 
     def remove(self, name: str) -> None:

@@ -38,7 +38,9 @@ create or replace macro fql.flips(
     ),
 
     fql_tried as materialized (
-        select * from fql_private.flip_values(model, 'fql_rows', features, allowed, integers)
+        select * from fql_private.flip_values(
+            model, 'fql_rows', fql_private.floats('fql_cells'), features, allowed, integers
+        )
     ),
 
     fql_rule as materialized (
@@ -49,25 +51,27 @@ create or replace macro fql.flips(
         select * rename (first_cell as case_id) from fql_private.predictions(model, 'fql_cells')
     ),
 
-    fql_stretches as (
+    fql_stretches as materialized (
         select
-            s.output,
-            s.score,
-            struct_pack(s.first_cell, s.low, s.high) as case_id
-        from fql_private.flip_scores(model, 'fql_cells', 'fql_tried') as s
+            c.*,
+            own.score + c.change as score,
+            (c.first_cell::bigint << 32) + c.low as case_id
+        from fql_private.flip_changes(model, 'fql_cells', 'fql_tried') as c
+        inner join fql_own as own on c.first_cell = own.case_id and c.output = own.output
     ),
 
     fql_flipped as (
         select
-            d.case_id.first_cell,
-            unnest([d.case_id.low, d.case_id.high]) as place,
+            s.first_cell,
+            unnest([s.low, s.high]) as place,
             d.output,
             d.score,
             d.prediction,
             own.decision,
             d.decision as new_decision
         from fql_private.decisions('fql_stretches', 'fql_rule') as d
-        inner join fql_private.decisions('fql_own', 'fql_rule') as own on d.case_id.first_cell = own.case_id
+        inner join fql_private.decisions('fql_own', 'fql_rule') as own on d.case_id >> 32 = own.case_id
+        inner join fql_stretches as s on d.case_id = s.case_id and d.output = s.output
         where d.decision <> own.decision
     )
 

@@ -58,7 +58,7 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
             case when m.link = 'identity' then 0 else w.first_cell end as pool,
             w.node_id,
             count(*) * any_value(m.tree_weight) as weight
-        from fql_private.open_leaves(model, 'fql_cells', (select asked.position from fql_asked as asked)) as w
+        from fql_private.detours(model, 'fql_cells', 'fql_asked') as w
         inner join fql.models as m on m.model = model
         group by all
     ),
@@ -76,7 +76,8 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
             sum(a.weight * v.value) as total
         from fql_arrivals as a
         inner join fql.node_values as v on v.model = model and a.node_id = v.node_id
-        left join fql.paths as p on p.model = model and p.feature = feature and v.tree = p.tree and v.node = p.leaf
+        left join fql_private.paths(model, fql_private.floats('fql_cells')) as p
+            on p.feature = feature and v.tree = p.tree and v.node = p.leaf
         left join fql_private.label_sets as s on s.model = model and p.tree = s.tree and p.labels_node = s.node
         group by all
     ),

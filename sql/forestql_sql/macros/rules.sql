@@ -45,7 +45,7 @@ create or replace macro fql.rules(
     ),
 
     fql_conditions as materialized (
-        select * from fql_private.rule_conditions(model, 'fql_nodes', depth)
+        select * from fql_private.rule_conditions(model, 'fql_cells', 'fql_nodes', depth)
     ),
 
     fql_best as materialized (

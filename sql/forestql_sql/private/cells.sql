@@ -16,7 +16,8 @@ create or replace macro fql_private.cells(model, rows, key) as table
             c.place,
             f.kind = 'category' as is_category,
             -- Text is matched to text labels as it stands. Otherwise 1, 1.0 and true are one label.
-            is_category and c.is_text and f.text_labels as is_literal
+            is_category and c.type similar to 'VARCHAR|ENUM.*' and f.text_labels as is_literal,
+            f.scaler is not null and fql_private.are_floats(list(c.type) over (partition by f.scaler)) as is_float
         from fql.features as f
         inner join fql.models as m on f.model = m.model
         left join fql_columns as c on fql_private.same_name(f.feature) = c.name
@@ -51,6 +52,7 @@ create or replace macro fql_private.cells(model, rows, key) as table
             b.n_outputs,
             b.feature,
             b.position,
+            b.is_float,
             case when b.is_literal then r.written is null else coalesce(isnan(r.number), r.written is null) end as is_gap,
             case when not b.is_category and not is_gap then r.number end as value,
             case
@@ -63,6 +65,8 @@ create or replace macro fql_private.cells(model, rows, key) as table
                 when r.number between b.placeholder_low and b.placeholder_high then -2
             end as code,
             case
+                when b.is_float and not b.allows_float32
+                    then 'is float32, whose rounding in this Pipeline forestql cannot follow. Cast it to double.'
                 when is_gap and not b.allows_missing then 'has a gap, which this model does not accept. Fill it in.'
                 when
                     not is_gap and r.number is null and b.text_labels is not true

@@ -3,7 +3,7 @@
 -- `place` numbers them from 0: by feature, those with a `code`, as in fql_private.cells, and then rising numbers.
 -- Grain: one row for each feature that may change and value.
 
-create or replace macro fql_private.flip_values(model, rows, features, allowed, integers) as table
+create or replace macro fql_private.flip_values(model, rows, floats, features, allowed, integers) as table
     with fql_allowed as materialized (
         select * from fql_private.allowed_values(model, allowed)
     ),
@@ -24,11 +24,11 @@ create or replace macro fql_private.flip_values(model, rows, features, allowed, 
 
     fql_boundaries as (
         select distinct
-            n.feature_position as position,
+            s.feature_position as position,
             -- Where a split only sets gaps apart, any number will do.
-            case when isfinite(n.boundary) then n.boundary else 0 end as boundary
-        from fql.nodes as n
-        where n.model = model and n.boundary is not null
+            case when isfinite(s.boundary) then s.boundary else 0 end as boundary
+        from fql_private.steps(model, floats) as s
+        where s.boundary is not null
         union
         select
             f.position,

@@ -5,7 +5,7 @@
 create or replace macro fql_private.origins(names) as table
     with recursive fql_views as materialized (
         select
-            lower(v.view_name) as name,
+            fql_private.bare_name(v.view_name) as name,
             v.sql
         from duckdb_views() as v
         where v.database_name in (current_database(), 'temp') and v.schema_name = 'main' and not v.internal
@@ -40,9 +40,10 @@ create or replace macro fql_private.origins(names) as table
         stored.method,
         stored.scale
     from fql_read as r
-    inner join fql.runs as stored on r.name = lower(stored.table_name)
+    inner join fql.runs as stored on r.name = fql_private.bare_name(stored.table_name)
     -- A table that the user has since made under the same name has no such comment.
-    inner join duckdb_tables() as t on r.name = lower(t.table_name) and starts_with(t.comment, 'Stored by forestql')
+    inner join duckdb_tables() as t
+        on lower(stored.table_name) = lower(t.table_name) and starts_with(t.comment, 'Stored by forestql')
     where
         t.database_name = current_database() and t.schema_name = 'main'
         and (stored.kind = 'explain' or r.name = fql_private.bare_name(r.run))

@@ -1,24 +1,30 @@
 -- What a row must be like to reach each of some nodes, as fql.paths has it for leaves. `special` is a number's
--- placeholder or an unseen label. `nodes` names a relation with node_id.
+-- placeholder or an unseen label. `cells` names the rows' fql_private.cells, and `nodes` a relation with node_id.
 -- Grain: one row for each node and feature on the way to it.
 
-create or replace macro fql_private.rule_conditions(model, nodes, levels) as table
-    with recursive fql_turns as materialized (
+create or replace macro fql_private.rule_conditions(model, cells, nodes, levels) as table
+    with recursive fql_float_splits as (
+        select * from fql_private.float_splits as f
+        where f.model = model and list_contains(fql_private.floats(cells), f.feature_position)
+    ),
+
+    fql_turns as materialized (
         select
             child.node_id,
             split.node_id as parent_id,
             split.depth,
             split.feature_position,
-            split.boundary,
+            coalesce(f.boundary, split.boundary) as boundary,
             split.threshold,
             case when child.node = split.left_node then 'left' else 'right' end as side,
-            split.missing_side = side as allows_missing,
-            coalesce(split.unseen_side, split.placeholder_side) = side as allows_special,
+            coalesce(f.missing_side, split.missing_side) = side as allows_missing,
+            coalesce(f.placeholder_side, split.unseen_side, split.placeholder_side) = side as allows_special,
             s.labels
         from fql.nodes as child
         inner join fql.nodes as split
             on split.model = model and split.depth < levels and child.tree = split.tree and child.parent = split.node
         left join fql_private.label_sets as s on s.model = model and child.tree = s.tree and child.node = s.node
+        left join fql_float_splits as f on split.tree = f.tree and split.node = f.node
         where child.model = model and child.depth <= levels
     ),
 

@@ -4,7 +4,7 @@
 create or replace macro fql_private.source_columns(rows) as table
     select
         fql_private.same_name(unnest(listed.names)) as name,
-        regexp_matches(unnest(listed.types), '^(VARCHAR$|ENUM)') as is_text,
+        unnest(listed.types) as type,
         generate_subscripts(listed.names, 1) as place
     from (
         select

@@ -34,7 +34,10 @@ create or replace macro fql_private.summarise_steps(model) as table
         l.step as left_step,
         r.step as right_step,
         l.value - here.value as left_change,
-        r.value - here.value as right_change
+        r.value - here.value as right_change,
+        f.boundary as float_boundary,
+        f.missing_side = 'left' as float_gap_goes_left,
+        f.placeholder_side = 'left' as float_special_goes_left
     from fql.nodes as n
     -- By parent, so that every pair of tables has a selective key, whatever order the optimiser joins them in.
     inner join fql_children as here on n.node_id = here.node_id
@@ -47,5 +50,6 @@ create or replace macro fql_private.summarise_steps(model) as table
             n.node_id = r.parent_id and here.node_id = r.parent_id and l.parent_id = r.parent_id
             and n.right_node = r.node and l.output_position = r.output_position
     left join fql_private.label_sets as s on s.model = model and n.tree = s.tree and n.left_node = s.node
+    left join fql_private.float_splits as f on f.model = model and n.tree = f.tree and n.node = f.node
     where n.model = model
     order by here.step;

@@ -9,9 +9,8 @@ create or replace macro fql_private.walk(model, cells, every_output := true) as 
         select
             s.*,
             m.n_outputs
-        from fql_private.stored_steps as s
+        from fql_private.steps(model, fql_private.floats(cells)) as s
         inner join fql.models as m on m.model = model
-        where s.model = model
     ),
 
     fql_steps (first_cell, step, line_id, change) as (
@@ -38,12 +37,9 @@ create or replace macro fql_private.walk(model, cells, every_output := true) as 
                 s.left_change,
                 s.right_change,
                 (here.first_cell + s.feature_position) * s.n_outputs + s.output_position as line_id,
-                case
-                    when c.code is null then c.value <= s.boundary
-                    when c.code = -1 then s.gap_goes_left
-                    when c.code = -2 then s.special_goes_left
-                    else get_bit(s.left_labels, c.code) = 1
-                end as goes_left
+                fql_private.goes_left(
+                    c.value, c.code, s.boundary, s.gap_goes_left, s.special_goes_left, s.left_labels
+                ) as goes_left
             from fql_steps as here
             inner join fql_splits as s on here.step = s.step
             inner join query_table(cells) as c on here.first_cell + s.feature_position = c.cell_id

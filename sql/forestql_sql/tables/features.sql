@@ -11,6 +11,8 @@
 --   text_labels: Whether the labels were text in training, and not numbers or booleans. NULL for a number.
 --   placeholder_low: The lowest number that the model reads as a gap, such as 0 or -999. Mostly NULL.
 --   placeholder_high: The highest such number.
+--   scaler: Which of a Pipeline's scalers takes it first, from 1. NULL if none does.
+--   allows_float32: False in the rare Pipeline whose float32 arithmetic forestql cannot follow.
 
 create table fql.features (
     model varchar not null,
@@ -22,5 +24,7 @@ create table fql.features (
     allows_unseen boolean,
     text_labels boolean,
     placeholder_low double,
-    placeholder_high double
+    placeholder_high double,
+    scaler integer,
+    allows_float32 boolean not null default true
 );

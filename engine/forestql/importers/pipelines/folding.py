@@ -11,7 +11,7 @@ from forestql.errors import ForestQLError
 from forestql.importers.pipelines.preprocessing import Preprocessing
 from forestql.importers.pipelines.rescaling import undo_all
 from forestql.importers.pipelines.tracing import REMEDY, Derived
-from forestql.model.doubles import shortest_between
+from forestql.model.doubles import float32_boundary, shortest_between
 from forestql.model.form import Ensemble, Feature, Nodes
 
 FLOAT32_NOISE = 2.0**-23  # How far, in proportion, rounding may have moved a cut from where a person would put it.
@@ -20,6 +20,29 @@ FLOAT32_NOISE = 2.0**-23  # How far, in proportion, rounding may have moved a cu
 def fold(final: Ensemble, steps: Sequence[Any]) -> Ensemble:
     preprocessing = Preprocessing(steps, final)
     features = _with_refusals(preprocessing, final)
+    nodes = _rewritten(final, preprocessing, features, floats=False)
+    is_scaled = any(feature.scaler for feature in features)
+    float_nodes = _rewritten(final, preprocessing, features, floats=True) if is_scaled else None
+
+    # Where every number goes right, change sides, so that an is-missing split has one form.
+    swap = np.flatnonzero((nodes.left >= 0) & (nodes.boundary == -np.inf))
+    swap = swap[~np.isin(swap, list(nodes.right_labels))]
+    for each in filter(None, (nodes, float_nodes)):
+        each.left[swap], each.right[swap], each.boundary[swap] = each.right[swap], each.left[swap], np.inf
+        each.missing_right[swap] ^= True
+        each.special_side[swap] ^= True
+    return replace(
+        final,
+        features=features,
+        n_inputs=preprocessing.n_inputs,
+        nodes=nodes,
+        float_nodes=float_nodes,
+        native=preprocessing.native,
+    )
+
+
+def _rewritten(final: Ensemble, preprocessing: Preprocessing, features: list[Feature], *, floats: bool) -> Nodes:
+    """The splits on the user's own columns, which are float32 if `floats`."""
     owner = {feature.input_position: position for position, feature in enumerate(features)}
     old = final.nodes
     if preprocessing.is_sparse and final.sparse_boundary is not None:
@@ -28,7 +51,7 @@ def fold(final: Ensemble, steps: Sequence[Any]) -> Ensemble:
     splits = splits[np.argsort(old.feature[splits], kind="stable")]
     places, starts = np.unique(old.feature[splits], return_index=True)
     trials = dict(enumerate(map(_trial_values, features)))
-    outcomes = preprocessing.outcomes(trials, places)
+    outcomes = preprocessing.outcomes(trials, places, floats=floats)
 
     changing = ["left", "right", "feature", "threshold", "boundary", "missing_right"]
     new = replace(old, **{name: getattr(old, name).copy() for name in changing}, right_labels={})
@@ -42,17 +65,11 @@ def fold(final: Ensemble, steps: Sequence[Any]) -> Ensemble:
         new.missing_right[rows], special_right[rows] = distinct[which, 0], distinct[which, 1]
         if feature.labels is not None:
             new.right_labels |= {row: distinct[each, 2:] for row, each in zip(rows.tolist(), which, strict=True)}
-        elif column.keeps_numbers:
-            _move_cuts(new, rows, column)
-        else:  # A missing indicator: all numbers go one way.
+        elif not column.keeps_numbers:  # A missing indicator: all numbers go one way.
             new.boundary[rows] = np.where(distinct[which, 2], -np.inf, np.inf)
-
-    # Where every number goes right, change sides, so that an is-missing split has one form.
-    swap = np.flatnonzero((new.left >= 0) & (new.boundary == -np.inf))
-    swap = swap[~np.isin(swap, list(new.right_labels))]
-    new.left[swap], new.right[swap], new.boundary[swap] = old.right[swap], old.left[swap], np.inf
-    new.missing_right[swap], special_right[swap] = ~new.missing_right[swap], ~special_right[swap]
-    return replace(final, features=features, n_inputs=preprocessing.n_inputs, nodes=new, native=preprocessing.native)
+        elif column.rescalings:
+            (_move_float_cuts if floats else _move_cuts)(new, rows[np.isfinite(old.boundary[rows])], column)
+    return new
 
 
 def _with_refusals(preprocessing: Preprocessing, final: Ensemble) -> list[Feature]:
@@ -109,12 +126,14 @@ def _turns(nodes: Nodes, rows: np.ndarray, feature: Feature, values: pd.Series) 
 
 
 def _move_cuts(nodes: Nodes, rows: np.ndarray, column: Derived) -> None:
-    if not column.rescalings:
-        return
-    rows = rows[np.isfinite(nodes.boundary[rows])]
     said, noise = nodes.threshold[rows], np.abs(nodes.threshold[rows]) * FLOAT32_NOISE
     cuts = np.concatenate([nodes.boundary[rows], said - noise, said + noise])
     boundary, low, high = np.split(undo_all(column.rescalings, cuts), 3)
     low, high = (np.where(np.isfinite(end), end, boundary) for end in (low, high))
     slack = 4 * np.spacing(np.abs(boundary))
     nodes.boundary[rows], nodes.threshold[rows] = boundary, shortest_between(low - slack, high + slack)
+
+
+def _move_float_cuts(nodes: Nodes, rows: np.ndarray, column: Derived) -> None:
+    last = undo_all([rescaling.given_floats() for rescaling in column.rescalings], nodes.boundary[rows])
+    nodes.boundary[rows] = np.where(np.isfinite(last), float32_boundary(last), last)

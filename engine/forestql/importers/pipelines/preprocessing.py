@@ -41,7 +41,9 @@ class Preprocessing:
             if source.is_read
         ]
         self._usual = np.array([each.typical if each.labels is None else _first_label(each) for each in self.features])
-        self.is_sparse = sparse.issparse(self.transform(self._frame(self._usual[:, None])))
+        self.is_sparse = sparse.issparse(
+            self.transform(input_frame(self.features, self.n_inputs, self._usual[:, None]))
+        )
         self.zero_is_gap = self.is_sparse and final.absent_is_missing
         for column, feature in zip(self.columns, final.features, strict=True):
             if feature.labels is None and (placeholder := self.placeholder_of(feature)):
@@ -68,13 +70,14 @@ class Preprocessing:
         rows = self.transform(frame)
         return rows if self.is_sparse else self._final.native(_dense(rows))
 
-    def outcomes(self, trials: dict[int, np.ndarray], places: np.ndarray) -> pd.DataFrame:
+    def outcomes(self, trials: dict[int, np.ndarray], places: np.ndarray, *, floats: bool = False) -> pd.DataFrame:
         """The estimator's columns at `places`, with each feature in `trials` set in turn to each of its values."""
         values = np.repeat(self._usual[:, None], max(map(len, trials.values()), default=1), axis=1)
         for feature, own in trials.items():
             values[feature, : len(own)] = own
         parts = np.array_split(values, -(-values.shape[1] // ROWS_AT_ONCE), axis=1)
-        return pd.concat([_dense(self.transform(self._frame(part)), places) for part in parts], ignore_index=True)
+        frames = (input_frame(self.features, self.n_inputs, part, floats=floats) for part in parts)
+        return pd.concat([_dense(self.transform(frame), places) for frame in frames], ignore_index=True)
 
     def accepts(self, trials: dict[int, float]) -> set[int]:
         """The features whose trial value gets through the steps and is then taken by the estimator."""
@@ -92,9 +95,6 @@ class Preprocessing:
             if not _takes(feature, value) or (pd.isna(value) and self.is_sparse and not self._final.is_boosted)
         }
         return {feature for feature in trials if self.features[feature].input_position not in refused}
-
-    def _frame(self, values: np.ndarray) -> pd.DataFrame:
-        return input_frame(self.features, self.n_inputs, values)
 
 
 def _dense(rows: Any, places: np.ndarray | slice = slice(None)) -> pd.DataFrame:
@@ -123,7 +123,7 @@ def _feature(name: str, position: int, source: Source) -> Feature:
             "and fit it again."
         )
     labels = None if source.labels is None else tuple(source.labels | dict.fromkeys(source.markers))
-    return Feature(name, position, labels, typical=source.typical)
+    return Feature(name, position, labels, typical=source.typical, scaler=source.scaler)
 
 
 def _with_placeholder(feature: Feature, source: Source) -> Feature:

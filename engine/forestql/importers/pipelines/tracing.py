@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn import compose, impute, pipeline, preprocessing
 from sklearn.feature_selection import SelectorMixin
@@ -22,6 +23,7 @@ class Derived:
     rescalings: tuple[Rescaling, ...] = ()
     keeps_numbers: bool = True  # Off once an encoder or a missing indicator has replaced the value.
     is_sparse: bool = False
+    is_double: bool = False  # Whether it is float64 even if the user's numbers are float32.
 
 
 @dataclass
@@ -34,6 +36,7 @@ class Source:
     markers: list[Any] = field(default_factory=list)  # What imputers take for a gap, besides NaN.
     gaps: set[str] = field(default_factory=set)  # Which of None and NaN an encoder met in training.
     typical: float = 1.0  # A number that every step accepts.
+    scaler: int | None = None  # The number of the first scaler that takes it.
 
 
 Columns = list[Derived]
@@ -42,6 +45,7 @@ Columns = list[Derived]
 class Tracer:
     def __init__(self, n_inputs: int) -> None:
         self.sources = [Source() for _ in range(n_inputs)]
+        self._n_scalers = 0
 
     def through(self, step: Any, columns: Columns) -> Columns:
         if step is None or isinstance(step, str):
@@ -93,13 +97,16 @@ class Tracer:
         return [columns[place] for place in step.get_support(indices=True)]
 
     def rescale(self, step: Any, columns: Columns) -> Columns:
-        result = []
+        result, is_double = [], any(column.is_double for column in columns)
+        self._n_scalers += 1
         for place, column in enumerate(columns):
-            source, rescaling = self.sources[column.source], Rescaling(step, place, column.is_sparse)
+            source, rescaling = self.sources[column.source], Rescaling(step, place, column.is_sparse, is_double)
             source.is_read = True
+            if column.keeps_numbers and source.scaler is None:
+                source.scaler = self._n_scalers
             if rescaling.needs_positive and column.keeps_numbers:
                 source.typical = (preimage(column.rescalings, 1e-3, 1e3) or (1.0, 1.0))[0]
-            result.append(replace(column, rescalings=(*column.rescalings, rescaling)))
+            result.append(replace(column, rescalings=(*column.rescalings, rescaling), is_double=is_double))
         return result
 
     def fill(self, step: impute.SimpleImputer, columns: Columns) -> Columns:
@@ -120,7 +127,7 @@ class Tracer:
         else:
             widths = [len(step.classes_) if getattr(step, "target_type_", "") == "multiclass" else 1] * len(columns)
         return [
-            Derived(column.source, keeps_numbers=False)
+            Derived(column.source, keeps_numbers=False, is_double=getattr(step, "dtype", float) != np.float32)
             for column, width in zip(columns, widths, strict=True)
             for _ in range(width)
         ]

@@ -1,0 +1,89 @@
+-- Where a leaf's values begin (+1) and end (-1) among the places of `tried`, which names fql_private.flip_values.
+-- `leaves` names a relation with tree, leaf and `free`, a feature's position.
+-- Grain: one row for each of those, and each place where its values begin or end.
+
+create or replace macro fql_private.flip_edges(model, floats, tried, leaves) as table
+    with fql_paths as materialized (
+        select
+            l.*,
+            p.low,
+            p.high,
+            p.allows_placeholder,
+            s.labels
+        from fql_private.paths(model, floats) as p
+        inner join fql.features as f on f.model = model and p.feature = f.feature
+        inner join query_table(leaves) as l on p.tree = l.tree and p.leaf = l.leaf and f.position = l.free
+        left join fql_private.label_sets as s on s.model = model and p.tree = s.tree and p.labels_node = s.node
+    ),
+
+    fql_spans as materialized (
+        select
+            t.position as free,
+            t.code,
+            min(t.place) as first_place,
+            max(t.place) + 1 as end_place
+        from query_table(tried) as t
+        group by all
+    ),
+
+    fql_numbers as (
+        select * from query_table(tried) as t
+        where t.code is null
+    ),
+
+    fql_bounds as (
+        select
+            p.node_id,
+            p.free,
+            unnest([p.low, p.high]) as bound,
+            unnest([1, -1]) as sign
+        from fql_paths as p
+        where p.low < p.high
+    ),
+
+    -- Many leaves share a set of labels, and each distinct set is spread over its labels once.
+    fql_sets as (
+        select
+            own.free,
+            own.labels,
+            unnest([s.first_place, s.end_place]) as place,
+            unnest([1, -1]) as sign
+        from (select distinct p.free, p.labels from fql_paths as p) as own  -- noqa: LT09
+        inner join fql_spans as s on own.free = s.free
+        where s.code >= 0 and fql_private.has_label(own.labels, greatest(s.code, 0))
+    ),
+
+    fql_set_edges as materialized (
+        select
+            s.* exclude (sign),
+            sum(s.sign)::integer as sign
+        from fql_sets as s
+        group by all
+        having sum(s.sign) <> 0
+    )
+
+    select
+        b.node_id,
+        b.free,
+        coalesce(n.place, s.end_place) as place,
+        b.sign
+    from fql_bounds as b
+    asof left join fql_numbers as n on b.free = n.position and b.bound < n.value
+    inner join fql_spans as s on b.free = s.free and s.code is null
+    union all
+    select
+        p.node_id,
+        p.free,
+        unnest([s.first_place, s.end_place]) as place,
+        unnest([1, -1]) as sign
+    from fql_paths as p
+    inner join fql_spans as s on p.free = s.free and s.code = -2
+    where p.allows_placeholder
+    union all
+    select
+        p.node_id,
+        p.free,
+        e.place,
+        e.sign
+    from fql_paths as p
+    inner join fql_set_edges as e on p.free = e.free and p.labels = e.labels;
