@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from forestql_cli.output import cell, console, printable
+from forestql_cli.terminal import cell, console, printable
 
 if TYPE_CHECKING:
     import pandas as pd

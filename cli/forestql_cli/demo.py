@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from forestql_cli import bars
 from forestql_cli.options import Command, created
-from forestql_cli.output import console, emit
+from forestql_cli.output import emit
+from forestql_cli.terminal import console
 
 if TYPE_CHECKING:
     import pandas as pd

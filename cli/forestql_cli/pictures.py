@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from forestql_cli.options import Command, Key, Model, Store, opened
-from forestql_cli.output import printable
+from forestql_cli.terminal import printable
 
 
 def report(

@@ -67,7 +67,9 @@ def sql(
     Example: forestql sql store.duckdb "from fql.split_stats"
     """
     with opened(store, write=_writes(query)) as db:
-        emit(db.sql(query), style, out)
+        # Not through pandas, which would turn decimals into doubles and dates into times.
+        if (result := db.connection.sql(query)) is not None:
+            emit(result, style, out)
 
 
 def _writes(query: str) -> bool:
