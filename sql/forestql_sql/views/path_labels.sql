@@ -8,13 +8,24 @@
 --   label: The label.
 
 create or replace view fql.path_labels as
+-- Materialised, or the optimiser may pair sets with labels before it knows the sets' features.
+with fql_sets as materialized (
+    select
+        p.model,
+        p.tree,
+        p.leaf,
+        p.feature,
+        s.labels
+    from fql.paths as p
+    inner join fql_private.label_sets as s on p.model = s.model and p.tree = s.tree and p.labels_node = s.node
+)
+
 select
-    p.model,
-    p.tree,
-    p.leaf,
-    p.feature,
+    s.model,
+    s.tree,
+    s.leaf,
+    s.feature,
     l.label
-from fql.paths as p
-inner join fql_private.label_sets as s on p.model = s.model and p.tree = s.tree and p.labels_node = s.node
-inner join fql.labels as l on p.model = l.model and p.feature = l.feature
+from fql_sets as s
+inner join fql.labels as l on s.model = l.model and s.feature = l.feature
 where fql_private.has_label(s.labels, l.code);
