@@ -116,7 +116,7 @@ def spark_against_shap(name: str) -> None:
         ours, peer = forest.explain(rows, "id"), with_shap(rows, news_forest(name))
         rows.sparkSession.conf.set("spark.forestql.checkKeys", "false")
         unchecked = forest.explain(rows, "id")
-        times = [seconds(lambda result=result: drain(result), 1) for result in (ours, unchecked, peer)]
+        times = [min(seconds(lambda: drain(result), 1) for _ in range(4)) for result in (ours, unchecked, peer)]
     compare(f"Spark, {name}, {SPARK_ROWS:,} rows", "shap in `mapInPandas`", times[2], times[0], 3)
     compare("the same, with `checkKeys` off", "shap in `mapInPandas`", times[2], times[1])
 

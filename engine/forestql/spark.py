@@ -3,17 +3,18 @@
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 import pyarrow as pa
 from pyspark import Broadcast, SparkContext, TaskContext
-from pyspark.sql import DataFrame, functions
+from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from forestql.errors import ForestQLError
 from forestql.forest import Forest
 from forestql.methods.job import Job
-from forestql.methods.lines import Lines, names_of, to_arrow
+from forestql.methods.lines import Cycling, Lines, Repeated, names_of, to_arrow
 from forestql.model.compiled import CompiledModel
 from forestql.rows.chunks import Chunk
 from forestql.rows.names import locate
@@ -21,7 +22,7 @@ from forestql.store.opening import open_memory
 from forestql.store.session import Session
 
 CHECK_KEYS = "spark.forestql.checkKeys"
-BATCH_LINES = 8_192  # With its text spelt out, a batch still fits in the cache.
+BATCH_ROWS = 1_000  # Few enough to stay in the cache on their way to Spark.
 
 _broadcasts: dict[tuple[str, int], Broadcast] = {}
 
@@ -50,17 +51,42 @@ def on_executors(forest: Forest, name: str, /, rows: DataFrame, key: str | None 
         numbered = _with_key_check(numbered, f"c{key_place}", key)
 
     [empty] = _lines(model, name, taken.empty_table(), options)
-    given = pa.schema(field.with_type(_decoded(field.type)) for field in empty.schema)
     shared = _broadcast(rows.sparkSession.sparkContext, model)
 
     def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         renamed = (batch.rename_columns(taken.names).cast(taken) for batch in batches)
         partition = pa.RecordBatchReader.from_batches(taken, renamed)
-        for table in _lines(shared.value, name, partition, options):
-            for batch in table.to_batches(BATCH_LINES):
-                yield batch.cast(given)
+        for batch in map(_packed, _lines(shared.value, name, partition, options)):
+            yield from (batch.slice(start, BATCH_ROWS) for start in range(0, len(batch), BATCH_ROWS))
 
-    return numbered.mapInArrow(task, from_arrow_schema(given, prefer_timestamp_ntz=True))
+    schema = from_arrow_schema(_packed(empty).schema, prefer_timestamp_ntz=True)
+    return _unpacked(numbered.mapInArrow(task, schema), empty)
+
+
+def _packed(lines: Lines) -> pa.RecordBatch:
+    """A row's lines as lists. Spark spreads these into lines several times as fast as it takes lines from Python."""
+    keys = cast(Repeated, lines["row_key"])
+    offsets = np.append(0, np.broadcast_to(keys.times, len(keys.values)).cumsum()).astype(np.int32)
+    columns = {}
+    for place, values in enumerate(lines.values()):
+        if isinstance(values, Repeated):
+            columns[f"c{place}"] = values.values
+        elif not isinstance(values, Cycling):
+            flat = to_arrow({"flat": values})["flat"].combine_chunks()
+            columns[f"c{place}"] = pa.ListArray.from_arrays(offsets, flat.cast(_decoded(flat.type)))
+    return pa.record_batch(columns)
+
+
+def _unpacked(packed: DataFrame, lines: Lines) -> DataFrame:
+    def column(place: int, values: object) -> Column:
+        if isinstance(values, Cycling):
+            return functions.lit(list(values.names))[(line / values.each).cast("int") % len(values.names)]
+        return functions.col(f"c{place}") if isinstance(values, Repeated) else functions.col(f"c{place}")[line]
+
+    line = functions.col("line")
+    a_list = next(place for place, values in enumerate(lines.values()) if isinstance(values, np.ndarray))
+    spread = packed.select("*", functions.posexplode(f"c{a_list}").alias("line", "unused"))
+    return spread.select([column(place, values).alias(name) for place, (name, values) in enumerate(lines.items())])
 
 
 @contextmanager
@@ -72,15 +98,15 @@ def task_session() -> Iterator[Session]:
         yield session
 
 
-def _lines(model: CompiledModel, name: str, rows: Any, options: dict[str, Any]) -> Iterator[pa.Table]:
+def _lines(model: CompiledModel, name: str, rows: Any, options: dict[str, Any]) -> Iterator[Lines]:
     with task_session() as session, StreamingJob(session, model, name, into=None, progress=False) as job:
         yield from getattr(Storeless(job), name)(rows, **options)
 
 
 class StreamingJob(Job):
     def per_row(self, lines_of: Callable[[Chunk], Lines], lines_per_row: int) -> Any:
-        """Arrow tables, each computed when Spark asks for it."""
-        return (to_arrow(lines_of(chunk)) for chunk in self.chunks(lines_per_row))
+        """Each chunk's lines, computed when Spark asks for them."""
+        return map(lines_of, self.chunks(lines_per_row))
 
 
 class Storeless(Forest):

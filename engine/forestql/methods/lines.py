@@ -28,6 +28,13 @@ class Coded:
     names: Sequence[str]
 
 
+@dataclass(frozen=True)
+class Cycling(Coded):
+    """Every name `each` times over, and then again."""
+
+    each: int
+
+
 Lines = dict[str, np.ndarray | Repeated | Coded]
 
 
@@ -36,9 +43,8 @@ def code_type(n_names: int) -> np.dtype:
     return np.min_scalar_type(-n_names - 2)
 
 
-def cycling(names: Sequence[str], each: int, cycles: int) -> Coded:
-    """Every name `each` times over, and that `cycles` times."""
-    return Coded(np.tile(np.arange(len(names), dtype=code_type(len(names))).repeat(each), cycles), names)
+def cycling(names: Sequence[str], each: int, cycles: int) -> Cycling:
+    return Cycling(np.tile(np.arange(len(names), dtype=code_type(len(names))).repeat(each), cycles), names, each)
 
 
 def names_of(option: str | Sequence[str] | None) -> list[str]:
