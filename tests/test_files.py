@@ -93,8 +93,9 @@ def test_a_late_fraction_or_text_key_is_not_lost(forest, tmp_path):
         (csv(header=False).encode(), "no column 'distance'.*--columns", {"columns": list(ROWS)}),
         (CLEAN.replace(",EV,", ",ev,").encode(), "'ev', which is nearly 'EV'.*--labels", {"labels": "loose"}),
         (CLEAN.encode("utf-32"), "--encoding|no column", {"encoding": "utf-32"}),
+        (CLEAN.encode("mac_roman"), "'ZŸrich', read as Windows-1252.*--encoding", {"encoding": "mac_roman"}),
     ],
-    ids=["no header", "label case", "rare encoding"],
+    ids=["no header", "label case", "rare encoding", "another single-byte encoding"],
 )
 def test_an_option_settles_what_a_file_cannot_say(forest, tmp_path, content, message, options):
     (tmp_path / "rows.csv").write_bytes(content)

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 from itertools import islice
 from pathlib import Path
@@ -70,6 +71,7 @@ def from_text(path: Path, file: File, expected: Expected) -> Source:
             "header, name its columns with --columns (in Python, forestql.File)."
         )
     notation = _notation(names, sample, file, expected, points_are_plain=delimiter != ";")
+    notation = replace(notation, assumes_1252=encoding == "cp1252" and file.encoding is None)
     return Source(path.name, names, len(names), read, notation=notation)
 
 

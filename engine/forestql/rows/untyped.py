@@ -26,6 +26,7 @@ class Notation:
 
     decimal: str | None  # None if nothing shows it. A point is then read as usual, and a comma is refused.
     labels: str | None = None  # As in File.
+    assumes_1252: bool = False  # Any bytes read as Windows-1252, so only known labels show that it was right.
 
     def numbers(self, name: str, texts: pa.ChunkedArray) -> pa.ChunkedArray:
         numbers, unread = self.attempt(texts)
@@ -69,6 +70,11 @@ class Notation:
             ):
                 raise _near_miss(column.name, distinct[place], column.labels[near[place].as_py()])
             codes = pc.coalesce(codes, near)
+        if self.assumes_1252 and len(odd := distinct.filter(pc.and_not(codes.is_null(), pc.string_is_ascii(distinct)))):
+            raise ForestQLError(
+                f"Column {column.name!r} has {odd[0].as_py()!r}, read as Windows-1252, which is no known label. Name "
+                "the file's encoding with --encoding, such as cp1250, or cp1252 if this is a new label."
+            )
         return pc.coalesce(column.labels.take(codes), others).take(pc.index_in(texts, distinct))
 
     def merged(self, name: str, texts: pa.ChunkedArray, most: int) -> pa.ChunkedArray:
