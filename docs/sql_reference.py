@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from forestql_sql import Relation, relations
+from forestql_sql import Header, relations, results
 
 INTRODUCTION = """\
 # SQL reference
@@ -11,17 +11,24 @@ Everything is in the schema `fql`, and works read-only from a plain DuckDB 1.4, 
 [What the numbers mean](meanings.md) defines the terms, and [BI tools](bi.md) shows how to attach a store.
 The schema `fql_private` is not for use: it changes without notice.
 
-Macros take tables and columns by name, as text. They read every row of the table that you name, so filter in a view
-first. For over some tens of thousands of rows, store the result from Python or the command line with `into`.
+Macros take tables and columns by name, as text. Write a name with a dot in it as `'"why.2027"'`. They read every row
+of the table that you name, so filter in a view first. For more than about 100,000 rows, store the result from Python
+or the command line with `into`.
 A view given to a macro may use other macros, but not that same one.
 
 This page is written by `python docs/sql_reference.py` from the headers of the `.sql` files.
 """
+RESULTS = """\
+## Stored results
+
+[Python](python.md) and the [command line](cli.md) store any result as a table, with `into`. It has the columns of the
+macro of its name. These have no macro, or more columns.
+"""
 SECTIONS = {"Macros": "macro table", "Views": "view", "Tables": "table"}
 
 
-def entry(relation: Relation) -> str:
-    parts = [f"### `{relation.name}{relation.signature}`", f"{relation.purpose}\n\nGrain: {relation.grain}"]
+def entry(title: str, relation: Header) -> str:
+    parts = [f"### `{title}`", f"{relation.purpose}\n\nGrain: {relation.grain}"]
     for heading, entries in (("parameter", relation.parameters), ("column", relation.columns)):
         if entries:
             lines = [f"| `{name}` | {meaning} |" for name, meaning in entries.items()]
@@ -33,7 +40,8 @@ def reference() -> str:
     public = sorted((each for each in relations() if each.is_public), key=lambda each: each.name)
     parts = [INTRODUCTION]
     for heading, kind in SECTIONS.items():
-        parts += [f"## {heading}\n", *(entry(each) for each in public if each.kind == kind)]
+        parts += [f"## {heading}\n", *(entry(each.name + each.signature, each) for each in public if each.kind == kind)]
+    parts += [RESULTS, *(entry(*each) for each in results().items())]
     return "\n".join(parts)
 
 

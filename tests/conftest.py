@@ -1,6 +1,7 @@
 import os
 import shlex
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,7 @@ settings.register_profile(
 settings.load_profile("quick")
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
+lasting = cache(forestql.connect)
 
 
 @pytest.fixture(scope="session")
@@ -44,6 +46,15 @@ def data(need):
 def db():
     with forestql.connect() as db:
         yield db
+
+
+@pytest.fixture
+def one_db():
+    """One store, emptied after each test, since opening one takes longer than many tests do."""
+    yield (db := lasting())
+    db.remove("model")
+    db.connection.unregister("given")
+    db.sql("drop table if exists given")
 
 
 @pytest.fixture

@@ -8,26 +8,20 @@ import pandas as pd
 import pytest
 from sklearn.pipeline import Pipeline
 
-import forestql
 import zoo
 
 pytestmark = [pytest.mark.parametrize("name", zoo.RECIPES), pytest.mark.filterwarnings("ignore::UserWarning")]
 
 
 @cache
-def store():
-    return forestql.connect()
-
-
-@cache
 def case(name):
     """The model, its Forest, and its real rows followed by rows on and beside every boundary."""
     model, rows, _ = zoo.fitted(name)
-    forest = store().add(model, name)
-    cuts = store().sql(
+    forest = zoo.added(name)
+    cuts = zoo.store().sql(
         "select distinct feature, boundary from fql.nodes where model = ? and split_kind = 'number'", [name]
     )
-    numbers = store().sql("select feature from fql.features where model = ? and kind = 'number'", [name]).feature
+    numbers = zoo.store().sql("select feature from fql.features where model = ? and kind = 'number'", [name]).feature
     rows = rows.astype(dict.fromkeys(numbers, float))
     parts = [rows]
     for feature, own in cuts.sort_values(["feature", "boundary"]).groupby("feature"):
@@ -54,8 +48,8 @@ def native_leaves(model, rows):
 
 
 def in_sql(macro, name, rows):
-    store().connection.register("given", rows.assign(id=range(len(rows))))
-    return store().sql(f"from fql.{macro}(?, 'given', 'id')", [name])
+    zoo.store().connection.register("given", rows.assign(id=range(len(rows))))
+    return zoo.store().sql(f"from fql.{macro}(?, 'given', 'id')", [name])
 
 
 def test_predictions_equal_the_librarys(name):
@@ -70,9 +64,8 @@ def test_leaves_equal_the_librarys(name):
     found = zoo.grid(forest.leaves(rows), "leaf", len(rows))
     expected = native_leaves(model, rows)
     if "LGBM" in repr(model):  # Its leaves are numbered after its splits.
-        expected = (
-            expected + store().sql("select n_nodes // 2 from fql.trees where model = ? order by tree", [name]).T.values
-        )
+        n_splits = zoo.store().sql("select n_nodes // 2 from fql.trees where model = ? order by tree", [name])
+        expected = expected + n_splits.T.values
     np.testing.assert_array_equal(found, expected)
 
 

@@ -1,7 +1,5 @@
 """Partial dependence, held to its definition: set the column, predict with the library, average."""
 
-from functools import cache
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +8,6 @@ from hypothesis import strategies as st
 from sklearn import inspection
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 
-import forestql
 import zoo
 from forestql import ForestQLError
 
@@ -20,15 +17,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 OTHERS = ["boosting", "hist three", "lightgbm sqrt", "pipeline ordinal", "pipeline with drop and marker"]
 
 
-@cache
-def store():
-    return forestql.connect()
-
-
-@cache
 def case(name):
     model, rows, _ = zoo.fitted(name)
-    return model, store().add(model, name), rows.head(60)
+    return model, zoo.added(name), rows.head(60)
 
 
 def setting(rows, feature, value, text):
@@ -174,9 +165,9 @@ def test_trees_without_splits_give_flat_curves(db):
 @pytest.mark.parametrize("name", zoo.VARIED)
 def test_sql_equals_the_kernels(name):
     _, forest, rows = case(name)
-    store().connection.register("given", rows)
+    zoo.store().connection.register("given", rows)
     for feature in ("load", "carrier" if "carrier" in rows else "refund"):
-        in_sql = store().sql("from fql.partial_dependence(?, 'given', ?, points := 5)", [name, feature])
+        in_sql = zoo.store().sql("from fql.partial_dependence(?, 'given', ?, points := 5)", [name, feature])
         both = [in_sql, forest.partial_dependence(rows, feature, points=5)]
         zoo.assert_same_lines(*(each.assign(value=each.value.map(repr)) for each in both))
 
@@ -189,7 +180,7 @@ def test_results_do_not_depend_on_blocks_or_chunks(monkeypatch):
     pd.testing.assert_frame_equal(forest.partial_dependence(rows, points=3), whole[0])
     run = forest.partial_dependence(rows, points=3, ice=25, into="curves")
     assert (run.method[0], run.n_rows[0]) == ("partial_dependence", 25)
-    np.testing.assert_allclose(store().sql("from curves").prediction, whole[1].prediction)
+    np.testing.assert_allclose(zoo.store().sql("from curves").prediction, whole[1].prediction)
 
 
 @pytest.mark.parametrize(
@@ -234,6 +225,6 @@ def test_bad_surfaces_are_named():
     ],
 )
 def test_bad_input_is_named_in_sql(arguments, message):
-    store().connection.register("given", case("forest")[2])
+    zoo.store().connection.register("given", case("forest")[2])
     with pytest.raises(ForestQLError, match=message):
-        store().sql(f"select count(*) from fql.partial_dependence({arguments})")
+        zoo.store().sql(f"select count(*) from fql.partial_dependence({arguments})")

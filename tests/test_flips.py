@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-import forestql
 import zoo
 from forestql import ForestQLError
 
@@ -23,21 +22,6 @@ CASES = [
 ]
 
 
-@pytest.fixture(scope="module")
-def shared():
-    with forestql.connect() as db:
-        yield db
-
-
-@pytest.fixture
-def db(shared):
-    """One store, emptied after each test, since opening one takes longer than most of these do."""
-    yield shared
-    shared.remove("model")
-    shared.connection.unregister("given")
-    shared.sql("drop table if exists given")
-
-
 def decide(model, rows, position, cutoff):
     """By the library alone. `position` is the output's, or None."""
     if cutoff is not None:
@@ -46,12 +30,12 @@ def decide(model, rows, position, cutoff):
     return classes if position is None else classes == model.classes_[position]
 
 
-def values_to_try(db, rows, feature):
+def values_to_try(one_db, rows, feature):
     if feature in zoo.LABELS:
         return rows[feature].dropna().drop_duplicates().to_numpy()
     if rows[feature].dtype.kind == "i":
         return np.arange(-2, 9)
-    edges = db.sql("select boundary from fql.nodes where feature = ? and isfinite(boundary)", [feature]).boundary
+    edges = one_db.sql("select boundary from fql.nodes where feature = ? and isfinite(boundary)", [feature]).boundary
     near = [edges, np.nextafter(edges, np.inf), np.linspace(rows[feature].min(), rows[feature].max(), 30), [0]]
     return np.unique(np.concatenate(near))
 
@@ -61,10 +45,10 @@ def changed(rows, places, feature, values):
 
 
 @pytest.mark.parametrize(("name", "options"), CASES)
-def test_each_flip_flips_and_nothing_nearer_does(db, name, options):
+def test_each_flip_flips_and_nothing_nearer_does(one_db, name, options):
     model, everyone, _ = zoo.fitted(name)
-    rows, forest = everyone[:N_ROWS], db.add(model)
-    outputs, position = db.sql("from fql.outputs order by position").output.tolist(), options.get("output")
+    rows, forest = everyone[:N_ROWS], one_db.add(model)
+    outputs, position = one_db.sql("from fql.outputs order by position").output.tolist(), options.get("output")
     position = outputs.index(position) if isinstance(position, str) else position
     options = options | {"output": None if position is None else outputs[position]}
     cutoff = options.get("cutoff")
@@ -72,7 +56,7 @@ def test_each_flip_flips_and_nothing_nearer_does(db, name, options):
     assert len(found) >= 5
 
     for feature in rows:
-        values = values_to_try(db, everyone, feature)
+        values = values_to_try(one_db, everyone, feature)
         places = np.arange(N_ROWS).repeat(len(values))
         trials = changed(rows, places, feature, np.tile(values, N_ROWS))
         flipped = (decide(model, trials, position, cutoff) != was[places]).reshape(N_ROWS, -1)
@@ -91,14 +75,14 @@ def test_each_flip_flips_and_nothing_nearer_does(db, name, options):
         for line in own.dropna(subset="value").itertuples():
             assert abs(line.new_value - line.value) <= np.abs(values[flipped[line.row_key]] - line.value).min()
 
-    db.connection.register("given", rows.reset_index())
+    one_db.connection.register("given", rows.reset_index())
     sql = "from fql.flips('model', 'given', 'index', output := ?, cutoff := ?)"
-    zoo.assert_same_lines(found, db.sql(sql, [options["output"], cutoff]))
+    zoo.assert_same_lines(found, one_db.sql(sql, [options["output"], cutoff]))
 
 
-def test_only_what_is_allowed_changes(db):
+def test_only_what_is_allowed_changes(one_db):
     model, rows, _ = zoo.fitted("pipeline")
-    rows, forest = rows[:40], db.add(model)
+    rows, forest = rows[:40], one_db.add(model)
     allowed = {"distance": range(0, 3000, 250), "carrier": ["EV", "O'Hare Air"], "gate": [25.0], "stops": []}
     found = forest.flips(rows, features=[*allowed, "load"], allowed=allowed, integers="load")
     assert set(found.feature) == {"distance", "carrier", "gate", "load"}
@@ -109,8 +93,8 @@ def test_only_what_is_allowed_changes(db):
     distances = np.where(flipped, np.abs(values - rows.distance.to_numpy()[:, np.newaxis]), np.inf)
     expected = pd.Series(values[distances.argmin(axis=1)])[flipped.any(axis=1)]
     assert found[found.feature == "distance"].set_index("row_key").new_value.to_dict() == expected.to_dict()
-    db.connection.register("given", rows.reset_index())
-    in_sql = db.sql(
+    one_db.connection.register("given", rows.reset_index())
+    in_sql = one_db.sql(
         """
         from fql.flips('model', 'given', 'index', features := ['distance', 'carrier', 'gate', 'stops', 'load'],
             allowed := {'distance': range(0, 3000, 250), 'carrier': ['EV', 'O''Hare Air'], 'gate': [25], 'stops': []},
@@ -134,37 +118,37 @@ def stump(x, y):
         ("double", [np.nextafter(0.5 + 2**-25, 1), 0.5 + 2**-25]),
     ],
 )
-def test_new_values_fit_the_columns_type(db, kind, expected):
-    forest = db.add(stump([0, 1], ["no", "yes"]))
-    db.sql(f"create table given as select range as id, range::{kind} as x from range(2)")
-    for found in forest.flips("given", "id"), db.sql("from fql.flips('model', 'given', 'id') order by row_key"):
+def test_new_values_fit_the_columns_type(one_db, kind, expected):
+    forest = one_db.add(stump([0, 1], ["no", "yes"]))
+    one_db.sql(f"create table given as select range as id, range::{kind} as x from range(2)")
+    for found in forest.flips("given", "id"), one_db.sql("from fql.flips('model', 'given', 'id') order by row_key"):
         assert found.new_value.tolist() == expected
         assert found.new_decision.tolist() == ["yes", "no"]
 
 
-def test_files_streams_and_tables(db, tmp_path):
-    forest, rows = db.add(stump([0, 10], [0, 1])), pd.DataFrame({"x": [2, 9]})
+def test_files_streams_and_tables(one_db, tmp_path):
+    forest, rows = one_db.add(stump([0, 10], [0, 1])), pd.DataFrame({"x": [2, 9]})
     rows.to_csv(tmp_path / "rows.csv", index=False)
-    for given in tmp_path / "rows.csv", db.connection.from_df(rows).to_arrow_table().to_reader(1), rows.to_numpy():
+    for given in tmp_path / "rows.csv", one_db.connection.from_df(rows).to_arrow_table().to_reader(1), rows.to_numpy():
         assert forest.flips(given).new_value.tolist() == [6, 5]
     assert forest.flips(rows, into="out").n_rows.item() == 2
-    assert db.sql("from out").new_value.tolist() == [6, 5]
-    assert list(forest.flips(rows[:0])) == list(db.sql("from out"))
+    assert one_db.sql("from out").new_value.tolist() == [6, 5]
+    assert list(forest.flips(rows[:0])) == list(one_db.sql("from out"))
     assert forest.flips(rows, features=[]).empty
 
 
-def test_equal_distances_gaps_and_infinities(db):
-    forest = db.add(stump([0, 10, 20, np.nan], [1, 0, 1, 0]))
-    db.sql("create table given as from (values (0, 10.0::double), (1, null), (2, 'inf')) as given (id, x)")
-    in_sql = db.sql("from fql.flips('model', 'given', 'id', allowed := {'x': [4, 9, 11, 16]}) order by row_key")
+def test_equal_distances_gaps_and_infinities(one_db):
+    forest = one_db.add(stump([0, 10, 20, np.nan], [1, 0, 1, 0]))
+    one_db.sql("create table given as from (values (0, 10.0::double), (1, null), (2, 'inf')) as given (id, x)")
+    in_sql = one_db.sql("from fql.flips('model', 'given', 'id', allowed := {'x': [4, 9, 11, 16]}) order by row_key")
     for found in forest.flips("given", "id", allowed={"x": [4, 9, 11, 16]}), in_sql:
         assert found.new_value.tolist() == [4, 4, 11]
 
 
 @pytest.mark.parametrize("positive", ["no", "yes"])
-def test_a_tie_goes_to_the_first_class(db, positive):
+def test_a_tie_goes_to_the_first_class(one_db, positive):
     model, rows = stump([0, 1, 1, 2], ["no", "no", "yes", "yes"]), pd.DataFrame({"x": [0, 1, 2]})
-    found = db.add(model, positive=positive).flips(rows)
+    found = one_db.add(model, positive=positive).flips(rows)
     assert found.decision.tolist() == model.predict(rows).tolist()
     assert found.new_value.tolist() == [2, 2, 1]
 
@@ -181,11 +165,11 @@ def test_a_tie_goes_to_the_first_class(db, positive):
         ("pipeline", "allowed", {"carrier": ["XX"]}, "no label 'XX'"),
     ],
 )
-def test_bad_options_are_refused(db, name, option, value, message):
+def test_bad_options_are_refused(one_db, name, option, value, message):
     model, rows, _ = zoo.fitted(name)
-    db.connection.register("given", rows[:1].reset_index())
-    forest = db.add(model)
+    one_db.connection.register("given", rows[:1].reset_index())
+    forest = one_db.add(model)
     with pytest.raises(ForestQLError, match=message):
         forest.flips(rows, **{option: value})
     with pytest.raises(ForestQLError, match=message):
-        db.sql(f"from fql.flips('model', 'given', 'index', {option} := ?)", [value])
+        one_db.sql(f"from fql.flips('model', 'given', 'index', {option} := ?)", [value])

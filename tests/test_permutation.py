@@ -1,7 +1,5 @@
 """Permutation importance, held to scikit-learn's and to a plain loop over the same shuffles."""
 
-from functools import cache
-
 import numpy as np
 import pandas as pd
 import polars
@@ -11,7 +9,6 @@ from sklearn import inspection, metrics
 from sklearn.base import is_classifier
 from sklearn.ensemble import RandomForestClassifier
 
-import forestql
 import zoo
 from forestql import ForestQLError
 from forestql.methods.permutation import shuffles
@@ -19,15 +16,9 @@ from forestql.methods.permutation import shuffles
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-@cache
-def store():
-    return forestql.connect()
-
-
-@cache
 def case(name):
     model, rows, target = zoo.fitted(name)
-    return model, store().add(model, name), rows, target
+    return model, zoo.added(name), rows, target
 
 
 def measured(model, rows, target):
@@ -115,7 +106,7 @@ def test_groups_that_take_turns_give_the_same_and_can_be_stored(monkeypatch):
     expected = forest.permutation_importance(rows, target)
     monkeypatch.setattr("forestql.methods.permutation.HELD_SCORES", 1000)
     forest.permutation_importance(rows.assign(a=target[:, 0], b=target[:, 1]), ["a", "b"], into="shuffled")
-    zoo.assert_same_lines(store().sql("from shuffled"), expected)
+    zoo.assert_same_lines(zoo.store().sql("from shuffled"), expected)
 
 
 @pytest.mark.parametrize(

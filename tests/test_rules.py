@@ -9,91 +9,75 @@ from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-import forestql
 import zoo
 from forestql import ForestQLError
 
 EVERY_RULE = {"top": 2000, "min_support": 0, "overlap": 1}
 
 
-@pytest.fixture(scope="module")
-def shared():
-    with forestql.connect() as db:
-        yield db
-
-
-@pytest.fixture
-def db(shared):
-    """One store, emptied after each test, since opening one takes longer than most of these do."""
-    yield shared
-    shared.remove("model")
-    shared.connection.unregister("given")
-    shared.sql("drop table if exists given")
-
-
-def selected(db, rules, table="given"):
+def selected(one_db, rules, table="given"):
     """The ids that each clause selects."""
     columns = ", ".join(f"list(id) filter (where {clause})" for clause in rules.clause)
-    return [set(ids or ()) for ids in db.connection.execute(f"select {columns} from {table}").fetchall()[0]]
+    return [set(ids or ()) for ids in one_db.connection.execute(f"select {columns} from {table}").fetchall()[0]]
 
 
-def assert_clauses_reach_their_nodes(db, rules, table="given"):
-    nodes = db.sql("select tree, node, parent from fql.nodes where parent is not null")
+def assert_clauses_reach_their_nodes(one_db, rules, table="given"):
+    nodes = one_db.sql("select tree, node, parent from fql.nodes where parent is not null")
     parents, reaching = {(tree, node): parent for tree, node, parent in nodes.to_numpy()}, {}
-    for row, tree, node in db.model().leaves(table, "id").to_numpy():
+    for row, tree, node in one_db.model().leaves(table, "id").to_numpy():
         while node:
             reaching.setdefault((tree, node), set()).add(row)
             node = parents[tree, node]
     expected = [reaching.get(place, set()) for place in zip(rules.tree, rules.node, strict=True)]
-    assert selected(db, rules, table) == expected
+    assert selected(one_db, rules, table) == expected
     return expected
 
 
 @pytest.mark.parametrize("name", ["forest of words", "lightgbm", "lightgbm zero as missing", "pipeline"])
-def test_each_clause_selects_the_rows_that_reach_its_node(db, name):
-    forest, rows = db.add(zoo.fitted(name).model), zoo.trips(seed=1)[0]
+def test_each_clause_selects_the_rows_that_reach_its_node(one_db, name):
+    forest, rows = one_db.add(zoo.fitted(name).model), zoo.trips(seed=1)[0]
     rows.loc[:20, ["carrier", "gate"]] = "new", 99
-    for feature, own in db.sql("from fql.nodes where depth <= 3 and isfinite(boundary)").groupby("feature"):
+    for feature, own in one_db.sql("from fql.nodes where depth <= 3 and isfinite(boundary)").groupby("feature"):
         if feature != "stops":
             edges = np.concatenate([own.boundary, np.nextafter(own.boundary, np.inf)])
             rows.loc[100 : 99 + len(edges), feature] = edges
-    db.connection.from_df(rows.assign(id=rows.index)).create("given")
-    db.sql("update given set load = 'nan' where load is null and id % 2 = 0")
+    one_db.connection.from_df(rows.assign(id=rows.index)).create("given")
+    one_db.sql("update given set load = 'nan' where load is null and id % 2 = 0")
     rules = forest.rules("given", depth=4, output="low" if "words" in name else None, **EVERY_RULE)
     assert len(rules) > 30
-    assert rules.n_rows.tolist() == list(map(len, assert_clauses_reach_their_nodes(db, rules)))
+    assert rules.n_rows.tolist() == list(map(len, assert_clauses_reach_their_nodes(one_db, rules)))
 
 
-def test_quotes_in_names_and_labels(db):
+def test_quotes_in_names_and_labels(one_db):
     labels = ["O'Hare", 'say "hi"', "a or b", "'); drop table given; --"]
     rows = pd.DataFrame({'the "city"': labels * 10, "it's": np.arange(40) / 3, "order": np.arange(40) % 3 == 0})
     encoded = make_column_transformer((zoo.one_hot(), ['the "city"']), remainder="passthrough")
     target = np.arange(40) % 4 + 2 * (rows["it's"] > 5) + rows.order
-    forest = db.add(make_pipeline(encoded, DecisionTreeRegressor(random_state=0)).fit(rows, target))
-    db.connection.from_df(rows.assign(id=rows.index)).create("given")
+    forest = one_db.add(make_pipeline(encoded, DecisionTreeRegressor(random_state=0)).fit(rows, target))
+    one_db.connection.from_df(rows.assign(id=rows.index)).create("given")
     rules = forest.rules(rows, depth=5, **EVERY_RULE)
-    assert_clauses_reach_their_nodes(db, rules)
+    assert_clauses_reach_their_nodes(one_db, rules)
     assert rules.rule.str.contains("""the "city" = O'Hare""", regex=False).any()
 
 
 @pytest.mark.parametrize("kind", ["varchar", "double"])
-def test_labels_that_are_numbers_in_a_column_of_another_type(db, kind):
+def test_labels_that_are_numbers_in_a_column_of_another_type(one_db, kind):
     model, rows, _ = zoo.fitted("pipeline")
-    db.connection.from_df(rows.assign(id=rows.index)).select(f"* replace (gate::double::{kind} as gate)").create(
+    one_db.connection.from_df(rows.assign(id=rows.index)).select(f"* replace (gate::double::{kind} as gate)").create(
         "given"
     )
-    rules = db.add(model).rules("given", **EVERY_RULE)
+    rules = one_db.add(model).rules("given", **EVERY_RULE)
     assert rules.clause.str.contains("gate").any()
-    assert_clauses_reach_their_nodes(db, rules)
+    assert_clauses_reach_their_nodes(one_db, rules)
 
 
-def test_support_and_lift_are_those_of_the_users_rows(db):
+def test_support_and_lift_are_those_of_the_users_rows(one_db):
     rows, targets = zoo.trips(5_000, seed=2)
     rows = rows.assign(id=rows.index, late=pd.array(targets["two"] == 1, "boolean"))
     rows.loc[::7, "late"] = None
-    db.connection.register("given", rows)
-    rules = db.add(zoo.fitted("pipeline").model).rules(rows, "late", top=8, min_support=0.1)
-    members = [rows.late[list(ids)] for ids in selected(db, rules)]
+    one_db.connection.register("given", rows)
+    rules = one_db.add(zoo.fitted("pipeline").model).rules(rows, "late", top=8, min_support=0.1)
+    members = [rows.late[list(ids)] for ids in selected(one_db, rules)]
     assert rules["rank"].tolist() == list(range(1, 9))
     assert rules.support.min() >= 0.1
     np.testing.assert_allclose(rules.support, [len(each) / len(rows) for each in members])
@@ -101,21 +85,21 @@ def test_support_and_lift_are_those_of_the_users_rows(db):
     assert ((rules.lift > 1) == (rules.effect > 0)).all()
 
 
-def test_near_duplicates_are_merged_and_the_planted_rule_comes_first(db):
+def test_near_duplicates_are_merged_and_the_planted_rule_comes_first(one_db):
     random = np.random.default_rng(0)
     rows = pd.DataFrame({"age": random.integers(0, 100, 2000), "pay": random.random(2000)})
     rows["y"] = (rows.age > 70) & (random.random(2000) < 0.9) | (random.random(2000) < 0.05)
-    forest = db.add(zoo.forest(n_estimators=20, max_depth=2).fit(rows[["age", "pay"]], rows.y))
-    db.connection.register("given", rows.assign(id=rows.index))
+    forest = one_db.add(zoo.forest(n_estimators=20, max_depth=2).fit(rows[["age", "pay"]], rows.y))
+    one_db.connection.register("given", rows.assign(id=rows.index))
     rules = forest.rules(rows, "y")
     assert rules.rule[0] == "age > 70"
     assert rules.n_nodes[0] >= 10
-    assert all(len(one & other) < 0.7 * len(one | other) for one, other in combinations(selected(db, rules), 2))
+    assert all(len(one & other) < 0.7 * len(one | other) for one, other in combinations(selected(one_db, rules), 2))
 
 
-def test_words_for_gaps_and_ranges(db, tmp_path):
+def test_words_for_gaps_and_ranges(one_db, tmp_path):
     rows = pd.DataFrame({"x": [1.0, 2, 3, 3, np.nan, np.nan, np.nan], "y": ["a", "b", "a", "a", "c", "c", "c"]})
-    forest = db.add(DecisionTreeClassifier().fit(rows[["x"]], rows.y))
+    forest = one_db.add(DecisionTreeClassifier().fit(rows[["x"]], rows.y))
     rows.to_csv(tmp_path / "rows.csv", index=False)
     for given in rows, tmp_path / "rows.csv":
         rules = forest.rules(given, "y", output="b", **EVERY_RULE).set_index("rule")
@@ -140,15 +124,15 @@ def test_words_for_gaps_and_ranges(db, tmp_path):
         (", overlap := 2, output := 'low'", "overlap must be"),
     ],
 )
-def test_bad_options_are_refused(db, options, message):
+def test_bad_options_are_refused(one_db, options, message):
     model, rows, _ = zoo.fitted("forest of words")
-    db.add(model)
-    db.connection.register("given", rows[:20])
+    one_db.add(model)
+    one_db.connection.register("given", rows[:20])
     with pytest.raises(ForestQLError, match=message):
-        db.sql(f"from fql.rules('model', 'given'{options})")
+        one_db.sql(f"from fql.rules('model', 'given'{options})")
 
 
-def test_an_array_of_the_wrong_width_is_refused(db):
-    forest = db.add(zoo.fitted("forest").model)
+def test_an_array_of_the_wrong_width_is_refused(one_db):
+    forest = one_db.add(zoo.fitted("forest").model)
     with pytest.raises(ForestQLError, match="5 columns with no names, but the model takes 4"):
         forest.rules(np.zeros((3, 5)))

@@ -143,6 +143,27 @@ def test_public_relations_are_plain_and_described(db):
     assert {f"fql.{name}" for name in described.name} == {each.name for each in relations() if each.is_public}
 
 
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("shap_interactions", {}),
+        ("partial_dependence", {"exact": True, "ice": True}),
+        ("dependence_surface", {"feature": "load", "other_feature": "stops"}),
+        ("permutation_importance", {"target": [0, 1] * 10}),
+        ("feature_correlations", {}),
+        ("feature_dendrogram", {}),
+        ("redundant_features", {}),
+        ("interaction_strength", {}),
+        ("row_clusters", {}),
+        ("row_clusters", {"members": True}),
+    ],
+)
+def test_results_with_no_macro_are_described_too(one_db, method, options):
+    getattr(one_db.add(MODEL), method)(ROWS[:20], into="result", **options)
+    comments = one_db.sql("select comment from duckdb_columns() where table_name = 'result'").comment
+    assert comments.notna().tolist() == [True] * max(2, len(comments))
+
+
 @pytest.mark.parametrize("what", ["nodes", "levels in a tree", "features", "outputs", "labels in a column"])
 def test_a_model_past_a_limit_is_refused(db, monkeypatch, what):
     monkeypatch.setitem(limits.LIMITS, what, 0)

@@ -14,6 +14,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
+import forestql
+
 NUMBERS = ["distance", "stops", "load", "refund"]
 LABELS = ["carrier", "gate"]
 HAS_NATIVE_CATEGORIES = "categorical_features" in ensemble.RandomForestClassifier().get_params()
@@ -274,6 +276,17 @@ def fitted(name):
     make, choose, target = RECIPES[name]
     rows, targets = trips()
     return Fitted(make().fit(choose(rows), targets[target]), choose(rows), targets[target])
+
+
+@cache
+def store():
+    return forestql.connect()
+
+
+@cache
+def added(name):
+    """The fitted model's Forest, in a store that tests share."""
+    return store().add(fitted(name).model, name)
 
 
 def native_predictions(model, rows):

@@ -12,6 +12,7 @@ import duckdb
 
 from forestql.errors import ForestQLError, listed
 from forestql.forest import Forest
+from forestql.rows.names import names_of
 from forestql.store import schema
 from forestql.store.models import Models
 from forestql.store.opening import checkpoint, open_file, open_memory
@@ -104,7 +105,6 @@ class Database:
         The name defaults to the target's. Returns one line, with the out-of-bag score.
         """
         from forestql.fitting import fit_forest
-        from forestql.methods.lines import names_of
         from forestql.rows.source import Expected
         from forestql.rows.sources import open_source
 

@@ -14,10 +14,10 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from forestql.errors import ForestQLError
 from forestql.forest import Forest
 from forestql.methods.job import Job
-from forestql.methods.lines import Cycling, Lines, Repeated, names_of, to_arrow
+from forestql.methods.lines import Cycling, Lines, Repeated, to_arrow
 from forestql.model.compiled import CompiledModel
 from forestql.rows.chunks import Chunk
-from forestql.rows.names import locate
+from forestql.rows.names import locate, names_of
 from forestql.store.opening import open_memory
 from forestql.store.session import Session
 

@@ -1,6 +1,7 @@
 """Every table, view and macro of a store: one relation a .sql file, described by the file's header.
 
 A header is a paragraph, then "Grain: ...", then optional "Parameters:" and "Columns:" lists of "name: text".
+A result that only Python computes has a header alone, in results/.
 """
 
 import re
@@ -9,19 +10,24 @@ from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+FOLDER = Path(__file__).parent
 DEFINITION = re.compile(r"create (?:or replace )?(table|view|macro) ([\w.]+)\s*(\(.*?\)(?= as))?", re.DOTALL)
 REFERENCE = re.compile(r"\bfql(?:_private)?\.\w+")
 
 
 @dataclass(frozen=True)
-class Relation:
-    name: str  # With its schema.
-    kind: str  # table, view, macro or macro table.
-    signature: str
+class Header:
     purpose: str
     grain: str
     parameters: dict[str, str]
     columns: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Relation(Header):
+    name: str  # With its schema.
+    kind: str  # table, view, macro or macro table.
+    signature: str
     sql: str
 
     @property
@@ -32,30 +38,42 @@ class Relation:
 @cache
 def relations() -> tuple[Relation, ...]:
     """All of them, each after those that it reads."""
-    found = {relation.name: relation for relation in map(_read, sorted(Path(__file__).parent.glob("*/*.sql")))}
+    found = {relation.name: relation for relation in map(_read, sorted(FOLDER.glob("*/*.sql")))}
     reads = {name: sorted(set(REFERENCE.findall(found[name].sql)) - {name}) for name in found}
     return tuple(found[name] for name in TopologicalSorter(reads).static_order())
 
 
+@cache
+def results() -> dict[str, Header]:
+    """By the name of the method."""
+    return {path.stem: _header(path.read_text(encoding="utf-8")) for path in sorted(FOLDER.glob("results/*.txt"))}
+
+
+def meanings(method: str) -> dict[str, str]:
+    """The columns of a method's result."""
+    headers = [*(each for each in relations() if each.name == f"fql.{method}"), results().get(method)]
+    return {column: text for header in headers if header for column, text in header.columns.items()}
+
+
 def _read(path: Path) -> Relation:
-    header, body = path.read_text(encoding="utf-8").split("\n\n", 1)
-    text = re.sub(r"\n {5,}", " ", re.sub(r"(?m)^--", "", header))  # A deeper indent continues an entry.
-    purpose, *rest = re.split(r"\n (Grain|Parameters|Columns):", text)
-    sections = dict(zip(rest[::2], rest[1::2], strict=True))
+    comment, body = path.read_text(encoding="utf-8").split("\n\n", 1)
     definition = DEFINITION.search(body)
     assert definition, f"{path.name} defines nothing"
     kind, name, signature = definition.groups()
     return Relation(
+        **vars(_header(re.sub(r"(?m)^-- ", "", comment))),
         name=name,
         kind="macro table" if body[definition.end() :].startswith(" as table") else kind,
         signature=re.sub(r"\(\s+|\s+\)|\s+", lambda gap: gap[0].strip() or " ", signature) if kind == "macro" else "",
-        purpose=" ".join(purpose.split()),
-        grain=" ".join(sections.get("Grain", "").split()),
-        parameters=_entries(sections.get("Parameters", "")),
-        columns=_entries(sections.get("Columns", "")),
         sql=re.sub(r"(?m)^\s*--.*\n", "", body),
     )
 
 
-def _entries(section: str) -> dict[str, str]:
-    return dict(re.findall(r"(?m)^   (\w+): (.+)$", section))
+def _header(text: str) -> Header:
+    text = re.sub(r"\n {4,}", " ", text)  # A deeper indent continues an entry.
+    purpose, *rest = re.split(r"\n(Grain|Parameters|Columns):", text)
+    sections = dict(zip(rest[::2], rest[1::2], strict=True))
+    parameters, columns = (
+        dict(re.findall(r"(?m)^  (\w+): (.+)$", sections.get(name, ""))) for name in ("Parameters", "Columns")
+    )
+    return Header(" ".join(purpose.split()), " ".join(sections.get("Grain", "").split()), parameters, columns)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from forestql.methods.job import Job
-
-Names = str | Sequence[str] | None
 
 
 class StoredModel:
@@ -32,10 +30,9 @@ class StoredModel:
         return result
 
     def _require_feature(self, feature: str) -> None:
-        if fault := self._session.run("select fql_private.feature_fault(?, ?::varchar, null)", self.name, feature)[0][
-            0
-        ]:
-            self._models.identity(self.name)
+        self._models.identity(self.name)
+        [(fault,)] = self._session.run("select fql_private.feature_fault(?, ?::varchar, null)", self.name, feature)
+        if fault:
             raise ForestQLError(fault)
 
     @contextmanager

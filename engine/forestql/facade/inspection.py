@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from forestql.facade.base import Names, StoredModel
+from forestql.facade.base import StoredModel
+from forestql.rows.names import Names
 
 if TYPE_CHECKING:
     import pandas as pd

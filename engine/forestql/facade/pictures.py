@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from forestql.facade.base import Names, StoredModel
+from forestql.facade.base import StoredModel
+from forestql.rows.names import Names
 
 if TYPE_CHECKING:
     import pandas as pd

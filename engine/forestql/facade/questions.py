@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from forestql.errors import ForestQLError
-from forestql.facade.base import Names, StoredModel
+from forestql.facade.base import StoredModel
+from forestql.rows.names import Names
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from forestql.facade.base import Names, StoredModel
+from forestql.facade.base import StoredModel
 from forestql.facade.spark_dispatch import takes_spark
+from forestql.rows.names import Names
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,8 +11,8 @@ from forestql.kernels.proximity import sum_leaf_mates
 from forestql.methods import spectral
 from forestql.methods.arguments import all_rows, require_count, require_seed
 from forestql.methods.job import Job
+from forestql.methods.leaves import leaves_by_tree
 from forestql.methods.predictions import scores_of
-from forestql.methods.similarity import leaves_by_tree
 from forestql.rows.chunks import Chunk
 
 MOST_CLUSTERS = 100

@@ -1,6 +1,6 @@
 """Contributions, row by row and on average."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +12,11 @@ from forestql.kernels.walk import add_path_contributions
 from forestql.methods import rescaling, shapley
 from forestql.methods.background import Background
 from forestql.methods.job import BLOCK_ROWS, Job
-from forestql.methods.lines import Coded, Lines, Repeated, code_type, cycling, names_of, require_distinct
+from forestql.methods.lines import Coded, Lines, Repeated, code_type, cycling, require_distinct
 from forestql.methods.segments import Segments
 from forestql.model.form import BASELINE
 from forestql.rows.chunks import Chunk
+from forestql.rows.names import Names, names_of
 from forestql.store.writing import in_pieces
 
 METHODS = ["path", "shap"]
@@ -29,9 +30,7 @@ class Recipe(NamedTuple):
     scale: str = "score"
 
 
-def explain(
-    job: Job, rows: Any, key: str | None, recipe: Recipe, keep: str | Sequence[str] | None, wide: bool
-) -> pd.DataFrame:
+def explain(job: Job, rows: Any, key: str | None, recipe: Recipe, keep: Names, wide: bool) -> pd.DataFrame:
     job.bind(rows, key=key, extras=names_of(keep))
     contributions_of = _prepare(job, recipe)
     outputs, features = job.model.output_names, [*job.model.feature_names, BASELINE]
@@ -60,7 +59,7 @@ def explain(
     return job.per_row(lines, len(outputs) * len(features))
 
 
-def average_contributions(job: Job, rows: Any, recipe: Recipe, by: str | Sequence[str] | None) -> pd.DataFrame:
+def average_contributions(job: Job, rows: Any, recipe: Recipe, by: Names) -> pd.DataFrame:
     job.bind(rows, extras=names_of(by), keyed=False)
     contributions_of = _prepare(job, recipe)
     require_distinct(names_of(by), ["output", "feature", "mean", "mean_abs", "n_rows"], "by")

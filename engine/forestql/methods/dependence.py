@@ -16,12 +16,11 @@ from forestql.methods import grids
 from forestql.methods.arguments import HeldRows, all_rows, positions_of, require_count, sampled
 from forestql.methods.grids import Axis
 from forestql.methods.job import BLOCK_ROWS, Job
-from forestql.methods.lines import Coded, Lines, Repeated, cycling, names_of, require_distinct, to_arrow
+from forestql.methods.lines import Coded, Lines, Repeated, cycling, require_distinct, to_arrow
 from forestql.methods.segments import Segments
 from forestql.model.compiled import CompiledModel
 from forestql.rows.chunks import Chunk
-
-Names = str | Sequence[str] | None
+from forestql.rows.names import Names, names_of
 
 SHARED_ROWS = 2_048  # Rows that a thread takes at once, when they add to the same scores.
 BLOCK_SCORES = 2_000_000  # Scores that a thread holds at once, when each row has its own.

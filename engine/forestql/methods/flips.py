@@ -1,6 +1,6 @@
 """The smallest change to one feature that changes a decision. SQL says what to try; kernels walk the trees."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
@@ -15,11 +15,10 @@ from forestql.kernels.dependence import add_curves
 from forestql.kernels.flips import KINDS, Rule, nearest_flips
 from forestql.kernels.reach import reach_of
 from forestql.methods.job import Job
-from forestql.methods.lines import Coded, Lines, Repeated, names_of
+from forestql.methods.lines import Coded, Lines, Repeated
 from forestql.methods.tables import feature_types
 from forestql.rows.chunks import Chunk
-
-Names = str | Sequence[str] | None
+from forestql.rows.names import Names, names_of
 
 BLOCK_SCORES = 100_000  # Scores that a thread holds at once: few enough to stay in its cache.
 OPTIONS = "$2::varchar[], map($3::varchar[], $4::varchar[][]), $5::varchar[]"  # features, allowed and integers.

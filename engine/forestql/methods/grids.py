@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from forestql import limits
@@ -16,6 +15,7 @@ from forestql.methods.job import Job
 from forestql.model.compiled import CompiledModel
 from forestql.model.doubles import shortest_between
 from forestql.rows.chunks import Chunk
+from forestql.rows.sources import as_column
 from forestql.rows.values import read_values
 
 GAP_CODE = -1  # As in fql_private.cells.
@@ -58,16 +58,6 @@ def given_axes(job: Job, grid: Any, positions: list[int]) -> dict[int, Axis]:
         numbers, texts = read_values(job.model.columns[position], as_column(values))
         axes[position] = Axis(position, numbers, None if texts is None else texts.to_pylist())
     return axes
-
-
-def as_column(values: Any) -> pa.ChunkedArray:
-    series = pd.Series(values if hasattr(values, "dtype") and not hasattr(values, "to_arrow") else list(values))
-    try:
-        column = pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # Python objects of several types.
-        column = pa.array(series.astype("string"), from_pandas=True)
-    column = column.cast(pa.float64()) if pa.types.is_null(column.type) else column
-    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
 
 
 def require_points(points: int) -> None:

@@ -18,19 +18,19 @@ def leaves(job: Job, rows: Any, key: str | None) -> pd.DataFrame:
         return {
             "row_key": Repeated(chunk.keys, len(trees)),
             "tree": np.tile(trees, len(chunk)),
-            "leaf": job.model.trees.node[leaves_of(job, chunk)].ravel(),
+            "leaf": job.model.trees.node[leaves_by_tree(job, chunk)].T.ravel(),
         }
 
     job.bind(rows, key=key)
     return job.per_row(lines, len(trees))
 
 
-def leaves_of(job: Job, chunk: Chunk) -> np.ndarray:
-    """Rows by trees: each leaf as a place in the model's `trees`."""
-    reached = np.empty((len(chunk), job.model.info["n_trees"]), np.uint32)
+def leaves_by_tree(job: Job, chunk: Chunk) -> np.ndarray:
+    """Trees by rows: each leaf as a place in the model's `trees`."""
+    leaves = np.empty((job.model.info["n_trees"], len(chunk)), np.uint32)
 
     def fill(rows: slice) -> None:
-        reached[rows] = find_leaves(*job.model.walkable(chunk.values(rows))).T
+        leaves[:, rows] = find_leaves(*job.model.walkable(chunk.values(rows)))
 
     job.in_blocks(len(chunk), fill, most=1024)
-    return reached
+    return leaves

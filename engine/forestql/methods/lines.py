@@ -47,11 +47,6 @@ def cycling(names: Sequence[str], each: int, cycles: int) -> Cycling:
     return Cycling(np.tile(np.arange(len(names), dtype=code_type(len(names))).repeat(each), cycles), names, each)
 
 
-def names_of(option: str | Sequence[str] | None) -> list[str]:
-    """An option that takes one column's name or several."""
-    return [option] if isinstance(option, str) else list(() if option is None else option)
-
-
 def require_distinct(given: Sequence[str], ours: Sequence[str], option: str) -> None:
     taken = {folded(name) for name in ours}
     if clashes := [name for name in given if folded(name) in taken]:

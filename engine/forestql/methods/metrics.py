@@ -108,17 +108,16 @@ def chosen_metrics(model: CompiledModel, names: Sequence[str]) -> dict[str, Metr
     return {name: METRICS[name] for name in names}
 
 
-def read_targets(model: CompiledModel, columns: Sequence[tuple[str | None, pa.ChunkedArray]]) -> list[Target]:
+def read_targets(model: CompiledModel, given: pa.Table) -> list[Target]:
     """Columns go with the model's targets by name if they have the same names, and otherwise in order."""
     lines = model.outputs.to_pylist()
     names = list(dict.fromkeys(line["target"] for line in lines))
-    if len(columns) != len(names):
-        raise ForestQLError(f"The model predicts {len(names)} ({listed(names)}), but target has {len(columns)}.")
-    if {name for name, _ in columns} == set(names):
-        columns = sorted(columns, key=lambda column: names.index(column[0]))
+    if given.num_columns != len(names):
+        raise ForestQLError(f"The model predicts {len(names)} ({listed(names)}), but target has {given.num_columns}.")
+    given = given.select(names) if set(given.column_names) == set(names) else given
     targets = []
-    for own_name, (given_name, column) in zip(names, columns, strict=True):
-        name, own = given_name or own_name, [line for line in lines if line["target"] == own_name]
+    for own_name, name, column in zip(names, given.column_names, given.columns, strict=True):
+        own = [line for line in lines if line["target"] == own_name]
         if pc.any(pc.is_null(column, nan_is_null=True)).as_py():
             raise ForestQLError(f"The target {name!r} has a gap. Leave out the rows whose target is not known.")
         outputs = [line["position"] for line in own]

@@ -1,6 +1,6 @@
 """Permutation importance: how much worse the model does when a column is shuffled."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,12 @@ import pyarrow as pa
 from forestql.errors import ForestQLError, listed
 from forestql.kernels.shuffles import add_shuffled_changes
 from forestql.methods.arguments import all_rows, positions_of, require_count, require_seed
-from forestql.methods.grids import as_column
 from forestql.methods.job import Job
-from forestql.methods.lines import names_of
 from forestql.methods.metrics import chosen_metrics, read_targets
 from forestql.methods.predictions import scores_of
+from forestql.methods.targets import target_columns
 from forestql.rows.chunks import Chunk
-from forestql.rows.names import folded
-
-Names = str | Sequence[str] | None
+from forestql.rows.names import Names, names_of
 
 HELD_SCORES = 16_000_000  # Groups take turns if their scores together would be more.
 MOST_REPEATS = 10_000
@@ -39,8 +36,11 @@ def permutation_importance(
     require_count("repeats", repeats, most=MOST_REPEATS)
     require_seed(seed)
     metrics, members = chosen_metrics(model, names_of(metric)), _groups(job, features, groups)
-    chunk, columns = _rows_and_targets(job, rows, target)
-    targets = read_targets(model, columns)
+    names, given = target_columns(model, target)
+    chunk = all_rows(job, rows, extras=names)
+    if given is not None and len(given) != len(chunk):
+        raise ForestQLError(f"target has {len(given):,} values, but there are {len(chunk):,} rows.")
+    targets = read_targets(model, pa.table(chunk.extras) if given is None else given)
 
     def measured(scores: np.ndarray) -> np.ndarray:
         """Versions by metrics, from versions by rows by outputs."""
@@ -116,28 +116,3 @@ def _groups(job: Job, features: Names, groups: Mapping[str, Names] | None) -> di
     if clashes := [name for name in found if name in alone]:
         raise ForestQLError(f"The group {listed(clashes)} has the name of a feature outside it. Rename the group.")
     return found | alone
-
-
-def _rows_and_targets(job: Job, rows: Any, target: Any) -> tuple[Chunk, list[tuple[str | None, pa.ChunkedArray]]]:
-    if names := _target_names(job, target):
-        if taken := [name for name in names if folded(name) in map(folded, job.model.feature_names)]:
-            raise ForestQLError(f"The target {listed(taken)} is one of the model's features. Name what it predicts.")
-        chunk = all_rows(job, rows, extras=names)
-        return chunk, [(name, pa.chunked_array([column])) for name, column in chunk.extras.items()]
-    if isinstance(target, pa.Array | pa.ChunkedArray | pa.Table) or hasattr(target, "to_arrow"):
-        target = target.to_pandas()
-    if np.ndim(target) not in (1, 2):
-        raise ForestQLError(f"target must be a column's name, or an array with a value for each row, not {target!r}.")
-    chunk, frame = all_rows(job, rows), pd.DataFrame(target)
-    if len(frame) != len(chunk):
-        raise ForestQLError(f"target has {len(frame):,} values, but there are {len(chunk):,} rows.")
-    return chunk, [(name if isinstance(name, str) else None, as_column(column)) for name, column in frame.items()]
-
-
-def _target_names(job: Job, target: Any) -> list[str]:
-    """A list of text names columns if it has one entry for each of the model's targets. Else it holds classes."""
-    if isinstance(target, str):
-        return [target]
-    n_targets = len(job.model.outputs["target"].unique())
-    is_names = isinstance(target, list | tuple) and len(target) == n_targets
-    return list(target) if is_names and all(isinstance(name, str) for name in target) else []

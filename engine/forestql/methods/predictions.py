@@ -1,17 +1,17 @@
 """Scores and predictions."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from forestql.methods.job import Job
-from forestql.methods.lines import Lines, Repeated, cycling, names_of, require_distinct
+from forestql.methods.lines import Lines, Repeated, cycling, require_distinct
 from forestql.rows.chunks import Chunk
+from forestql.rows.names import Names, names_of
 
 
-def predict(job: Job, rows: Any, key: str | None, keep: str | Sequence[str] | None) -> pd.DataFrame:
+def predict(job: Job, rows: Any, key: str | None, keep: Names) -> pd.DataFrame:
     outputs = job.model.output_names
     require_distinct(names_of(keep), ["row_key", "output", "score", "prediction"], "keep")
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from forestql.errors import ForestQLError
 from forestql.methods.job import Job
-from forestql.methods.lines import names_of
 from forestql.methods.predictions import scores_of
 from forestql.methods.tables import named, stored_name
+from forestql.rows.names import names_of
 from forestql.store.writing import in_pieces
 
 RUN_COLUMNS = ["row_key", "output", "feature", "value", "value_text", "contribution"]

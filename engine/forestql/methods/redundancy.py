@@ -1,6 +1,5 @@
 """Features that carry the same information: their correlations, the dendrogram of those, and its groups."""
 
-from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -14,8 +13,7 @@ from forestql.errors import ForestQLError, listed
 from forestql.methods.arguments import all_rows, positions_of
 from forestql.methods.associations import MEASURES, Associations, associations
 from forestql.methods.job import Job
-
-Names = str | Sequence[str] | None
+from forestql.rows.names import Names
 
 LINKAGES = ["average", "complete", "single"]
 MOST_FEATURES = 5_000

@@ -1,6 +1,5 @@
 """SHAP interaction values, as a line for each row, output and pair of features."""
 
-from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -11,17 +10,16 @@ from forestql.errors import ForestQLError
 from forestql.kernels.pairs import mark_pairs, pack_lines, subtract_pairs
 from forestql.kernels.tour import Tour
 from forestql.methods.job import Job
-from forestql.methods.lines import Coded, Lines, Repeated, code_type, cycling, names_of, require_distinct
+from forestql.methods.lines import Coded, Lines, Repeated, code_type, cycling, require_distinct
 from forestql.methods.shapley import block_rows, fill_shap, tour_of
 from forestql.model.form import BASELINE
 from forestql.rows.chunks import Chunk
+from forestql.rows.names import Names, names_of
 
 PAIR_PASSES = 4  # Roughly how much longer interactions take than SHAP values.
 
 
-def shap_interactions(
-    job: Job, rows: Any, key: str | None, min_abs: float, keep: str | Sequence[str] | None
-) -> pd.DataFrame:
+def shap_interactions(job: Job, rows: Any, key: str | None, min_abs: float, keep: Names) -> pd.DataFrame:
     if not (isinstance(min_abs, Real) and float(min_abs) >= 0):
         raise ForestQLError(f"min_abs must be a number, 0 or more, not {min_abs!r}.")
     require_distinct(names_of(keep), ["row_key", "output", "feature", "other_feature", "contribution"], "keep")

@@ -11,6 +11,7 @@ from forestql.kernels.proximity import find_nearest, sort_by_leaf
 from forestql.kernels.walk import find_leaves
 from forestql.methods.arguments import HeldRows, all_rows, require_count
 from forestql.methods.job import Job
+from forestql.methods.leaves import leaves_by_tree
 from forestql.methods.lines import Lines, Repeated
 from forestql.rows.chunks import Chunk
 
@@ -54,17 +55,6 @@ def similar_rows(job: Job, rows: Any, key: str | None, k: int, among: Any) -> pd
         job.bind(rows, key=key)
     job.progress.total = job.rows.source.n_rows and job.rows.source.n_rows + len(searched)
     return job.per_row(lines, k)
-
-
-def leaves_by_tree(job: Job, chunk: Chunk) -> np.ndarray:
-    """Trees by rows: each leaf as a place in the model's `trees`."""
-    leaves = np.empty((job.model.info["n_trees"], len(chunk)), np.uint32)
-
-    def fill(rows: slice) -> None:
-        leaves[:, rows] = find_leaves(*job.model.walkable(chunk.values(rows)))
-
-    job.in_blocks(len(chunk), fill, most=1024)
-    return leaves
 
 
 def _members(job: Job, leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

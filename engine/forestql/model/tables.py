@@ -78,19 +78,9 @@ def _is_category(ensemble: Ensemble) -> np.ndarray:
 
 
 def _model(ensemble: Ensemble) -> pa.Table:
-    copied = [
-        "library",
-        "library_version",
-        "estimator",
-        "task",
-        "scale",
-        "link",
-        "is_boosted",
-        "tree_weight",
-        "n_inputs",
-    ]
+    copied = ["library", "library_version", "estimator", "task", "scale", "link", "is_boosted", "tree_weight"]
     line = {name: getattr(ensemble, name) for name in copied}
-    sizes = {"n_trees": len(ensemble.nodes.roots), "n_nodes": len(ensemble.nodes.tree)}
+    sizes = {"n_trees": len(ensemble.nodes.roots), "n_nodes": len(ensemble.nodes.tree), "n_inputs": ensemble.n_inputs}
     return pa.Table.from_pylist(
         [line | sizes | {"n_features": len(ensemble.features), "n_outputs": len(ensemble.outputs)}]
     )

@@ -1,6 +1,5 @@
 """Delivering a store's tables to where the analysts are."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +7,7 @@ import pandas as pd
 from forestql.errors import ForestQLError
 from forestql.publishing import parquet, postgres, snapshot
 from forestql.publishing.contents import reading
+from forestql.rows.names import Names
 from forestql.store.opening import ADDRESS
 from forestql.store.session import Session
 
@@ -16,7 +16,7 @@ OTHER_FILES = {".csv", ".json", ".parquet", ".sqlite", ".xlsx"}
 TARGETS = "Publish to a .duckdb file, a folder, or postgresql://user@host/database."
 
 
-def publish(session: Session, target: str, tables: str | Sequence[str] | None, schema: str | None) -> pd.DataFrame:
+def publish(session: Session, target: str, tables: Names, schema: str | None) -> pd.DataFrame:
     to_server = target.startswith(("postgresql://", "postgres://"))
     if not to_server and (ADDRESS.search(target.strip()) or not target.strip()):
         raise ForestQLError(f"Cannot publish to that address. {TARGETS}")

@@ -8,10 +8,9 @@ from typing import Any
 import pandas as pd
 
 from forestql.errors import ForestQLError, listed
-from forestql.facade.base import Names
 from forestql.methods.arguments import positions_of
 from forestql.methods.job import Job
-from forestql.methods.lines import names_of
+from forestql.rows.names import Names, names_of
 
 # These keep the file under 5 MB. A panel is one feature's three charts for one output.
 MOST_OUTPUTS, MOST_PANELS, ROOMY_PANELS = 30, 600, 200

@@ -4,16 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
-from forestql.errors import ForestQLError, listed
-from forestql.methods.grids import as_column
+from forestql.errors import ForestQLError
 from forestql.methods.job import Job
 from forestql.methods.metrics import Target, read_targets
 from forestql.methods.predictions import scores_of
+from forestql.methods.targets import target_columns
 from forestql.rows.chunks import Chunk
-from forestql.rows.names import folded
 
 KEY = "(key)"
 NOTABLE_ROWS = 5  # Of each sort, for each output.
@@ -59,7 +57,7 @@ class Held:
 
 def read_rows(job: Job, rows: Any, key: str | None, target: Any, size: int, outputs: list[int]) -> Held:
     """A random sample of `size` rows, and the notable rows of each output. job.rows then knows how many there were."""
-    names, given = _target_columns(job, target)
+    names, given = ([], None) if target is None else target_columns(job.model, target)
     job.bind(rows, key=key, extras=names)
     held: Held | None = None
     for chunk in job.chunks(len(job.model.outputs)):
@@ -85,21 +83,6 @@ def _smallest(values: np.ndarray) -> np.ndarray:
     return near[np.argsort(values[near], kind="stable")[:count]]
 
 
-def _target_columns(job: Job, target: Any) -> tuple[list[str], pa.Table | None]:
-    """The names of columns in the rows, or else the values themselves."""
-    names = [target] if isinstance(target, str) else [] if target is None else target
-    n_targets = len(job.model.outputs["target"].unique())
-    if isinstance(names, list | tuple) and len(names) <= n_targets and all(isinstance(name, str) for name in names):
-        if taken := [name for name in names if folded(name) in map(folded, job.model.feature_names)]:
-            raise ForestQLError(f"The target {listed(taken)} is one of the model's features. Name what it predicts.")
-        return list(names), None
-    target = target.to_pandas() if hasattr(target, "to_pandas") else target
-    if np.ndim(target) not in (1, 2):
-        raise ForestQLError(f"target must be a column's name, or an array with a value for each row, not {target!r}.")
-    columns = {name if isinstance(name, str) else f"y{name}": each for name, each in pd.DataFrame(target).items()}
-    return [], pa.table({name: as_column(values) for name, values in columns.items()})
-
-
 def _held(job: Job, chunk: Chunk, targets: pa.Table | None) -> Held:
     columns = {
         name: pa.array(numbers, from_pandas=True) if texts is None else texts.cast(pa.string())
@@ -113,7 +96,7 @@ def _held(job: Job, chunk: Chunk, targets: pa.Table | None) -> Held:
     predictions = job.model.link(scores_of(job, chunk))
     actual = np.full(predictions.shape, np.nan)
     if targets is not None:
-        for target in read_targets(job.model, list(zip(targets.column_names, targets.columns, strict=True))):
+        for target in read_targets(job.model, targets):
             actual[:, target.outputs] = _by_output(target)
     lots = keys["lot"].to_numpy().astype("S32")
     return Held(pa.table({**columns, KEY: chunk.keys}), targets, keys["text"].to_numpy(), lots, predictions, actual)

@@ -12,7 +12,6 @@ import vl_convert
 
 from forestql.charts.words import short
 from forestql.errors import ForestQLError, listed
-from forestql.facade.base import Names
 from forestql.methods.arguments import require_count
 from forestql.methods.contributions import METHODS
 from forestql.methods.job import Job
@@ -22,6 +21,7 @@ from forestql.report.figures import Figures
 from forestql.report.row_figures import RowFigures
 from forestql.report.sampling import read_rows
 from forestql.report.statements import origin_of
+from forestql.rows.names import Names
 
 if TYPE_CHECKING:
     from forestql.forest import Forest

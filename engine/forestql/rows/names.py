@@ -5,10 +5,16 @@ from collections.abc import Sequence
 
 from forestql.errors import ForestQLError, listed
 
+Names = str | Sequence[str] | None  # An option that takes one column's name or several.
+
 
 def folded(name: str) -> str:
     """As fql_private.same_name: case and outer spaces do not count, and a space equals an underscore."""
     return name.strip(" ").lower().replace(" ", "_")
+
+
+def names_of(option: Names) -> list[str]:
+    return [option] if isinstance(option, str) else list(() if option is None else option)
 
 
 def locate(wanted: Sequence[str], present: Sequence[str], role: str = "column") -> list[int]:

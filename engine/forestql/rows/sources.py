@@ -43,6 +43,13 @@ def open_source(rows: Any, session: Session, expected: Expected | None = None) -
     )
 
 
+def as_column(values: Any) -> pa.ChunkedArray:
+    """Any list or array of values."""
+    series = pd.Series(values if hasattr(values, "dtype") and not hasattr(values, "to_arrow") else list(values))
+    column = pa.table([_to_arrow(series)], ["values"])[0]
+    return column.cast(pa.float64()) if pa.types.is_null(column.type) else column
+
+
 def _from_pandas(frame: pd.DataFrame) -> Source:
     def read(places: Sequence[int]) -> list[pa.Table]:
         columns = list(frame._iter_column_arrays())  # Making a Series of each takes longer than explaining a row.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from forestql.errors import ForestQLError
 from forestql.store.quoting import identifier, literal
 from forestql.store.session import Session
 from forestql.store.writing import in_pieces, now
-from forestql_sql import relations
+from forestql_sql import meanings
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -22,7 +22,7 @@ OURS = "Stored by forestql"
 
 @dataclass(frozen=True)
 class Run:
-    """What made a result."""
+    """What made a result, in the order of fql.runs."""
 
     model: str
     model_id: str
@@ -47,17 +47,7 @@ def store_run(
                 session.release_cache()
         _describe(session, target, run, part.column_names)
         session.run("delete from fql.runs where lower(table_name) = lower(?)", table)
-        record = (
-            table,
-            run.model,
-            run.model_id,
-            run.kind,
-            run.method,
-            run.scale,
-            run.source,
-            count_rows(),
-            now(),
-        )
+        record = table, *astuple(run), count_rows(), now()
         session.run("insert into fql.runs values (?, ?, ?, ?, ?, ?, ?, ?, ?)", *record)
 
 
@@ -100,12 +90,11 @@ def _compression(kind: str, column: pa.ChunkedArray) -> str:
 
 
 def _describe(session: Session, target: str, run: Run, columns: list[str]) -> None:
-    meanings = next((each.columns for each in relations() if each.name == f"fql.{run.kind}"), {})
     text = f"{OURS}: {run.kind} for model {run.model}. See fql.runs."
     statements = [f"comment on table {target} is {literal(text)}"]
     statements += [
-        f"comment on column {target}.{identifier(column)} is {literal(meanings[column])}"
-        for column in columns
-        if column in meanings
+        f"comment on column {target}.{identifier(column)} is {literal(meaning)}"
+        for column, meaning in meanings(run.kind).items()
+        if column in columns
     ]
     session.run(";".join(statements))
