@@ -79,6 +79,11 @@ def test_typed_files(forest, tmp_path):
         forest.explain(str(tmp_path / "*.parquet"))
 
 
+def test_a_key_with_thousands_is_a_number(forest, tmp_path):
+    ROWS.assign(id=[f"{20 * each:,}" for each in range(90)]).to_csv(tmp_path / "rows.csv")
+    assert forest.predict(tmp_path / "rows.csv", "id").row_key.tolist() == list(range(0, 1800, 20))
+
+
 def test_a_late_fraction_or_text_key_is_not_lost(forest, tmp_path):
     rows = pd.concat([ROWS] * 400, ignore_index=True).astype({"stops": object})
     rows["id"], rows.loc[len(rows) - 1, "stops"] = [*map(str, range(len(rows) - 1)), "007"], 1.6

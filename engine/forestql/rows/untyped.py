@@ -44,7 +44,7 @@ class Notation:
         distinct = pc.unique(texts)
         trimmed = without_gap_words(pc.utf8_trim_whitespace(distinct))
         plain = pc.replace_substring(trimmed, "\u2212", "-")
-        decimal, between = self.decimal or ".", SPACES + OTHER_MARK.get(self.decimal or "", "")
+        decimal, between = self.decimal or ".", self._between_thousands
         fits = pc.match_substring_regex(plain, _number(decimal, between))
         rewritten = pc.replace_substring(pc.replace_substring_regex(plain, f"[{between}]", ""), decimal, ".")
         is_word = pc.match_substring_regex(plain, r"(?i)^([+-]?inf(inity)?|true|false|yes|no)$")
@@ -103,7 +103,7 @@ class Notation:
         """For a column that the model does not know: numbers, if that merges no two values and drops no zeros."""
         distinct = pa.chunked_array([pc.unique(pc.utf8_trim_whitespace(texts))])
         distinct = (distinct if is_key else without_gap_words(distinct)).drop_null()
-        whole = _without_point_zero(distinct)
+        whole = self._as_whole(distinct)
         if pc.all(pc.match_substring_regex(whole, WHOLE)).as_py() and len(pc.unique(whole)) == len(distinct):
             return pa.int64()
         if is_key or not len(distinct) or pc.any(pc.match_substring_regex(distinct, r"^0\d|^\pL|^\d{16}")).as_py():
@@ -113,8 +113,19 @@ class Notation:
 
     def cast(self, texts: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
         if kind == pa.int64():
-            return _without_point_zero(without_gap_words(pc.utf8_trim_whitespace(texts))).cast(kind)
+            return self._as_whole(without_gap_words(pc.utf8_trim_whitespace(texts))).cast(kind)
         return self.attempt(texts)[0] if kind == pa.float64() else texts
+
+    def _as_whole(self, texts: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Without marks between thousands, or the .0 that pandas writes when a column of whole numbers has a gap."""
+        between = f"[{self._between_thousands}]"
+        if pc.any(grouped := pc.match_substring_regex(texts, rf"^-?[1-9]\d{{0,2}}({between}\d{{3}})+$")).as_py():
+            texts = pc.if_else(grouped, pc.replace_substring_regex(texts, between, ""), texts)
+        return pc.replace_substring_regex(texts, r"\.0$", "")
+
+    @property
+    def _between_thousands(self) -> str:
+        return SPACES + OTHER_MARK.get(self.decimal or "", "")
 
 
 def decimal_mark(columns: dict[str, pa.Array], *, points_are_plain: bool) -> str | None:
@@ -160,8 +171,3 @@ def _letters(texts: pa.Array) -> pa.Array:
     """What is left without case, spaces, quotes, hyphens or a full stop at the end; NULL if nothing."""
     letters = pc.replace_substring_regex(pc.utf8_lower(_tidied(texts)), r"""[\s'"\p{Pi}\p{Pf}]|\b\p{Pd}\b|\.$""", "")
     return pc.if_else(pc.equal(letters, ""), None, letters)
-
-
-def _without_point_zero(texts: pa.ChunkedArray) -> pa.ChunkedArray:
-    """pandas writes whole numbers as 7.0 when their column has a gap."""
-    return pc.replace_substring_regex(texts, r"\.0$", "")
