@@ -153,6 +153,11 @@ def test_fit_learns_the_same_from_an_untidy_file(db, tmp_path, name):
     ]
 
 
+def test_fit_names_the_column_with_an_infinity(db):
+    with pytest.raises(ForestQLError, match="infinity, which is in 'load'"):
+        db.fit(ROWS.fillna({"load": np.inf}), "paid")
+
+
 def test_fit_refuses_numbers_with_a_unit(db, tmp_path):
     ROWS.assign(distance=ROWS.distance.map("${:,.2f}".format)).to_csv(tmp_path / "rows.csv")
     with pytest.raises(ForestQLError, match=r"'distance' holds numbers, but also '\$"):

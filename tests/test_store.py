@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import duckdb
@@ -215,6 +216,13 @@ def test_a_stopped_write_leaves_the_old_state(path, command, write, stop):
         os.kill(child.pid, stop)
     assert child.returncode == -stop
     assert contents(path) == before
+
+
+def test_ctrl_c_during_a_query_is_a_keyboard_interrupt(db):
+    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        db.sql("select sum(hash(range)) from range(100_000_000_000)")
+    assert len(db) == 0
 
 
 FULL_DISK = """

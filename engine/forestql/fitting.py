@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from forestql.errors import ForestQLError, listed
-from forestql.rows.names import locate
+from forestql.rows.names import folded, locate
 from forestql.rows.source import Source
 from forestql.rows.untyped import Notation, without_gap_words
 from forestql.rows.values import as_numbers, spellings
@@ -56,6 +56,8 @@ def fit_forest(
         {names[place]: _series(names[place], own, source.notation) for place, own in zip(places, columns, strict=True)}
     )
     x, y = x[known], y[known]
+    if endless := [name for name, own in [*x.items(), (target, y)] if own.dtype != object and np.isinf(own).any()]:
+        raise ForestQLError(f"A forest cannot be fitted on infinity, which is in {listed(endless)}. Make it a gap.")
     classifies = _classifies(target, y, task)
     if classifies and pa.types.is_boolean(outcome.type):
         y = y.astype(bool)
@@ -118,7 +120,8 @@ def _classifies(name: str, y: pd.Series, task: str | None) -> bool:
 
 def _encoder(x: pd.DataFrame) -> Any:
     """Numbers pass with their gaps. Where NA is a label, a gap joins it, since most readers make one the other."""
-    texts = [name for name in sorted(x) if x[name].dtype == object]
+    names = sorted(x, key=folded)  # So that neither the order nor the case of a file's columns changes the forest.
+    texts = [name for name in names if x[name].dtype == object]
     with_na = [name for name in texts if (x[name] == "NA").any()]
     one_hot = OneHotEncoder(
         handle_unknown="infrequent_if_exist",
@@ -129,6 +132,5 @@ def _encoder(x: pd.DataFrame) -> Any:
     return make_column_transformer(
         (make_pipeline(SimpleImputer(strategy="constant", fill_value="NA"), one_hot), with_na),
         (one_hot, [name for name in texts if name not in with_na]),
-        # In order of name, so that the order of a file's columns does not change the forest.
-        ("passthrough", [name for name in sorted(x) if name not in texts]),
+        ("passthrough", [name for name in names if name not in texts]),
     )

@@ -30,7 +30,7 @@ def plain_errors() -> Iterator[None]:
     except duckdb.Error as error:
         raise ForestQLError(str(error).split(GUARD_MARK, 1)[-1]) from error
     except RuntimeError as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):  # How DuckDB reports Ctrl-C during a query.
+        if str(error) == "Query interrupted":  # How DuckDB reports Ctrl-C during a query.
             raise KeyboardInterrupt from None
         raise
 
