@@ -3,7 +3,7 @@
     python examples/airbnb_thresholds.py online_news_first39000.csv.gz figures
 
 The data is UCI's Online News Popularity (Fernandes, Vinagre, Cortez and Sernadela, 2015).
-docs/airbnb.md compares the results with the article's.
+README.md, beside this file, compares the results with the article's.
 """
 
 import argparse

@@ -37,7 +37,7 @@ def test_every_command_is_documented_and_has_an_example():
 
 
 def test_links_lead_somewhere_and_every_page_is_listed():
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    pages = [ROOT / "README.md", ROOT / "examples" / "README.md", *(ROOT / "docs").glob("*.md")]
     links = {
         source: {
             (source.parent / link).resolve()

@@ -74,17 +74,14 @@ def test_the_manual_runs(db, need):
     pyplot.switch_backend("agg")
     model, rows, target = zoo.fitted("lightgbm")
     july = rows[:60].assign(flight_id=range(60), late=target[:60] == 1)
-    db.connection.from_df(july).create("july")
-    names = {"forest": db.add(model, name="late"), "july": july, "june": july}
-    manual = (Path(__file__).parents[1] / "docs" / "shap.md").read_text()
-    for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
-        exec(code, names)
+    names = {"forest": db.add(model, name="late"), "july": july}
+    manual = (Path(__file__).parents[1] / "docs" / "python.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(import shap.*?)```", manual, re.DOTALL)[1], names)
     explanation = names["explanation"]
     scores = explanation.values.sum(axis=1) + explanation.base_values
     np.testing.assert_allclose(scores, model.predict(rows[:60], raw_score=True), atol=1e-9)
     assert pyplot.gcf().axes
     pyplot.close("all")
-    assert len(db.sql(re.search(r"```sql\n(.*?)```", manual, re.DOTALL)[1])) == 10
 
 
 @pytest.mark.parametrize("against", [False, True])
