@@ -67,7 +67,7 @@ def test_options_that_do_not_go_together(folder, options, fault):
 
 
 @pytest.mark.filterwarnings("ignore:.*non-interactive")
-def test_the_manual_runs(db, need):
+def test_the_manuals_way_to_shaps_plots(db, need):
     need(find_spec("matplotlib"), "shap's plots need matplotlib")
     from matplotlib import pyplot
 

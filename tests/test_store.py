@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 
 import duckdb
@@ -203,7 +202,7 @@ WRITES = {
 @pytest.fixture
 def command(path, tmp_path):
     pd.to_pickle((MODEL, ROWS), tmp_path / "model.pkl")
-    return lambda script, write: [sys.executable, "-c", script, path, WRITES[write], tmp_path / "model.pkl"]
+    return lambda script, write: [sys.executable, "-c", script, path, WRITES.get(write, write), tmp_path / "model.pkl"]
 
 
 @pytest.mark.parametrize("write", WRITES)
@@ -218,11 +217,13 @@ def test_a_stopped_write_leaves_the_old_state(path, command, write, stop):
     assert contents(path) == before
 
 
-def test_ctrl_c_during_a_query_is_a_keyboard_interrupt(db):
-    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt):
-        db.sql("select sum(hash(range)) from range(100_000_000_000)")
-    assert len(db) == 0
+def test_ctrl_c_during_a_query_is_a_keyboard_interrupt(command):
+    work = "print('ready', flush=True); db.sql('select sum(hash(range)) from range(5_000_000_000)')"
+    with subprocess.Popen(command(INTERRUPTED, work), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        assert child.stdout.readline() == b"ready\n"
+        time.sleep(0.3)
+        child.send_signal(signal.SIGINT)
+    assert child.returncode == -signal.SIGINT
 
 
 FULL_DISK = """
