@@ -7,7 +7,7 @@ from forestql_sql import Header, relations, results
 INTRODUCTION = """\
 # SQL reference
 
-Everything is in the schema `fql`, and works read-only from a plain DuckDB 1.4, 1.5 or 2.0 client.
+Everything is in the schema `fql`, and works read-only from a plain DuckDB client, version 1.4.2 or later.
 [What the numbers mean](meanings.md) defines the terms, and [BI tools](bi.md) shows how to attach a store.
 The schema `fql_private` is not for use: it changes without notice.
 

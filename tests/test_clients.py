@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -31,18 +32,29 @@ def answer(query):
 store = duckdb.connect(sys.argv[2], read_only=True)
 print(json.dumps([duckdb.__version__, [answer(query) for query in json.load(sys.stdin)]], default=str))
 """
-MODELS = ["pipeline sparse xgboost", "forest of words", "hist three"]
+MODELS = ["pipeline sparse xgboost", "forest of words", "hist three", "pipeline"]
 QUERIES = [
     *(f"from fql.{macro}('{model}', 'trips', 'id')" for model in MODELS for macro in ("predict", "explain", "leaves")),
     *(f"from fql.average_contributions('{model}', 'trips')" for model in MODELS),
     "from fql.threshold_histogram('forest of words', 'load', bins := 5, rule := 'majority')",
     "from fql.label_histogram('hist three', 'carrier')",
     "from fql.partial_dependence('hist three', 'trips', 'stops')",
-    *(
-        f"select count(*) as n from {each.name}"
-        for each in relations()
-        if each.is_public and each.kind in {"table", "view"}
-    ),
+    "from fql.partial_dependence('pipeline', 'floats', 'carrier')",
+    "from fql.explain('pipeline', 'floats', 'id')",
+    "from fql.flips('pipeline', 'floats', 'id')",
+    "from fql.flips('hist three', 'trips', 'id', allowed := {'stops': [0, 5]})",
+    "from fql.rules('pipeline', 'floats')",
+    "from fql.similar_rows('forest of words', 'trips', 'id')",
+    "from fql.reasons('why')",
+    "from fql.drivers('why', 'trips', 'id', 'carrier')",
+    "from fql.drift('why', 'why')",
+    "from fql.drift_within('why', 'trips', 'id', 'gate', 3, 10)",
+    "from fql.compare('pipeline', 'hist three')",
+    "from fql.compare_runs('why', 'other_why')",
+    "from fql.compare_rows('why', 'other_why')",
+    "from fql.compare_decisions('forest of words', 'hist three', 'trips', 'id')",
+    *(f"from {each.name}" for each in relations() if each.is_public and each.kind == "view"),
+    *(f"select count(*) as n from {each.name}" for each in relations() if each.is_public and each.kind == "table"),
 ]
 FAULTS = {
     "from fql.explain('other', 'trips', 'id')": "no model 'other'",
@@ -60,7 +72,16 @@ def store(tmp_path_factory):
         for name in MODELS:
             db.add(zoo.fitted(name).model, name)
         db.connection.from_df(zoo.trips(50)[0].reset_index(names="id")).create("trips")
+        db.sql(
+            "create table floats as select columns('distance|stops|load|refund')::float, carrier, gate, id from trips"
+        )
+        db["pipeline"].explain("trips", "id", into="why")
+        db.add(zoo.fitted("forest").model, "forest").explain("trips", "id", into="other_why")
         return path, [db.sql(query) for query in QUERIES]
+
+
+def test_every_public_relation_is_asked():
+    assert set(re.findall(r"fql\.\w+", " ".join(QUERIES))) == {each.name for each in relations() if each.is_public}
 
 
 @pytest.mark.parametrize("version", ["1.4", "1.5", "installed"])

@@ -25,6 +25,8 @@ TRUSTED = (
     "collections.defaultdict",
     "functools.partial",
     "sklearn.utils.validation.check_array",
+    "sklearn.utils._metadata_requests.MetadataRequest",
+    "sklearn.utils._metadata_requests.MethodMetadataRequest",
     "sklearn.metrics._scorer._",
     "sklearn.model_selection._split.",
     "sklearn.feature_selection._univariate_selection.",
