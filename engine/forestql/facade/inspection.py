@@ -169,7 +169,7 @@ class Inspection(StoredModel):
         sql = "from fql_private.feature_pairs($1::varchar) order by gain desc, feature, other_feature"
         if into is not None:
             with self._job("interactions", into) as job:
-                return job.summary(job.session.arrow(sql, self.name))
+                return job.answer(sql, self.name)
         result = self._query(sql)
         result.attrs["kind"] = "interactions"
         return result

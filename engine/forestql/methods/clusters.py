@@ -44,11 +44,7 @@ def row_clusters(
             return job.summary(pa.table({"row_key": chunk.keys, "cluster": cluster + 1}))
         company = mates(cluster[:, np.newaxis] == np.arange(cluster.max() + 1))
     with job.session.exposing(fql_sizes=_sizes(job, chunk, cluster, company), fql_traits=_traits(job, chunk, cluster)):
-        return job.summary(
-            job.session.arrow(
-                "from fql_private.cluster_profiles(?, 'fql_sizes', 'fql_traits', ?)", job.name, int(traits)
-            )
-        )
+        return job.answer("from fql_private.cluster_profiles(?, 'fql_sizes', 'fql_traits', ?)", job.name, int(traits))
 
 
 def _sizes(job: Job, chunk: Chunk, cluster: np.ndarray, company: np.ndarray) -> pa.Table:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import pandas as pd
@@ -15,7 +16,7 @@ from forestql.progress import Progress
 from forestql.rows.chunks import BoundRows, Chunk
 from forestql.rows.source import Expected
 from forestql.rows.sources import open_source
-from forestql.store.runs import Run, store_run
+from forestql.store.runs import Run, store_run, write_parts
 from forestql.store.session import Session
 
 Result = TypeVar("Result")
@@ -82,14 +83,25 @@ class Job:
     def per_row(self, lines_of: Callable[[Chunk], Lines], lines_per_row: int) -> pd.DataFrame:
         """A result with lines for each row: whole as a DataFrame, or streamed to a table."""
         if self.into is not None:
-            return self._store(self.into, (to_arrow(lines_of(chunk)) for chunk in self.chunks(lines_per_row)))
+            parts = (to_arrow(lines_of(chunk)) for chunk in self.chunks(lines_per_row))
+            return self._store(self.into, partial(write_parts, self.session, parts))
         chunk = self.rows.whole()
         _require_room(len(chunk) * lines_per_row)
         return self._described(to_frame(lines_of(chunk)))
 
     def summary(self, table: pa.Table) -> pd.DataFrame:
         """A small result, as a DataFrame or to a table."""
-        return self._described(table.to_pandas()) if self.into is None else self._store(self.into, [table])
+        if self.into is not None:
+            return self._store(self.into, partial(write_parts, self.session, [table]))
+        return self._described(table.to_pandas())
+
+    def answer(self, sql: str, *values: Any) -> pd.DataFrame:
+        """A query's result, as a DataFrame or straight to a table, whatever its size."""
+        if self.into is not None:
+            return self._store(
+                self.into, lambda to: self.session.run(f"create or replace table {to} as {sql}", *values)
+            )
+        return self.summary(self.session.arrow(sql, *values))
 
     def _described(self, result: pd.DataFrame) -> pd.DataFrame:
         """What fql.runs would record, for charts to label themselves by."""
@@ -97,12 +109,12 @@ class Job:
         result.attrs["model_id"] = self.model.info["model_id"]
         return result
 
-    def _store(self, table: str, parts: Iterable[pa.Table]) -> pd.DataFrame:
+    def _store(self, table: str, fill: Callable[[str], object]) -> pd.DataFrame:
         """Returns the table's line of fql.runs, since the result may be far larger than memory."""
         rows = getattr(self, "rows", None)
         source = rows and rows.source.description
         run = Run(self.name, self.model.info["model_id"], self.kind, self.method, self.scale, source)
-        store_run(self.session, table, run, parts, lambda: rows and rows.n_read)
+        store_run(self.session, table, run, fill, lambda: rows and rows.n_read)
         return self.session.frame("from fql.runs where table_name = ?", table)
 
 

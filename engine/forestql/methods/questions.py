@@ -27,7 +27,7 @@ def ask(job: Job, runs: Sequence[Any], sql: str, *values: Any, n_models: int = 1
             stored.get(number) or lent.enter_context(named(job.session, run, f"fql_run_{number + 1}", RUN_COLUMNS))
             for number, run in enumerate(runs)
         ]
-        return job.summary(job.session.arrow(sql, *names, *values))
+        return job.answer(sql, *names, *values)
 
 
 def ask_joined(job: Job, run: Any, rows: Any, key: str | None, column: str, sql: str, *values: Any) -> pd.DataFrame:
@@ -43,7 +43,7 @@ def rules(job: Job, rows: Any, target: str | None, *options: Any) -> pd.DataFram
             "from fql.rules(?, ?, ?::varchar, depth := ?, top := ?, min_support := ?::double, overlap := ?::double, "
             "output := ?::varchar) order by rank"
         )
-        return job.summary(job.session.arrow(sql, job.name, table, target, *options))
+        return job.answer(sql, job.name, table, target, *options)
 
 
 def compare_decisions(
@@ -57,7 +57,7 @@ def compare_decisions(
             "from fql_private.changed_decisions(?, ?, 'fql_first', "
             "'fql_second', ?::varchar, ?::double) order by row_key"
         )
-        return job.summary(job.session.arrow(sql, job.name, other.name, output, cutoff))
+        return job.answer(sql, job.name, other.name, output, cutoff)
 
 
 def _scores(job: Job, rows: Any, key: str | None) -> pa.Table:

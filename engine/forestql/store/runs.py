@@ -33,22 +33,26 @@ class Run:
 
 
 def store_run(
-    session: Session, table: str, run: Run, parts: Iterable[pa.Table], count_rows: Callable[[], int | None]
+    session: Session, table: str, run: Run, fill: Callable[[str], object], count_rows: Callable[[], int | None]
 ) -> None:
-    """Write at least one part to `table`, in one transaction. `count_rows` is asked when they are all in."""
-    target = identifier(session.catalog, "main", table)
+    """In one transaction, have `fill` make the table of the full name that it is given, and record that."""
     with session.transaction():
         _require_ours_or_free(session, table)
-        for number, part in enumerate(parts):
-            if number == 0:
-                _create(session, target, part)
-            session.append(target, in_pieces(part))
-            if number:
-                session.release_cache()
-        _describe(session, target, run, part.column_names)
+        fill(target := identifier(session.catalog, "main", table))
+        _describe(session, target, run)
         session.run("delete from fql.runs where lower(table_name) = lower(?)", table)
         record = table, *astuple(run), count_rows(), now()
         session.run("insert into fql.runs values (?, ?, ?, ?, ?, ?, ?, ?, ?)", *record)
+
+
+def write_parts(session: Session, parts: Iterable[pa.Table], target: str) -> None:
+    """There must be at least one."""
+    for number, part in enumerate(parts):
+        if number == 0:
+            _create(session, target, part)
+        session.append(target, in_pieces(part))
+        if number:
+            session.release_cache()
 
 
 def _require_ours_or_free(session: Session, table: str) -> None:
@@ -89,7 +93,8 @@ def _compression(kind: str, column: pa.ChunkedArray) -> str:
     return "using compression uncompressed" if kind == "DOUBLE" else ""
 
 
-def _describe(session: Session, target: str, run: Run, columns: list[str]) -> None:
+def _describe(session: Session, target: str, run: Run) -> None:
+    columns = [line[0] for line in session.run(f"describe {target}")]
     text = f"{OURS}: {run.kind} for model {run.model}. See fql.runs."
     statements = [f"comment on table {target} is {literal(text)}"]
     statements += [
