@@ -26,7 +26,7 @@ FEATURES = FEATURES | {
 }
 NEED_SEVERAL_ROWS = {"permutation_importance", "redundant_features", "interaction_strength", "row_clusters"}
 # With a million rows, these would take minutes in SQL.
-ONLY_FEW_IN_SQL = {"flips", "partial_dependence", "similar_rows"}
+ONLY_FEW_IN_SQL = {"flips", "partial_dependence", "similar_rows", "compare_decisions"}
 
 
 def build():
@@ -44,6 +44,21 @@ def build():
             db.sql(f"copy t{size} to 't{size}.csv'; copy t{size} to 't{size}.parquet'")
 
 
+def whole_store_work():
+    """The store holds 30 million lines of explanations by now, and the last result that a command stored."""
+    for name, line in {
+        "fit, 1,000 rows": "fit new.duckdb t1000.csv --target y --drop id",
+        "publish, snapshot": f"publish {STORE} snapshot.duckdb",
+        "publish, Parquet": f"publish {STORE} folder",
+    }.items():
+        print(f"| {name} | | | {cell([cold(line.split())])} |", flush=True)
+
+
+def cold(line):
+    words = [sys.executable, "-m", "forestql_cli", *line]
+    return seconds(lambda: subprocess.run(words, check=True, capture_output=True), 1)
+
+
 def measure(name, size):
     """Seconds in Python, in SQL, and as a command from a cold start."""
     feature, table, tries = FEATURES[name], f"t{size}", 1 if size == SIZES[-1] else 2
@@ -56,13 +71,15 @@ def measure(name, size):
     if feature.command:
         command, *words = feature.command.format(t=table).split()
         line = [command, STORE, *words, "--model", "m"]
-    elif times[1]:
+    elif times[1] and times[1] < 10:  # Past that, the command's own second is lost in the noise.
         line = ["sql", STORE, "from " + feature.sql.format(t=table), "--out", "out.parquet"]
     else:
         return times
-    words = [sys.executable, "-m", "forestql_cli", *line]
-    times[2] = seconds(lambda: subprocess.run(words, check=True, capture_output=True), 1)
-    return times
+    return [*times[:2], cold(line)]
+
+
+def cell(times):
+    return " / ".join(f"{float(f'{each:.2g}'):g}" if each else "-" for each in times) if any(times) else ""
 
 
 def main():
@@ -71,14 +88,10 @@ def main():
     for name in sys.argv[1:] or FEATURES:
         sizes = SIZES[:1] if FEATURES[name].reads == "trees" else SIZES
         times = [[None] * 3 if size == 1 and name in NEED_SEVERAL_ROWS else measure(name, size) for size in sizes]
-        cells = [
-            " / ".join("-" if each is None else f"{each:.2g}" if each < 100 else f"{each:.0f}" for each in own)
-            * any(own)
-            for own in zip(*times, strict=True)
-        ]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        print(f"| {name} | {' | '.join(map(cell, zip(*times, strict=True)))} |", flush=True)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         main()
+        whole_store_work()
