@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn import preprocessing
 from sklearn.compose import make_column_transformer
@@ -68,6 +69,15 @@ def test_each_scaler_follows_the_types_of_its_own_columns(types):
     np.testing.assert_allclose(forest.predict(rows.astype(types)).prediction, expected)
     in_sql = ask("fql.predict('m', 'given', 'id') order by row_key", rows.astype(types))
     np.testing.assert_allclose(in_sql.prediction, expected)
+
+
+def test_every_source_says_its_types(tmp_path):
+    model, db, forest, rows = tied()
+    rows = rows.astype({"b": "int16"})
+    rows.to_parquet(tmp_path / "rows.parquet")
+    table = pa.table(rows)
+    for given in (table, db.connection.from_arrow(table.to_reader()), tmp_path / "rows.parquet", rows[[*"abc"]].values):
+        np.testing.assert_allclose(forest.predict(given).prediction, share(model, rows))
 
 
 def test_nullable_floats_are_doubles_to_scikit_learn():

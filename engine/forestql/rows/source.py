@@ -38,7 +38,7 @@ class Source:
     index: Callable[[], pa.Array] | None = None  # The keys when no column is named.
     notation: Notation | None = None  # For a file with no types, whose every column is read as text.
     table: tuple[str, ...] | None = None  # Its catalog, schema and name, if it is a table or view.
-    widens: Callable[[int], bool] = lambda _: False  # Whether scikit-learn reads a column as float64, whatever it is.
+    types: Callable[[], list[str]] = list  # As pandas, DuckDB or Arrow names them; none for a file of text.
 
     def whole(self, places: Sequence[int], features: Sequence[Column | None]) -> pa.Table:
         """All rows, for SQL to read. Text from a file is typed by its feature, if it is one."""
@@ -54,14 +54,22 @@ def from_relation(relation: duckdb.DuckDBPyRelation, description: str) -> Source
             columns = ", ".join(f'#{place + 1} as "{number}"' for number, place in enumerate(places))
             yield from tables_of(relation.select(columns).to_arrow_reader(BATCH_ROWS), description)
 
-    return Source(description, list(relation.columns), len(relation.columns), read)
+    return Source(
+        description,
+        list(relation.columns),
+        len(relation.columns),
+        read,
+        types=lambda: [each.id for each in relation.types],
+    )
 
 
 def from_stream(reader: pa.RecordBatchReader, description: str) -> Source:
     def read(places: Sequence[int]) -> Iterator[pa.Table]:
         return (table.select(places) for table in tables_of(reader, description))
 
-    return Source(description, reader.schema.names, len(reader.schema), read)
+    return Source(
+        description, reader.schema.names, len(reader.schema), read, types=lambda: [*map(str, reader.schema.types)]
+    )
 
 
 def tables_of(reader: pa.RecordBatchReader, description: str) -> Iterator[pa.Table]:

@@ -60,12 +60,11 @@ def _from_pandas(frame: pd.DataFrame) -> Source:
             raise ForestQLError("A MultiIndex cannot be the key. Name a column with key=, or call reset_index().")
         return _to_arrow(frame.index)
 
-    def is_nullable(place: int) -> bool:
-        return not isinstance(frame.iloc[:0, place].dtype, np.dtype)
-
     unnamed = frame.columns.tolist() == list(range(frame.shape[1]))
     names = None if unnamed else [str(name) for name in frame.columns.tolist()]
-    return Source("DataFrame", names, frame.shape[1], read, len(frame), index, widens=is_nullable)
+    return Source(
+        "DataFrame", names, frame.shape[1], read, len(frame), index, types=lambda: [each.name for each in frame.dtypes]
+    )
 
 
 def _to_arrow(column: Any) -> pa.Array:
