@@ -160,7 +160,7 @@ def drift() -> None:
 def flips() -> None:
     """The peer only predicts, one value on each side of each boundary, and is not charged for the search."""
     db, rows = store()[0], flights().sample(PEER_ROWS, random_state=0)[NUMBERS + LABELS]
-    tried = db.sql("from fql_private.flip_values('late', 'flights', null, null, null)")
+    tried = db.sql("from fql_private.flip_values('late', 'flights', null, null, null, null)")
     names = db["late"].features().feature
     # Both sides of a boundary are in `tried`, but one prediction serves all the values between two boundaries.
     boundaries = db.sql("select distinct feature, boundary from fql.nodes where boundary is not null")
