@@ -153,6 +153,14 @@ def test_fit_learns_the_same_from_an_untidy_file(db, tmp_path, name):
     ]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("labels", [["Ä", "Ö"], ["£5 fee", "£9 fee"], ["Créé", "été"]])
+def test_labels_that_look_like_no_language_are_decoded_right(one_db, tmp_path, encoding, labels):
+    pd.DataFrame({"x": labels * 30, "y": range(60)}).to_csv(tmp_path / "rows.csv", index=False, encoding=encoding)
+    one_db.fit(tmp_path / "rows.csv", "y", "model", trees=2)
+    assert sorted(one_db.sql("from fql.labels").label) == labels
+
+
 def test_fit_names_the_column_with_an_infinity(db):
     with pytest.raises(ForestQLError, match="infinity, which is in 'load'"):
         db.fit(ROWS.fillna({"load": np.inf}), "paid")

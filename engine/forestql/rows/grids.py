@@ -23,7 +23,7 @@ SAMPLE_BYTES = 1 << 20
 TITLE_LINES = 100  # How far down a header may stand.
 SAMPLE_CELLS = 100_000
 DELIMITERS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+NARROW, WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be"]
 
 Grid = list[list[str]]
 
@@ -109,11 +109,14 @@ def _sample(path: Path, encoding: str | None) -> tuple[str, str]:
 
     with pa.input_stream(path) as stream:
         start = stream.read(SAMPLE_BYTES)
+    is_wide = b"\n\0" in start or b"\0\n" in start  # Or else any even number of bytes might pass for UTF-16.
     if len(start) == SAMPLE_BYTES:  # Up to the last line's end, so that no character is cut in two.
-        start = start[: start.rfind(b"\n") & ~1 if b"\0" in start else start.rfind(b"\n")]
+        start = start[: start.rfind(b"\n") & ~1 if is_wide else start.rfind(b"\n")]
     try:
-        # The thresholds accept anything that decodes, since a table need not look like any language.
-        encoding = encoding or from_bytes(start, cp_isolation=ENCODINGS, threshold=9, language_threshold=9)[0].encoding
+        if encoding is None:
+            # A table need not look like any language, so all that decodes is accepted, and UTF-8 wins if it does.
+            found = from_bytes(start, cp_isolation=WIDE if is_wide else NARROW, threshold=99, language_threshold=99)
+            encoding = sorted(found, key=lambda match: match.encoding != "utf_8")[0].encoding
         return start.decode(encoding).removeprefix("\ufeff"), encoding
     except (UnicodeError, LookupError):
         known = encoding or "UTF-8, UTF-16 or Windows-1252"
