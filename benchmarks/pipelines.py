@@ -1,11 +1,12 @@
 """Explaining Pipelines and boosters on raw tables. Usage: python benchmarks/pipelines.py [part ...]"""
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import shap
 import xgboost
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -63,5 +64,20 @@ def boosted():
         compare(f"`explain`, 100,000 {name}, XGBoost of depth 6", "XGBoost `approx_contribs`", theirs, ours, 2)
 
 
+def predictions():
+    """Each library's own predict_proba, with its default settings."""
+    trips, late = flights()
+    trips = trips.astype(dict.fromkeys(LABELS, "category"))
+    for name, training, rows in (("flights", (trips, late), trips), ("articles", news(), news_rows(100_000))):
+        for model in (
+            xgboost.XGBClassifier(enable_categorical=True),
+            lightgbm.LGBMClassifier(verbose=-1),
+            HistGradientBoostingClassifier(early_stopping=False),
+        ):
+            stored = forestql.connect().add(model.fit(*training))
+            theirs, ours = seconds(lambda: model.predict_proba(rows)), seconds(lambda: stored.predict(rows))
+            compare(f"`predict`, 100,000 {name}", type(model).__name__, theirs, ours)
+
+
 if __name__ == "__main__":
-    run(pipeline, boosted)
+    run(pipeline, boosted, predictions)
