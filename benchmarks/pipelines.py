@@ -48,10 +48,15 @@ def pipeline():
         )
 
 
-def boosted():
+def booster_cases():
+    """Each data set's name, its training rows and target, and 100,000 rows to score."""
     trips, late = flights()
     trips = trips.astype(dict.fromkeys(LABELS, "category"))
-    for name, training, rows in (("flights", (trips, late), trips), ("articles", news(), news_rows(100_000))):
+    return ("flights", (trips, late), trips), ("articles", news(), news_rows(100_000))
+
+
+def boosted():
+    for name, training, rows in booster_cases():
         model = xgboost.XGBClassifier(n_estimators=100, max_depth=6, enable_categorical=True).fit(*training)
         booster, stored = model.get_booster(), forestql.connect().add(model)
         theirs = seconds(
@@ -66,9 +71,7 @@ def boosted():
 
 def predictions():
     """Each library's own predict_proba, with its default settings."""
-    trips, late = flights()
-    trips = trips.astype(dict.fromkeys(LABELS, "category"))
-    for name, training, rows in (("flights", (trips, late), trips), ("articles", news(), news_rows(100_000))):
+    for name, training, rows in booster_cases():
         for model in (
             xgboost.XGBClassifier(enable_categorical=True),
             lightgbm.LGBMClassifier(verbose=-1),

@@ -130,9 +130,7 @@ def _spread(values: pd.Series, tried: np.ndarray) -> pd.DataFrame:
     low, high = tried[0], tried[-1]
     edges = np.linspace(low, high, SPREAD_BINS + 1)
     if (tried % 1 == 0).all():  # Whole widths, or some bars would get one number more.
-        edges = np.append(np.arange(low - 0.5, high, np.ceil((high - low) / SPREAD_BINS)), high + 0.5).clip(
-            max=high + 0.5
-        )
+        edges = np.append(np.arange(low - 0.5, high, np.ceil((high - low) / SPREAD_BINS)), high + 0.5)
     counts, _ = np.histogram(numbers[np.isfinite(numbers)], edges)
     height = counts / (counts.max() or 1)
     return pd.DataFrame({"part": "spread", "value": edges[:-1], "right": edges[1:], "height": height})

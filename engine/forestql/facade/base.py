@@ -30,9 +30,9 @@ class StoredModel:
         return result
 
     def _require_feature(self, feature: str) -> None:
-        self._models.identity(self.name)
         [(fault,)] = self._session.run("select fql_private.feature_fault(?, ?::varchar, null)", self.name, feature)
         if fault:
+            self._models.identity(self.name)  # A missing model is the cause, if there is one.
             raise ForestQLError(fault)
 
     @contextmanager

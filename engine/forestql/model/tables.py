@@ -122,7 +122,7 @@ def _features(features: list[Feature]) -> pa.Table:
             "text_labels": None if is_number else not has_numeric_labels(feature.labels or ()),
             "placeholder_low": low,
             "placeholder_high": high,
-            "scaler": feature.scaler if is_number else None,
+            "scaler": feature.scaler,
         }
 
     return pa.Table.from_pylist([line(position, feature) for position, feature in enumerate(features)])
@@ -238,7 +238,7 @@ def _float_tables(ensemble: Ensemble, shape: Shape) -> Tables:
     if ensemble.float_nodes is None:
         return {}
     twin = replace(ensemble, nodes=ensemble.float_nodes)
-    names = [feature.name for feature in ensemble.features if feature.scaler and feature.labels is None]
+    names = [feature.name for feature in ensemble.features if feature.scaler]
     is_scaled = pc.field("feature").isin(pa.array(names, pa.string()))
     splits = ["tree", "node", "feature_position", "boundary", "missing_side", "placeholder_side"]
     return {

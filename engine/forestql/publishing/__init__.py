@@ -7,7 +7,7 @@ import pandas as pd
 from forestql.errors import ForestQLError
 from forestql.publishing import parquet, postgres, snapshot
 from forestql.publishing.contents import reading
-from forestql.rows.names import Names
+from forestql.rows.names import Names, names_of
 from forestql.store.opening import ADDRESS
 from forestql.store.session import Session
 
@@ -22,7 +22,7 @@ def publish(session: Session, target: str, tables: Names, schema: str | None) ->
         raise ForestQLError(f"Cannot publish to that address. {TARGETS}")
     if not to_server and schema is not None:
         raise ForestQLError("schema (--schema) is only for PostgreSQL.")
-    with reading(session, [tables] if isinstance(tables, str) else list(tables or ())) as contents:
+    with reading(session, names_of(tables)) as contents:
         if to_server:
             lines = postgres.publish(contents, target, "fql" if schema is None else schema)
         elif (path := Path(target).expanduser()).suffix.lower() in SNAPSHOT_SUFFIXES:

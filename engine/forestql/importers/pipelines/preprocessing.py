@@ -123,7 +123,7 @@ def _feature(name: str, position: int, source: Source) -> Feature:
             "and fit it again."
         )
     labels = None if source.labels is None else tuple(source.labels | dict.fromkeys(source.markers))
-    return Feature(name, position, labels, typical=source.typical, scaler=source.scaler)
+    return Feature(name, position, labels, typical=source.typical, scaler=source.scaler if labels is None else None)
 
 
 def _with_placeholder(feature: Feature, source: Source) -> Feature:
