@@ -53,6 +53,11 @@ def test_into_and_out(run, store):
     assert "would overwrite" in run("predict store.duckdb trips.csv --out trips.csv", fails=True)
 
 
+def test_a_wide_integer_is_written_whole(run, store):
+    run("sql store.duckdb 'select sum(9007199254740993) as total' --out total.parquet")
+    assert int(pd.read_parquet("total.parquet").total[0]) == 2**53 + 1
+
+
 def test_fit_reports_its_out_of_bag_score_and_is_seeded(run, store):
     lines = [
         json.loads(run(f"fit {name}.duckdb trips.csv --target late --drop id --trees 20 --format json"))

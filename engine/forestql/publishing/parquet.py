@@ -9,6 +9,7 @@ from urllib.parse import quote
 from forestql.errors import ForestQLError, listed
 from forestql.publishing.contents import Contents, Table
 from forestql.publishing.staging import make_ready, staging
+from forestql.store.exporting import exported
 from forestql.store.quoting import identifier, literal
 from forestql.store.writing import now
 
@@ -48,9 +49,8 @@ def _file_name(table: str) -> str:
 
 
 def _write(contents: Contents, table: Table, path: Path) -> dict[str, Any]:
-    # DuckDB would round its widest integers, which any sum() gives, to doubles.
     columns = ", ".join(
-        f"{identifier(name)}{'::decimal(38, 0)' * kind.endswith('HUGEINT')} as {identifier(name)}"
+        f"{exported(identifier(name), kind.lower(), 'parquet')} as {identifier(name)}"
         for name, kind, _ in table.columns
     )
     [(n_lines,)] = contents.cursor.execute(

@@ -24,7 +24,7 @@ def export(result: pd.DataFrame | duckdb.DuckDBPyRelation, form: str, path: Path
         scratch.execute("set enable_progress_bar = false")
         lines = result if isinstance(result, duckdb.DuckDBPyRelation) else scratch.from_df(result)
         columns = ", ".join(
-            f"{_cell(f'#{place}', kind.id, form)} as {identifier(_header(name, form))}"
+            f"{exported(f'#{place}', kind.id, form)} as {identifier(_header(name, form))}"
             for place, (name, kind) in enumerate(zip(lines.columns, lines.types, strict=True), 1)
         )
         lines.query("fql_result", f"copy (select {columns} from fql_result) to {literal(str(path))} ({OPTIONS[form]})")
@@ -34,7 +34,10 @@ def _header(name: str, form: str) -> str:
     return "'" + name if form == "csv" and re.match(FORMULA, name) and not re.match(NUMBER, name) else name
 
 
-def _cell(column: str, kind: str, form: str) -> str:
+def exported(column: str, kind: str, form: str) -> str:
+    """SQL for a column's values as a file of this form must hold them. `kind` is its type, in lower case."""
+    if form == "parquet" and kind in {"hugeint", "uhugeint"}:  # Any sum() gives these. DuckDB would write doubles.
+        return f"{column}::decimal(38, 0)"
     if form == "csv" and kind in {"varchar", "enum"}:
         runs = f"regexp_matches({column}, {literal(FORMULA)}) and not regexp_matches({column}, {literal(NUMBER)})"
         return f"case when {runs} then '''' || {column} else {column}::varchar end"
