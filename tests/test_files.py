@@ -46,6 +46,8 @@ TEXTS = {
     "quoted commas.csv": csv(decimal=",").encode(),
     "thousands.csv": csv(float_format="{:,.2f}".format).encode(),
     "unicode text.txt": csv(sep="\t", lineterminator="\r\n").encode("utf-16"),
+    "mac unicode text.txt": csv(sep="\t", lineterminator="\r").encode("utf-16"),
+    "padded.csv": ROWS.assign(note="x\0").to_csv(index=False, lineterminator="\n").encode(),
     "bom.CSV": CLEAN.encode("utf-8-sig"),
     "titled.csv": ("Trips, by distance,,,,,,,,,\n\n" + CLEAN.replace("\n", "\n,,,,,,,,,,\n", 3) + "\n \n").encode(),
     "spaced.csv": CLEAN.replace(",", ", ").encode(),

@@ -109,7 +109,8 @@ def _sample(path: Path, encoding: str | None) -> tuple[str, str]:
 
     with pa.input_stream(path) as stream:
         start = stream.read(SAMPLE_BYTES)
-    is_wide = b"\n\0" in start or b"\0\n" in start  # Or else any even number of bytes might pass for UTF-16.
+    # Only UTF-16 has a zero byte by the end of its first line. Any even number of bytes might pass for it otherwise.
+    is_wide = b"\0" in start[: len(start.partition(b"\n")[0]) + 2]
     if len(start) == SAMPLE_BYTES:  # Up to the last line's end, so that no character is cut in two.
         start = start[: start.rfind(b"\n") & ~1 if is_wide else start.rfind(b"\n")]
     try:
