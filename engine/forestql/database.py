@@ -66,14 +66,18 @@ class Database:
         model: Any,
         name: str = "model",
         *,
+        rows: Any = None,
         feature_names: Sequence[str] | None = None,
         target_names: str | Sequence[str] | None = None,
         positive: Any = None,
+        missing: float | None = None,
         replace: bool = False,
         trust_pickle: bool = False,
     ) -> Forest:
         """Import a fitted model or its file, check it against its library's own predictions, and store it.
 
+        `rows` is a sample of real rows. They are checked too, and none of them is stored.
+        `missing` is the number that an XGBoost model was told to read as a missing value, which its file does not say.
         `feature_names` names the columns of a model fitted on an array. `target_names` names what it predicts.
         `positive` is the class that a binary classifier is explained for; by default the last.
         A pickle or joblib file runs code when it is loaded, so it needs `trust_pickle`.
@@ -83,7 +87,7 @@ class Database:
         self._models.require_free(name, replace=replace)
         if isinstance(model, str | os.PathLike):
             model = files.load_model(Path(model), trust_pickle=trust_pickle)
-        ensemble = options.apply(import_model(model), feature_names, target_names, positive)
+        ensemble = options.apply(import_model(model, missing), feature_names, target_names, positive)
         self._models.add(name, ensemble, replace=replace)
         return self[name]
 
@@ -105,6 +109,7 @@ class Database:
         The name defaults to the target's. Returns one line, with the out-of-bag score.
         """
         from forestql.fitting import fit_forest
+        from forestql.importers import options
         from forestql.rows.source import Expected
         from forestql.rows.sources import open_source
 
@@ -113,9 +118,9 @@ class Database:
             self._models.require_free(name, replace=replace)
             source, threads = open_source(rows, self._session, Expected([target])), self._session.threads
             fit = fit_forest(source, target, names_of(drop), task, trees=trees, seed=seed, threads=threads)
-            self.add(fit.pipeline, name, target_names=fit.target, positive=positive, replace=replace)
+            self._models.add(name, options.apply(fit.ensemble, None, None, positive), replace=replace)
         added = self._session.frame("select model, task, n_trees, n_features from fql.models where model = ?", name)
-        return added.assign(n_rows=fit.n_rows, metric=fit.metric, oob_score=fit.score)
+        return added.assign(**fit.summary)
 
     def remove(self, name: str) -> None:
         """Take a model out of the store. Results stored from it stay."""

@@ -11,10 +11,13 @@ import pyarrow.compute as pc
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from forestql.errors import ForestQLError, listed
+from forestql.importers import import_model
+from forestql.importers.options import with_target_names
+from forestql.model.form import Ensemble
 from forestql.rows.names import folded, locate
 from forestql.rows.source import Source
 from forestql.rows.untyped import Notation, without_gap_words
@@ -28,11 +31,8 @@ AMOUNT = r"^[^\pL\d]{0,3}\d[\d.,\pZ]*([eE][+-]?\d+)?[^\pL\d]{0,3}$"  # Such as 1
 
 
 class Fit(NamedTuple):
-    pipeline: Pipeline
-    target: str
-    n_rows: int
-    metric: str
-    score: float
+    ensemble: Ensemble
+    summary: dict[str, Any]  # More columns for the row that `Database.fit` returns.
 
 
 def fit_forest(
@@ -74,7 +74,8 @@ def fit_forest(
             pipeline = make_pipeline(_encoder(x), forest).fit(x, y)
     except ValueError as error:
         raise ForestQLError(f"scikit-learn could not fit these rows: {error}") from error
-    return Fit(pipeline, names[target_place], len(y), "accuracy" if classifies else "r2", forest.oob_score_)
+    summary = {"n_rows": len(y), "metric": "accuracy" if classifies else "r2", "oob_score": forest.oob_score_}
+    return Fit(with_target_names(import_model(pipeline), names[target_place]), summary)
 
 
 def _series(name: str, column: pa.ChunkedArray, notation: Notation | None) -> pd.Series:

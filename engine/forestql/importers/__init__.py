@@ -25,7 +25,7 @@ IMPORTERS = {
 }
 
 
-def import_model(model: Any) -> Ensemble:
+def import_model(model: Any, missing: float | None = None) -> Ensemble:
     for ancestor in type(model).__mro__:
         if module := IMPORTERS.get((ancestor.__module__.partition(".")[0], ancestor.__name__)):
             _require_fitted(model)

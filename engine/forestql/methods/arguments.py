@@ -61,6 +61,7 @@ class HeldRows(BoundRows):
 
     def __init__(self, bound: BoundRows, chunk: Chunk) -> None:
         self.source, self.n_read, self._chunk = bound.source, len(chunk), chunk
+        self.key_name = bound.key_name
 
     def chunks(self, size: int | None = None) -> Iterator[Chunk]:
         size = size or self.n_read

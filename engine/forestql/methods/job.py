@@ -107,13 +107,18 @@ class Job:
         """What fql.runs would record, for charts to label themselves by."""
         result.attrs |= {"model": self.name, "kind": self.kind, "method": self.method, "scale": self.scale}
         result.attrs["model_id"] = self.model.info["model_id"]
+        result.attrs["key"] = self._key_name
         return result
+
+    @property
+    def _key_name(self) -> str | None:
+        return self.rows.key_name if hasattr(self, "rows") else None
 
     def _store(self, table: str, fill: Callable[[str], object]) -> pd.DataFrame:
         """Returns the table's line of fql.runs, since the result may be far larger than memory."""
         rows = getattr(self, "rows", None)
         source = rows and rows.source.description
-        run = Run(self.name, self.model.info["model_id"], self.kind, self.method, self.scale, source)
+        run = Run(self.name, self.model.info["model_id"], self.kind, self.method, self.scale, source, self._key_name)
         store_run(self.session, table, run, fill, lambda: rows and rows.n_read)
         return self.session.frame("from fql.runs where table_name = ?", table)
 

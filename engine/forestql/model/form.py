@@ -24,6 +24,8 @@ class Feature:
     placeholder: tuple[float, float] | None = None  # Numbers, both ends included, that stand for a gap.
     typical: float = 1.0  # A number that the model accepts.
     scaler: int | None = None  # As in fql.features.
+    value_type: str | None = None  # As in fql.features. None if the labels or the cuts must tell.
+    time_unit: str | None = None  # As in fql.features.
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,7 @@ class Ensemble:
     native: Callable[[pd.DataFrame], Any]  # A frame of all inputs, in order, as the library wants it.
     predict: Callable[[Any], np.ndarray]  # The library's own predictions for that, rows by outputs.
     absent_is_missing: bool = False  # Whether what a sparse matrix leaves out is a gap, and not zero.
+    rounds_integer_arrays: bool = False  # Whether the library reads a NumPy array of integers as float32.
     sparse_boundary: np.ndarray | None = None  # The boundaries for sparse input, if they differ.
     float_nodes: Nodes | None = None  # Where a Pipeline's scalers send float32 columns, if it has any.
     is_boosted: bool = False

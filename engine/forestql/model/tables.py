@@ -79,6 +79,7 @@ def _is_category(ensemble: Ensemble) -> np.ndarray:
 
 def _model(ensemble: Ensemble) -> pa.Table:
     copied = ["library", "library_version", "estimator", "task", "scale", "link", "is_boosted", "tree_weight"]
+    copied += ["absent_is_missing", "rounds_integer_arrays"]
     line = {name: getattr(ensemble, name) for name in copied}
     sizes = {"n_trees": len(ensemble.nodes.roots), "n_nodes": len(ensemble.nodes.tree), "n_inputs": ensemble.n_inputs}
     return pa.Table.from_pylist(
@@ -123,6 +124,8 @@ def _features(features: list[Feature]) -> pa.Table:
             "placeholder_low": low,
             "placeholder_high": high,
             "scaler": feature.scaler,
+            "value_type": feature.value_type or ("number" if is_number else "text"),
+            "time_unit": feature.time_unit,
         }
 
     return pa.Table.from_pylist([line(position, feature) for position, feature in enumerate(features)])

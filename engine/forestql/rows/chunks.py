@@ -49,6 +49,8 @@ class BoundRows:
         self._places = locate([column.name for column in columns], names)
         self._places += locate(self._extras, names) + locate([] if key is None else [key], names, "key column")
         self.n_read = 0
+        # As in fql.runs.
+        self.key_name = (source.index_name if key is None else names[self._places[-1]]) if keyed else None
 
     def chunks(self, size: int | None = None) -> Iterator[Chunk]:
         """At least one chunk; all rows in one if there is no size. Keys are checked before the last is given."""

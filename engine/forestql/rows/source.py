@@ -36,6 +36,7 @@ class Source:
     read: Callable[[Sequence[int]], Iterable[pa.Table]]
     n_rows: int | None = None  # If known beforehand.
     index: Callable[[], pa.Array] | None = None  # The keys when no column is named.
+    index_name: str = "(position)"  # What those keys are, as in fql.runs.
     notation: Notation | None = None  # For a file with no types, whose every column is read as text.
     table: tuple[str, ...] | None = None  # Its catalog, schema and name, if it is a table or view.
     types: Callable[[], list[str]] = list  # As pandas, DuckDB or Arrow names them; none for a file of text.

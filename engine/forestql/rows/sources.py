@@ -62,9 +62,13 @@ def _from_pandas(frame: pd.DataFrame) -> Source:
 
     unnamed = frame.columns.tolist() == list(range(frame.shape[1]))
     names = None if unnamed else [str(name) for name in frame.columns.tolist()]
-    return Source(
-        "DataFrame", names, frame.shape[1], read, len(frame), index, types=lambda: [each.name for each in frame.dtypes]
-    )
+    source = Source("DataFrame", names, frame.shape[1], read, len(frame), index)
+    source.types = lambda: [each.name for each in frame.dtypes]
+    if frame.index.name is not None:
+        source.index_name = str(frame.index.name)
+    elif not frame.index.equals(pd.RangeIndex(len(frame))):
+        source.index_name = "(index)"
+    return source
 
 
 def _to_arrow(column: Any) -> pa.Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -22,7 +22,7 @@ OURS = "Stored by forestql"
 
 @dataclass(frozen=True)
 class Run:
-    """What made a result, in the order of fql.runs."""
+    """What made a result, as fql.runs records it."""
 
     model: str
     model_id: str
@@ -30,6 +30,7 @@ class Run:
     method: str
     scale: str
     source: str | None
+    key: str | None
 
 
 def store_run(
@@ -41,8 +42,8 @@ def store_run(
         fill(target := identifier(session.catalog, "main", table))
         _describe(session, target, run)
         session.run("delete from fql.runs where lower(table_name) = lower(?)", table)
-        record = table, *astuple(run), count_rows(), now()
-        session.run("insert into fql.runs values (?, ?, ?, ?, ?, ?, ?, ?, ?)", *record)
+        record = {"table_name": table, **asdict(run), "n_rows": count_rows(), "created_at": now()}
+        session.run(f"insert into fql.runs ({', '.join(record)}) values ({'?, ' * len(record)})", *record.values())
 
 
 def write_parts(session: Session, parts: Iterable[pa.Table], target: str) -> None:

@@ -8,7 +8,7 @@ from forestql.store.quoting import identifier, literal
 from forestql.store.session import Session
 from forestql_sql import Relation, relations
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # fql_private.stored_x holds what fql_private.summarise_x(model) gave when each model was added.
 STORED = "fql_private.stored_"

@@ -13,6 +13,11 @@
 --   placeholder_high: The highest such number.
 --   scaler: Which of a Pipeline's scalers takes it first, from 1. NULL if none does.
 --   allows_float32: False in the rare Pipeline whose float32 arithmetic forestql cannot follow.
+--   value_type: What the column holds: number, text, code (whole numbers that stand for labels), interval (bands such
+--       as (0, 30]), timestamp (dates too) or timestamptz.
+--   time_unit: For a number that can be given as a date or timestamp, what the model counts since 1970-01-01 UTC: s,
+--       ms, us or ns. NULL otherwise.
+--   allows_none: False if the model reads Python's None in a pandas column as something other than a missing value.
 
 create table fql.features (
     model varchar not null,
@@ -26,5 +31,8 @@ create table fql.features (
     placeholder_low double,
     placeholder_high double,
     scaler integer,
-    allows_float32 boolean not null default true
+    allows_float32 boolean not null default true,
+    value_type varchar not null,
+    time_unit varchar,
+    allows_none boolean not null default true
 );

@@ -17,6 +17,8 @@
 --   tree_weight: One over the number of trees where they are averaged, and 1 where they are summed.
 --   model_id: Changes whenever the model is replaced.
 --   added_at: When it was added, in UTC.
+--   absent_is_missing: Whether an entry that a sparse matrix leaves out is a missing value, as in XGBoost, or zero.
+--   rounds_integer_arrays: Whether the library reads a NumPy array of integers as float32, as LightGBM does.
 
 create table fql.models (
     model varchar not null,
@@ -34,5 +36,7 @@ create table fql.models (
     is_boosted boolean not null,
     tree_weight double not null,
     model_id varchar not null,
-    added_at timestamp not null
+    added_at timestamp not null,
+    absent_is_missing boolean not null,
+    rounds_integer_arrays boolean not null
 );

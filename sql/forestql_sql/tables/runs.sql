@@ -10,6 +10,8 @@
 --   source: The table or file name that the rows came from, or the type of the object.
 --   n_rows: Number of rows that went in.
 --   created_at: When it was stored, in UTC.
+--   key: What row_key holds: the name of the key column, (index) for a DataFrame's unnamed index, or (position) for
+--       the row's position from 0. NULL if it is not known, or if the result has no row_key.
 
 create table fql.runs (
     table_name varchar not null,
@@ -20,5 +22,6 @@ create table fql.runs (
     scale varchar not null,
     source varchar,
     n_rows bigint,
-    created_at timestamp not null
+    created_at timestamp not null,
+    key varchar
 );
