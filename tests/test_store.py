@@ -65,7 +65,7 @@ def test_a_failed_replace_keeps_the_old_model(path):
 
 def test_into_replaces_only_its_own_tables(path):
     with forestql.connect(path) as db:
-        db["first"].predict(ROWS, into="WHY")
+        db["first"].predict(ROWS, into="WHY", replace=True)
         assert db.sql("select table_name, kind from fql.runs").values.tolist() == [["WHY", "predict"]]
         db.sql("drop table why; create table why as select 1 as mine; create view seen as select 1")
         for name in ("why", "seen"):

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from forestql import ForestQLError
-from forestql_cli.options import By, Command, Data, Format, Into, Key, Model, Out, Store, opened
+from forestql_cli.options import By, Command, Data, Format, Into, Key, Model, Out, Replace, Store, opened
 from forestql_cli.output import emit
 
 Features = Annotated[list[str] | None, typer.Option("--feature", help="Only this feature. May be repeated.")]
@@ -38,6 +38,7 @@ def dependence(
     sample: Annotated[int | None, typer.Option(help="Own curves for this many rows only. Implies --ice.")] = None,
     key: Key = None,
     into: Into = None,
+    replace: Replace = False,
     style: Format = None,
     out: Out = None,
 ) -> None:
@@ -46,7 +47,7 @@ def dependence(
     Example: forestql dependence store.duckdb july.csv --feature distance --by carrier
     """
     values = {name: [value or None for value in given] for name, given in _lists("--grid", grid).items()} or None
-    options = _given(points=points, by=by, into=into)
+    options = _given(points=points, by=by, into=into, replace=replace)
     if against is not None:
         _refuse("--against", exact=exact or None, ice=ice or None, sample=sample)
         if len(features or ()) != 1:
@@ -74,6 +75,7 @@ def importance(
     group: Annotated[list[str] | None, typer.Option(help="Shuffle together, as NAME=a,b. May be repeated.")] = None,
     seed: Seed = 0,
     into: Into = None,
+    replace: Replace = False,
     style: Format = None,
     out: Out = None,
 ) -> None:
@@ -84,7 +86,15 @@ def importance(
     groups = _lists("--group", group)
     with opened(store, write=into is not None) as db:
         result = db.model(model).permutation_importance(
-            data, target, repeats, metric=metric, features=features, groups=groups, seed=seed, into=into
+            data,
+            target,
+            repeats,
+            metric=metric,
+            features=features,
+            groups=groups,
+            seed=seed,
+            into=into,
+            replace=replace,
         )
     emit(result, style, out)
 
@@ -103,6 +113,7 @@ def features(
     sample: Annotated[int | None, typer.Option(help="For strength: how many rows. Default: 500.")] = None,
     seed: Annotated[int | None, typer.Option(help="For strength: which rows. Default: 0.")] = None,
     into: Into = None,
+    replace: Replace = False,
     style: Format = None,
     out: Out = None,
 ) -> None:
@@ -125,7 +136,7 @@ def features(
     if named := options.pop("feature", None):
         options |= {"pairs": list(combinations(named, 2)) or [named]} if show is View.strength else {"features": named}
     with opened(store, write=into is not None) as db:
-        result = getattr(db.model(model), method)(**_given(rows=data), **options, into=into)
+        result = getattr(db.model(model), method)(**_given(rows=data), **options, into=into, replace=replace)
     emit(result, style, out)
 
 
@@ -141,6 +152,7 @@ def clusters(
     similar: Annotated[int | None, typer.Option(help="Instead, list this many similar rows for each row.")] = None,
     among: Annotated[str | None, typer.Option(help="Look for similar rows in this file, table or view.")] = None,
     into: Into = None,
+    replace: Replace = False,
     style: Format = None,
     out: Out = None,
 ) -> None:
@@ -152,9 +164,9 @@ def clusters(
         forest = db.model(model)
         if nearest := _given(k=similar, among=among):
             _refuse("--similar or --among", count=count, members=members or None, traits=traits)
-            result = forest.similar_rows(data, key, into=into, **nearest)
+            result = forest.similar_rows(data, key, into=into, replace=replace, **nearest)
         else:
-            options = _given(n_clusters=count, traits=traits, into=into)
+            options = _given(n_clusters=count, traits=traits, into=into, replace=replace)
             result = forest.row_clusters(data, key, members=members, seed=seed, **options)
             if count is None and into is None and result["cluster"].max() == 1:
                 print("No clusters stand clearly apart. --count splits the rows anyway.", file=sys.stderr)

@@ -26,6 +26,7 @@ Key = Annotated[str | None, typer.Option(help="The column that tells rows apart.
 Keep = Annotated[list[str] | None, typer.Option(help="A column to copy into the result. May be repeated.")]
 By = Annotated[list[str] | None, typer.Option(help="A column to group rows by. May be repeated.")]
 Into = Annotated[str | None, typer.Option(help="Store the result as this table instead of printing it.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Replace an earlier --into table or --out file.")]
 Format = Annotated[Style | None, typer.Option("--format", help="Default: a table, or as --out's ending says.")]
 Out = Annotated[Path | None, typer.Option(help="Write a .csv, .json or .parquet, or draw a .png, .svg or .html.")]
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from forestql import ForestQLError
-from forestql_cli.options import By, Command, Data, Format, Into, Keep, Key, Model, Out, Store, opened
+from forestql_cli.options import By, Command, Data, Format, Into, Keep, Key, Model, Out, Replace, Store, opened
 from forestql_cli.output import emit
 
 
@@ -16,6 +16,7 @@ def predict(
     key: Key = None,
     keep: Keep = None,
     into: Into = None,
+    replace: Replace = False,
     style: Format = None,
     out: Out = None,
 ) -> None:
@@ -24,7 +25,7 @@ def predict(
     Example: forestql predict store.duckdb july.csv --key flight_id
     """
     with opened(store, write=into is not None) as db:
-        emit(db.model(model).predict(data, key, keep=keep, into=into), style, out)
+        emit(db.model(model).predict(data, key, keep=keep, into=into, replace=replace), style, out)
 
 
 def explain(
@@ -42,6 +43,7 @@ def explain(
     average: Annotated[bool, typer.Option("--average", help="Average over the rows. --by implies it.")] = False,
     by: By = None,
     into: Into = None,
+    replace: Replace = False,
     style: Format = None,
     out: Out = None,
 ) -> None:
@@ -65,11 +67,11 @@ def explain(
             "scale": scale,
         }
         if interactions:
-            result = forest.shap_interactions(data, key, min_abs=min_abs, keep=keep, into=into)
+            result = forest.shap_interactions(data, key, min_abs=min_abs, keep=keep, into=into, replace=replace)
         elif average or by:
-            result = forest.average_contributions(data, by=by, into=into, **recipe)
+            result = forest.average_contributions(data, by=by, into=into, replace=replace, **recipe)
         else:
-            result = forest.explain(data, key, keep=keep, wide=wide, into=into, **recipe)
+            result = forest.explain(data, key, keep=keep, wide=wide, into=into, replace=replace, **recipe)
     emit(result, style, out)
 
 

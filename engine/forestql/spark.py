@@ -12,6 +12,7 @@ from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from forestql.errors import ForestQLError
+from forestql.facade.base import Into
 from forestql.forest import Forest
 from forestql.methods.job import Job
 from forestql.methods.lines import Cycling, Lines, Repeated, to_arrow
@@ -116,7 +117,7 @@ class Storeless(Forest):
         self.name, self._only_job = job.name, job
 
     @contextmanager
-    def _job(self, kind: str, into: str | None) -> Iterator[Job]:
+    def _job(self, kind: str, into: Into, replace: bool = False) -> Iterator[Job]:
         yield self._only_job
 
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
     from forestql.methods.job import Job
 
+Into = str | None
+
 
 class StoredModel:
     def __init__(self, name: str, session: Session, models: Models, progress: bool | None) -> None:
@@ -36,10 +38,10 @@ class StoredModel:
             raise ForestQLError(fault)
 
     @contextmanager
-    def _job(self, kind: str, into: str | None) -> Iterator[Job]:
+    def _job(self, kind: str, into: Into, replace: bool = False) -> Iterator[Job]:
         from forestql.methods.job import Job
 
         with self._session.lock:
             model = self._models.compiled(self.name)
-            with Job(self._session, model, kind, into=into, progress=self._progress) as job:
+            with Job(self._session, model, kind, into=into, replace=replace, progress=self._progress) as job:
                 yield job

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from forestql.facade.base import StoredModel
+from forestql.facade.base import Into, StoredModel
 from forestql.rows.names import Names
 
 if TYPE_CHECKING:
@@ -24,7 +24,8 @@ class Inspection(StoredModel):
         by: Names = None,
         ice: bool | int = False,
         key: str | None = None,
-        into: str | None = None,
+        into: Into = None,
+        replace: bool = False,
     ) -> pd.DataFrame:
         """The mean prediction with a feature set to each of some values, for one feature, several or all.
 
@@ -36,7 +37,7 @@ class Inspection(StoredModel):
         """
         from forestql.methods.dependence import partial_dependence
 
-        with self._job("partial_dependence", into) as job:
+        with self._job("partial_dependence", into, replace) as job:
             return partial_dependence(job, rows, features, grid, points, exact, by, ice, key)
 
     def dependence_surface(
@@ -48,7 +49,8 @@ class Inspection(StoredModel):
         *,
         points: int = 20,
         by: Names = None,
-        into: str | None = None,
+        into: Into = None,
+        replace: bool = False,
     ) -> pd.DataFrame:
         """Partial dependence on two features at once.
 
@@ -57,7 +59,7 @@ class Inspection(StoredModel):
         """
         from forestql.methods.dependence import dependence_surface
 
-        with self._job("dependence_surface", into) as job:
+        with self._job("dependence_surface", into, replace) as job:
             return dependence_surface(job, rows, feature, other_feature, grid, points, by)
 
     def permutation_importance(
@@ -70,7 +72,8 @@ class Inspection(StoredModel):
         features: Names = None,
         groups: Mapping[str, Names] | None = None,
         seed: int = 0,
-        into: str | None = None,
+        into: Into = None,
+        replace: bool = False,
     ) -> pd.DataFrame:
         """How much worse a metric gets when a feature is shuffled, the most important first.
 
@@ -80,10 +83,12 @@ class Inspection(StoredModel):
         """
         from forestql.methods.permutation import permutation_importance
 
-        with self._job("permutation_importance", into) as job:
+        with self._job("permutation_importance", into, replace) as job:
             return permutation_importance(job, rows, target, repeats, metric, features, groups, seed)
 
-    def feature_correlations(self, rows: Any, features: Names = None, *, into: str | None = None) -> pd.DataFrame:
+    def feature_correlations(
+        self, rows: Any, features: Names = None, *, into: Into = None, replace: bool = False
+    ) -> pd.DataFrame:
         """How closely each two features go together in some rows: each pair once, the closest first.
 
         Columns: feature, other_feature, correlation (NULL for a constant column), measure (spearman for two
@@ -91,11 +96,11 @@ class Inspection(StoredModel):
         """
         from forestql.methods.redundancy import feature_correlations
 
-        with self._job("feature_correlations", into) as job:
+        with self._job("feature_correlations", into, replace) as job:
             return feature_correlations(job, rows, features)
 
     def feature_dendrogram(
-        self, rows: Any, features: Names = None, *, linkage: str = "average", into: str | None = None
+        self, rows: Any, features: Names = None, *, linkage: str = "average", into: Into = None, replace: bool = False
     ) -> pd.DataFrame:
         """Features clustered by 1 - |correlation|: a line for each feature and for each join.
 
@@ -104,7 +109,7 @@ class Inspection(StoredModel):
         """
         from forestql.methods.redundancy import feature_dendrogram
 
-        with self._job("feature_dendrogram", into) as job:
+        with self._job("feature_dendrogram", into, replace) as job:
             return feature_dendrogram(job, rows, features, linkage)
 
     def redundant_features(
@@ -114,7 +119,8 @@ class Inspection(StoredModel):
         *,
         features: Names = None,
         linkage: str = "average",
-        into: str | None = None,
+        into: Into = None,
+        replace: bool = False,
     ) -> pd.DataFrame:
         """The groups that the dendrogram joins at a correlation of `threshold` or more. Lone features are left out.
 
@@ -123,11 +129,18 @@ class Inspection(StoredModel):
         """
         from forestql.methods.redundancy import redundant_features
 
-        with self._job("redundant_features", into) as job:
+        with self._job("redundant_features", into, replace) as job:
             return redundant_features(job, rows, threshold, features, linkage)
 
     def similar_rows(
-        self, rows: Any, key: str | None = None, k: int = 5, *, among: Any = None, into: str | None = None
+        self,
+        rows: Any,
+        key: str | None = None,
+        k: int = 5,
+        *,
+        among: Any = None,
+        into: Into = None,
+        replace: bool = False,
     ) -> pd.DataFrame:
         """For each row, the `k` that share its leaf in the most trees: other rows of `rows`, or rows of `among`.
 
@@ -135,7 +148,7 @@ class Inspection(StoredModel):
         """
         from forestql.methods.similarity import similar_rows
 
-        with self._job("similar_rows", into) as job:
+        with self._job("similar_rows", into, replace) as job:
             return similar_rows(job, rows, key, k, among)
 
     def row_clusters(
@@ -147,7 +160,8 @@ class Inspection(StoredModel):
         members: bool = False,
         traits: int = 3,
         seed: int = 0,
-        into: str | None = None,
+        into: Into = None,
+        replace: bool = False,
     ) -> pd.DataFrame:
         """Groups of rows that share leaves. Without `n_clusters`: as many as stand clearly apart, which may be one.
 
@@ -158,17 +172,17 @@ class Inspection(StoredModel):
         """
         from forestql.methods.clusters import row_clusters
 
-        with self._job("row_clusters", into) as job:
+        with self._job("row_clusters", into, replace) as job:
             return row_clusters(job, rows, key, n_clusters, members, traits, seed)
 
-    def interactions(self, *, into: str | None = None) -> pd.DataFrame:
+    def interactions(self, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
         """The pairs of features that share a path in the trees, those with the most gain first.
 
         Columns: model, feature, other_feature, n_trees, n_splits, gain, share, contrast (small if they only add up).
         """
         sql = "from fql_private.feature_pairs($1::varchar) order by gain desc, feature, other_feature"
         if into is not None:
-            with self._job("interactions", into) as job:
+            with self._job("interactions", into, replace) as job:
                 return job.answer(sql, self.name)
         result = self._query(sql)
         result.attrs["kind"] = "interactions"
@@ -181,7 +195,8 @@ class Inspection(StoredModel):
         *,
         sample: int = 500,
         seed: int = 0,
-        into: str | None = None,
+        into: Into = None,
+        replace: bool = False,
     ) -> pd.DataFrame:
         """Friedman's H on a sample of rows, for the given pairs or for that many with the highest contrast.
 
@@ -190,5 +205,5 @@ class Inspection(StoredModel):
         """
         from forestql.methods.interactions import interaction_strength
 
-        with self._job("interaction_strength", into) as job:
+        with self._job("interaction_strength", into, replace) as job:
             return interaction_strength(job, rows, pairs, sample, seed)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from forestql.facade.base import StoredModel
+from forestql.facade.base import Into, StoredModel
 from forestql.facade.spark_dispatch import takes_spark
 from forestql.rows.names import Names
 
@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 class Scoring(StoredModel):
     @takes_spark
     def predict(
-        self, rows: Any, key: str | None = None, *, keep: Names = None, into: str | None = None
+        self, rows: Any, key: str | None = None, *, keep: Names = None, into: Into = None, replace: bool = False
     ) -> pd.DataFrame:
         """Each row's score and prediction. `keep` copies columns of the rows into the result."""
         from forestql.methods.predictions import predict
 
-        with self._job("predict", into) as job:
+        with self._job("predict", into, replace) as job:
             return predict(job, rows, key, keep)
 
     @takes_spark
@@ -34,7 +34,8 @@ class Scoring(StoredModel):
         scale: str = "score",
         keep: Names = None,
         wide: bool = False,
-        into: str | None = None,
+        into: Into = None,
+        replace: bool = False,
     ) -> pd.DataFrame:
         """Why each row got its score. `wide` gives a column for each feature instead of a line.
 
@@ -43,7 +44,7 @@ class Scoring(StoredModel):
         """
         from forestql.methods.contributions import Recipe, explain
 
-        with self._job("explain", into) as job:
+        with self._job("explain", into, replace) as job:
             return explain(job, rows, key, Recipe(method, background, scale), keep, wide)
 
     def average_contributions(
@@ -54,27 +55,35 @@ class Scoring(StoredModel):
         background: Any = None,
         scale: str = "score",
         by: Names = None,
-        into: str | None = None,
+        into: Into = None,
+        replace: bool = False,
     ) -> pd.DataFrame:
         """Each feature's mean contribution, over all rows or for each value of the columns `by`."""
         from forestql.methods.contributions import Recipe, average_contributions
 
-        with self._job("average_contributions", into) as job:
+        with self._job("average_contributions", into, replace) as job:
             return average_contributions(job, rows, Recipe(method, background, scale), by)
 
     @takes_spark
     def shap_interactions(
-        self, rows: Any, key: str | None = None, *, min_abs: float = 0.0, keep: Names = None, into: str | None = None
+        self,
+        rows: Any,
+        key: str | None = None,
+        *,
+        min_abs: float = 0.0,
+        keep: Names = None,
+        into: Into = None,
+        replace: bool = False,
     ) -> pd.DataFrame:
         """Each row's score, split among single features and pairs. Lines no larger than `min_abs` are left out."""
         from forestql.methods.shap_interactions import shap_interactions
 
-        with self._job("shap_interactions", into) as job:
+        with self._job("shap_interactions", into, replace) as job:
             return shap_interactions(job, rows, key, min_abs, keep)
 
-    def leaves(self, rows: Any, key: str | None = None, *, into: str | None = None) -> pd.DataFrame:
+    def leaves(self, rows: Any, key: str | None = None, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
         """The leaf that each row reaches in each tree."""
         from forestql.methods.leaves import leaves
 
-        with self._job("leaves", into) as job:
+        with self._job("leaves", into, replace) as job:
             return leaves(job, rows, key)

@@ -16,7 +16,7 @@ from forestql.progress import Progress
 from forestql.rows.chunks import BoundRows, Chunk
 from forestql.rows.source import Expected
 from forestql.rows.sources import open_source
-from forestql.store.runs import Run, store_run, write_parts
+from forestql.store.runs import Run, require_free, store_run, write_parts
 from forestql.store.session import Session
 
 Result = TypeVar("Result")
@@ -33,10 +33,18 @@ class Job:
     rows: BoundRows
 
     def __init__(
-        self, session: Session, model: CompiledModel, kind: str, *, into: str | None, progress: bool | None
+        self,
+        session: Session,
+        model: CompiledModel,
+        kind: str,
+        *,
+        into: str | None,
+        replace: bool = False,
+        progress: bool | None,
     ) -> None:
         if into is not None:
-            session.require_writable()
+            require_free(session, into, replace)
+        self._replace = replace
         self.session, self.model, self.kind, self.into = session, model, kind, into
         self._stored = model
         self.name: str = model.info["model"]
@@ -119,7 +127,7 @@ class Job:
         rows = getattr(self, "rows", None)
         source = rows and rows.source.description
         run = Run(self.name, self.model.info["model_id"], self.kind, self.method, self.scale, source, self._key_name)
-        store_run(self.session, table, run, fill, lambda: rows and rows.n_read)
+        store_run(self.session, table, run, fill, lambda: rows and rows.n_read, self._replace)
         return self.session.frame("from fql.runs where table_name = ?", table)
 
 

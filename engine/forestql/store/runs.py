@@ -34,11 +34,16 @@ class Run:
 
 
 def store_run(
-    session: Session, table: str, run: Run, fill: Callable[[str], object], count_rows: Callable[[], int | None]
+    session: Session,
+    table: str,
+    run: Run,
+    fill: Callable[[str], object],
+    count_rows: Callable[[], int | None],
+    replace: bool,
 ) -> None:
     """In one transaction, have `fill` make the table of the full name that it is given, and record that."""
     with session.transaction():
-        _require_ours_or_free(session, table)
+        require_free(session, table, replace)
         fill(target := identifier(session.catalog, "main", table))
         _describe(session, target, run)
         session.run("delete from fql.runs where lower(table_name) = lower(?)", table)
@@ -56,7 +61,8 @@ def write_parts(session: Session, parts: Iterable[pa.Table], target: str) -> Non
             session.release_cache()
 
 
-def _require_ours_or_free(session: Session, table: str) -> None:
+def require_free(session: Session, table: str, replace: bool) -> None:
+    session.require_writable()
     if not isinstance(table, str) or not table.strip():
         raise ForestQLError(f"into= must be the name of a table, not {table!r}.")
     found = session.run(
@@ -71,6 +77,10 @@ def _require_ours_or_free(session: Session, table: str) -> None:
     if found and not found[0][0]:
         raise ForestQLError(
             f"The store has a table or view {table!r} that forestql did not make. Choose another name, or drop it."
+        )
+    if found and not replace:
+        raise ForestQLError(
+            f"The store already has a result {table!r}. Choose another name, or pass replace=True (--replace)."
         )
 
 

@@ -2,8 +2,16 @@
 
 from __future__ import annotations
 
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
+
+from forestql.errors import ForestQLError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -18,3 +26,58 @@ def in_pieces(table: pa.Table) -> pa.Table:
 
 def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
+
+
+def require_writable(path: Path) -> None:
+    """Refuse a path that `written_aside` could not write, so that a caller can know before it does the work."""
+    try:
+        if path.is_dir():
+            raise ForestQLError(f"Cannot write {path}: it is a folder. Name a file.")
+        if not path.parent.is_dir():
+            raise ForestQLError(f"Cannot write {path}: there is no folder {path.parent}.")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise ForestQLError(f"Cannot write {path}: it is read-only.")
+        if not _is_device(path) and not os.access(path.resolve().parent, os.W_OK):
+            raise ForestQLError(f"Cannot write {path}: its folder is read-only.")
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+
+
+@contextmanager
+def written_aside(path: Path) -> Iterator[Path]:
+    """A temporary path with the same name. It replaces `path` if the block succeeds, and is removed if not."""
+    require_writable(path)
+    try:
+        if _is_device(path):
+            yield path
+            return
+        target = path.resolve()  # A link keeps pointing at its file.
+        # The folder is private, since the new file does not have its final permissions yet.
+        with TemporaryDirectory(prefix=".forestql-", dir=target.parent) as folder:
+            yield (new := Path(folder) / path.name)
+            make_ready(new, target)
+            new.replace(target)
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+
+
+def make_ready(new: Path, old: Path) -> None:
+    """Put a file's bytes on disk, and give it the readers of the file that it is to replace."""
+    with new.open("r+b") as file:
+        os.fsync(file.fileno())
+    if old.exists():
+        shutil.copymode(old, new)
+        if (group := old.stat().st_gid) != new.stat().st_gid:
+            try:
+                shutil.chown(new, group=group)
+            except PermissionError:  # Then those rights must not pass to the writer's own group.
+                new.chmod(new.stat().st_mode & ~0o070)
+
+
+def _is_device(path: Path) -> bool:
+    """Such as a pipe or /dev/null, which has no contents to keep and must not be renamed over."""
+    return path.exists() and not path.is_file()
+
+
+def _cannot_write(path: Path, error: OSError) -> ForestQLError:
+    return ForestQLError(f"Cannot write {path}: {error.strerror or error}.")
