@@ -1,5 +1,5 @@
--- One category's lines of fql.label_histograms, with an error for a name that is not a category.
--- Grain: one row for each output and label.
+-- One category's rows of fql.label_histograms, with an error for a name that is not a category.
+-- Grain: one row for each output and label that the model tells apart from an unseen one.
 -- Parameters:
 --   model: The model's name.
 --   feature: A category column.

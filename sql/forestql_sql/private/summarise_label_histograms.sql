@@ -1,16 +1,25 @@
 -- Each split's gain, shared evenly among the labels on its higher side as `towards`, and again among those on its
--- lower side as `away`. A gap takes a share only where it is alone on its side: elsewhere it may merely be
+-- lower side as `away`. A missing value takes a share only where it is alone on its side: elsewhere it may merely be
 -- following the labels.
 -- Grain: as fql.label_histograms.
 
 create or replace macro fql_private.summarise_label_histograms(model) as table
-    with fql_sides as materialized (
+    with fql_labels as materialized (
+        select
+            l.feature,
+            l.code,
+            l.label
+        from fql_private.distinguished_labels as l
+        where l.model = model
+    ),
+
+    fql_sides as materialized (
         select
             n.feature,
             n.gain,
             n.tree,
             unnest([n.left_node, n.right_node]) as node,
-            unnest([n.missing_side = 'left', n.missing_side = 'right']) as has_gap,
+            unnest([n.missing_side = 'left', n.missing_side = 'right']) as has_missing,
             n.node as split
         from fql.nodes as n
         where n.model = model and n.split_kind = 'category'
@@ -36,7 +45,7 @@ create or replace macro fql_private.summarise_label_histograms(model) as table
             sum(d.gain) filter (where d.direction < 0) / size as away
         from fql_directions as d
         inner join fql_private.label_sets as s on s.model = model and d.tree = s.tree and d.node = s.node
-        where d.has_gap or bit_count(s.labels) > 0
+        where d.has_missing or bit_count(s.labels) > 0
         group by d.feature, d.output, s.labels
     ),
 
@@ -48,7 +57,7 @@ create or replace macro fql_private.summarise_label_histograms(model) as table
             s.towards,
             s.away
         from fql_sets as s
-        inner join fql.labels as l on l.model = model and s.feature = l.feature
+        inner join fql_labels as l on s.feature = l.feature
         where fql_private.has_label(s.labels, l.code)
         union all by name
         select s.* exclude (labels, size) from fql_sets as s
@@ -58,9 +67,8 @@ create or replace macro fql_private.summarise_label_histograms(model) as table
             l.feature,
             o.output,
             l.label
-        from fql.labels as l
-        inner join fql.outputs as o on l.model = o.model
-        where l.model = model
+        from fql_labels as l
+        inner join fql.outputs as o on o.model = model
     )
 
     select

@@ -1,4 +1,5 @@
 -- The labels that reach each leaf, for the categories in fql.paths.
+-- It can be very long, so it is published only on request.
 -- Grain: one row for each model, tree, leaf, category on the way to it and label that gets through.
 -- Columns:
 --   model: The model's name.

@@ -1,4 +1,5 @@
 -- Where labels go at each split on a category. A label that a split higher up has sent elsewhere is not listed.
+-- It can be very long, so it is published only on request.
 -- Grain: one row for each model, tree, split on a category and label that can reach it.
 -- Columns:
 --   model: The model's name.
