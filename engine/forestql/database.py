@@ -88,7 +88,7 @@ class Database:
         if isinstance(model, str | os.PathLike):
             model = files.load_model(Path(model), trust_pickle=trust_pickle)
         ensemble = options.apply(import_model(model, missing), feature_names, target_names, positive)
-        self._models.add(name, ensemble, replace=replace)
+        self._models.add(name, ensemble, replace=replace, rows=rows)
         return self[name]
 
     def fit(
@@ -118,7 +118,7 @@ class Database:
             self._models.require_free(name, replace=replace)
             source, threads = open_source(rows, self._session, Expected([target])), self._session.threads
             fit = fit_forest(source, target, names_of(drop), task, trees=trees, seed=seed, threads=threads)
-            self._models.add(name, options.apply(fit.ensemble, None, None, positive), replace=replace)
+            self._models.add(name, options.apply(fit.ensemble, None, None, positive), replace=replace, is_own=True)
         added = self._session.frame("select model, task, n_trees, n_features from fql.models where model = ?", name)
         return added.assign(**fit.summary)
 

@@ -15,19 +15,19 @@ from forestql.rows.values import Column
 
 # What compile_model reads of each table, and the order that it needs the lines in.
 NEEDED = {
-    "fql.models": ("*", "model"),
-    "fql.outputs": ("*", "position"),
-    "fql.features": ("*", "position"),
-    "fql.labels": ("*", "feature, code"),
-    "fql.trees": ("*", "tree"),
+    "fql.models": ("*", "model asc"),
+    "fql.outputs": ("*", "position asc"),
+    "fql.features": ("*", "position asc"),
+    "fql.labels": ("*", "feature asc, code asc"),
+    "fql.trees": ("*", "tree asc"),
     "fql.nodes": (
         "tree, node, feature_position, boundary, left_node, right_node, cover, "
         "missing_side, coalesce(unseen_side, placeholder_side) as special_side",
-        "tree, node",
+        "tree asc, node asc",
     ),
-    "fql.node_values": ("tree, node, value", "tree, node, output_position"),
-    "fql_private.label_sets": ("tree, node, labels::blob as labels", "tree, node"),
-    "fql_private.float_splits": ("tree, node, boundary, missing_side, placeholder_side as special_side", "tree, node"),
+    "fql.node_values": ("tree, node, value", "tree asc, node asc, output_position asc"),
+    "fql_private.label_sets": ("tree, node, labels::blob as labels", "tree asc, node asc"),
+    "fql_private.float_splits": ("tree, node, boundary, missing_side, placeholder_side as special_side", "tree asc, node asc"),
 }
 
 
@@ -94,7 +94,7 @@ class CompiledModel:
 def compile_model(tables: dict[str, pa.Table]) -> CompiledModel:
     """Users can edit a store, so every index that a kernel will follow is checked here."""
     info, nodes = tables["fql.models"].to_pylist()[0], tables["fql.nodes"]
-    columns = _columns(tables["fql.features"], tables["fql.labels"])
+    columns = _columns(info, tables["fql.features"], tables["fql.labels"])
     require(len(columns) == info["n_features"] and len(nodes) == info["n_nodes"], "lines are missing")
     ids = _ids(nodes, "node")
     require((np.diff(ids) > 0).all(), "a node is listed twice")
@@ -156,7 +156,7 @@ def _rows_of(ids: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return np.where(wanted == -1, -1, rows)
 
 
-def _columns(features: pa.Table, labels: pa.Table) -> list[Column]:
+def _columns(info: dict[str, Any], features: pa.Table, labels: pa.Table) -> list[Column]:
     owner = labels["feature"].cast(pa.string())
 
     def column(line: dict[str, Any]) -> Column:
@@ -172,6 +172,11 @@ def _columns(features: pa.Table, labels: pa.Table) -> list[Column]:
             text_labels=bool(line["text_labels"]),
             scaler=line["scaler"],
             allows_float32=line["allows_float32"],
+            allows_none=line["allows_none"],
+            value_type=line["value_type"],
+            time_unit=line["time_unit"],
+            absent_is_missing=info["absent_is_missing"],
+            rounds_integer_arrays=info["rounds_integer_arrays"],
         )
 
     return [column(line) for line in features.to_pylist()]

@@ -1,46 +1,13 @@
-"""The check of an imported model against its library, on rows made to sit on its boundaries."""
-
-import warnings
+"""Made-up rows that sit on a model's boundaries, for checking it against its library."""
 
 import numpy as np
 import pyarrow as pa
 
-from forestql.errors import ForestQLError
-from forestql.model.compiled import CompiledModel
 from forestql.model.doubles import FLOAT32_MAX
 from forestql.model.form import Ensemble, Feature
-from forestql.model.inputs import input_frame
+from forestql.rows.values import KEYED_TYPES
 
 PROBES = 600
-
-
-def check_against_library(ensemble: Ensemble, values: np.ndarray, model: CompiledModel) -> None:
-    if detail := _disagreement(ensemble, values, model):
-        raise ForestQLError(
-            f"This {ensemble.estimator} was not added: its trees, as imported, predict differently from "
-            f"{ensemble.library} {ensemble.library_version} ({detail}). It has a setting or an overridden method "
-            "that forestql does not know."
-        )
-
-
-def follows_float32(ensemble: Ensemble, values: np.ndarray, model: CompiledModel) -> bool:
-    """Whether the model agrees with its library when the numbers are float32, too."""
-    scaled = tuple(position for position, column in enumerate(model.columns) if column.scaler)
-    return not scaled or not _disagreement(ensemble, values.astype("f4").astype(float), model.given_floats(scaled))
-
-
-def _disagreement(ensemble: Ensemble, values: np.ndarray, model: CompiledModel) -> str | None:
-    frame = input_frame(ensemble.features, ensemble.n_inputs, values, floats=bool(model.floats))
-    with warnings.catch_warnings(action="ignore"):  # Of the unseen labels and gaps that probes are made of.
-        expected = ensemble.predict(ensemble.native(frame))
-    found = model.link(model.scores(values))
-    expected = np.asarray(expected, float).reshape(len(found), -1)
-    if expected.shape != found.shape:
-        return f"{found.shape[1]} outputs against {expected.shape[1]}"
-    wrong = ~(np.abs(found - expected) <= ensemble.tolerance * max(1.0, np.abs(expected).max()))
-    if wrong.any():
-        return f"{found[wrong][0]} against {expected[wrong][0]}, on {wrong.any(axis=1).sum()} of {len(found)} rows"
-    return None
 
 
 def probe_values(ensemble: Ensemble, paths: pa.Table, count: int = PROBES) -> np.ndarray:
@@ -74,7 +41,8 @@ def probe_values(ensemble: Ensemble, paths: pa.Table, count: int = PROBES) -> np
 
 def _draw(feature: Feature, cuts: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
     if feature.labels is not None:
-        codes = len(feature.labels) + feature.allows_unseen
+        # The made-up unseen label need not look like a date or a band, which the reader would refuse.
+        codes = len(feature.labels) + (feature.allows_unseen and feature.value_type not in KEYED_TYPES)
         return random.integers(codes, size=count).astype(float) if codes else np.full(count, np.nan)
     drawn = random.choice(cuts, count) if len(cuts) else np.full(count, feature.typical)
     return np.where(random.random(count) < 0.5, drawn, np.nextafter(drawn, np.inf))

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from forestql import limits
 from forestql.errors import ForestQLError, listed
 from forestql.kernels.structure import fill_inner_values, last_turns, leaf_paths
-from forestql.model.form import BASELINE, Ensemble, Feature, Nodes, has_numeric_labels, label_text
+from forestql.model.form import BASELINE, Ensemble, Feature, Nodes
+from forestql.model.labels import has_numeric_labels, label_texts
 from forestql.model.shape import Shape, checked_shape, require
 from forestql.rows.names import folded
 from forestql.rows.values import label_numbers
@@ -48,12 +49,12 @@ def _check_names(ensemble: Ensemble) -> None:
     if clashes := _clashing(names, [folded(name) for name in names]):
         raise ForestQLError(
             f"The features {listed(clashes)} differ only in case, spaces or underscores, if at all, so a table could "
-            "not tell them apart. Rename them with feature_names=."
+            "not tell them apart. Give them other names, with feature_names= and in the rows."
         )
     if clashes := _clashing(ensemble.output_names, ensemble.output_names):
         raise ForestQLError(f"The outputs {listed(clashes)} share a name.")
     for feature in ensemble.features:
-        texts = [label_text(label) for label in feature.labels or ()]
+        texts = label_texts(feature.labels or ())
         limits.enforce("labels in a column", len(texts))
         if clashes := _clashing(texts, texts):
             raise ForestQLError(f"Labels of {feature.name!r} are written alike: {listed(clashes)}.")
@@ -124,7 +125,7 @@ def _features(features: list[Feature]) -> pa.Table:
             "placeholder_low": low,
             "placeholder_high": high,
             "scaler": feature.scaler,
-            "value_type": feature.value_type or ("number" if is_number else "text"),
+            "value_type": feature.value_type,
             "time_unit": feature.time_unit,
         }
 
@@ -134,7 +135,7 @@ def _features(features: list[Feature]) -> pa.Table:
 def _labels(features: list[Feature]) -> pa.Table:
     counts = [len(feature.labels or ()) for feature in features]
     owner = np.repeat(np.arange(len(features)), counts)
-    texts = pa.array([label_text(label) for feature in features for label in feature.labels or ()], pa.string())
+    texts = pa.array([text for feature in features for text in label_texts(feature.labels or ())], pa.string())
     return pa.table(
         {
             "feature": _named(owner, [feature.name for feature in features]),

@@ -1,7 +1,8 @@
 """Rows bound to a model, a chunk at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,8 @@ import pyarrow.compute as pc
 
 from forestql.errors import ForestQLError
 from forestql.rows.floats import scaled_as_floats
-from forestql.rows.names import locate
+from forestql.rows.names import folded, locate
+from forestql.rows.original import OriginalType
 from forestql.rows.source import Source
 from forestql.rows.untyped import Notation
 from forestql.rows.values import Column, Values, read_values, without_nan
@@ -20,6 +22,7 @@ class Chunk:
     keys: pa.Array
     features: list[Values]
     extras: dict[str, pa.Array]  # The other columns that were asked for, by the names that were given.
+    original_types: dict[str, OriginalType] = field(default_factory=dict)  # As in BoundRows.
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -47,10 +50,21 @@ class BoundRows:
         self._index = source.index if keyed and key is None else None
         names = names_for(source, columns, n_inputs)
         self._places = locate([column.name for column in columns], names)
+        for column, place in zip(columns, self._places, strict=True):
+            if not column.allows_none and source.holds_none(place):
+                raise ForestQLError(
+                    f"Column {column.name!r} has None, which this model does not read as a missing value, as it does "
+                    "NaN. Replace None with NaN."
+                )
         self._places += locate(self._extras, names) + locate([] if key is None else [key], names, "key column")
         self.n_read = 0
         # As in fql.runs.
         self.key_name = (source.index_name if key is None else names[self._places[-1]]) if keyed else None
+        # By their names in results, the key and extras that are read as text but have another type.
+        places: dict[str, int | None] = dict(zip(self._extras, self._places[len(columns) :], strict=False))
+        if keyed:
+            places |= dict.fromkeys(["row_key", "similar_key"], None if key is None else self._places[-1])
+        self.original_types = {name: found for name in places if (found := source.original_type(places[name]))}
 
     def chunks(self, size: int | None = None) -> Iterator[Chunk]:
         """At least one chunk; all rows in one if there is no size. Keys are checked before the last is given."""
@@ -75,7 +89,8 @@ class BoundRows:
                 keys.append(pa.concat_arrays([own]))  # A copy, or it would keep its whole batch in memory.
                 if is_last:
                     _check_keys(pa.chunked_array(keys), self._key)
-            yield Chunk(own, list(map(read_values, self._columns, arrays)), dict(zip(self._extras, rest, strict=True)))
+            extras = dict(zip(self._extras, rest, strict=True))
+            yield Chunk(own, list(map(read_values, self._columns, arrays)), extras, self.original_types)
 
     def floats(self) -> tuple[int, ...]:
         """The features that a Pipeline would scale in float32."""
@@ -89,9 +104,19 @@ class BoundRows:
         return [notation.type_of(texts, is_key=place == len(self._extras)) for place, texts in enumerate(rest)]
 
 
-def names_for(source: Source, columns: Sequence[Column], n_inputs: int) -> list[str]:
-    """The source's own column names, or an array's by position."""
-    if source.names:
+class Input(Protocol):
+    """A feature, before or after its model is stored."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def input_position(self) -> int: ...
+
+
+def names_for(source: Source, columns: Sequence[Input], n_inputs: int) -> list[str]:
+    """The source's own column names, or the model's by position where names cannot be what binds them."""
+    if source.names and not _binds_by_position(source, source.names, columns):
         return source.names
     if (width := source.width) == len(columns):
         return [column.name for column in columns]
@@ -99,6 +124,13 @@ def names_for(source: Source, columns: Sequence[Column], n_inputs: int) -> list[
         raise ForestQLError(f"The rows have {width} columns with no names, but the model takes {n_inputs}.")
     names = {column.input_position: column.name for column in columns}
     return [names.get(position, "") for position in range(width)]
+
+
+def _binds_by_position(source: Source, names: list[str], columns: Sequence[Input]) -> bool:
+    """scikit-learn keeps no names that are not text, such as integers or tuples. Other libraries keep them as text."""
+    if source.has_text_names or set(map(folded, names)) & {folded(column.name) for column in columns}:
+        return False
+    return source.is_numbered or all(column.name == f"x{column.input_position}" for column in columns)
 
 
 def _regrouped(tables: Iterable[pa.Table], size: int | None) -> Iterator[tuple[pa.Table, bool]]:

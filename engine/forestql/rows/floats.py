@@ -10,7 +10,10 @@ from forestql.rows.values import Column
 # A scaler takes its columns as one array, which is float32 if one of them is and the rest fit in it.
 # pandas' nullable types, such as Float32, are not among these: scikit-learn reads them as doubles.
 FLOAT = {"float32", "float"}
-NARROW = FLOAT | {"int8", "int16", "uint8", "uint16", "bool", "tinyint", "smallint", "utinyint", "usmallint", "boolean"}
+HALF = {"float16", "halffloat"}
+BYTES = {"int8", "uint8", "bool", "tinyint", "utinyint", "boolean"}
+SHORTS = {"int16", "uint16", "smallint", "usmallint"}
+NARROW = FLOAT | HALF | BYTES | SHORTS
 
 
 def scaled_as_floats(source: Source, columns: Sequence[Column], places: Sequence[int]) -> tuple[int, ...]:
@@ -21,7 +24,13 @@ def scaled_as_floats(source: Source, columns: Sequence[Column], places: Sequence
     types, taken = source.types(), defaultdict(set)
     for position in scaled:
         taken[columns[position].scaler].add(types[places[position]])
-    scalers = {scaler for scaler, kinds in taken.items() if kinds & FLOAT and kinds <= NARROW}
+    for position in scaled:
+        if types[places[position]] in HALF and taken[columns[position].scaler] <= HALF | BYTES:
+            raise ForestQLError(
+                f"Column {columns[position].name!r} is float16, whose rounding in this Pipeline's scaler forestql "
+                "cannot follow. Cast it to float32 or double, for the Pipeline too."
+            )
+    scalers = {scaler for scaler, kinds in taken.items() if kinds & (FLOAT | HALF) and kinds <= NARROW}
     floats = tuple(position for position in scaled if columns[position].scaler in scalers)
     if floats and not columns[floats[0]].allows_float32:
         raise ForestQLError(

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from itertools import chain
+from typing import Any, Self
 
 import duckdb
+import pandas as pd
 import pyarrow as pa
 
 from forestql.errors import ForestQLError
+from forestql.rows.original import OriginalType, of_sql_type
 from forestql.rows.untyped import Notation
-from forestql.rows.values import Column, without_nan
+from forestql.rows.values import Column, is_text, without_nan
 from forestql.store.session import plain_errors
 
 BATCH_ROWS = 65_536
@@ -17,14 +20,21 @@ BATCH_ROWS = 65_536
 
 @dataclass(frozen=True)
 class Expected:
-    """What the reader of a file is looking for."""
+    """What a reader is looking for, and how the model takes what it finds."""
 
     names: Sequence[str] = ()
     numbers: Sequence[str] | None = None  # Those known to hold numbers; None if any may.
+    absent_is_missing: bool = False  # These two are as in fql.models.
+    rounds_integer_arrays: bool = False
 
     @classmethod
     def of(cls, columns: Sequence[Column]) -> Self:
-        return cls([each.name for each in columns], [each.name for each in columns if each.labels is None])
+        return cls(
+            [each.name for each in columns],
+            [each.name for each in columns if each.labels is None],
+            any(each.absent_is_missing for each in columns),
+            any(each.rounds_integer_arrays for each in columns),
+        )
 
 
 @dataclass
@@ -40,6 +50,11 @@ class Source:
     notation: Notation | None = None  # For a file with no types, whose every column is read as text.
     table: tuple[str, ...] | None = None  # Its catalog, schema and name, if it is a table or view.
     types: Callable[[], list[str]] = list  # As pandas, DuckDB or Arrow names them; none for a file of text.
+    # For a column that is read as text only to get through Arrow. None stands for the index.
+    original_type: Callable[[int | None], OriginalType | None] = lambda _: None
+    holds_none: Callable[[int], bool] = lambda _: False  # Whether a column has Python's None, and not only NaN.
+    is_numbered: bool = False  # Whether its names are just 0, 1, 2, as pandas names an array's columns.
+    has_text_names: bool = True
 
     def whole(self, places: Sequence[int], features: Sequence[Column | None]) -> pa.Table:
         """All rows, for SQL to read. Text from a file is typed by its feature, if it is one."""
@@ -50,9 +65,14 @@ class Source:
 
 
 def from_relation(relation: duckdb.DuckDBPyRelation, description: str) -> Source:
+    originals = [of_sql_type("json" if str(each) == "JSON" else each.id, str(each)) for each in relation.types]
+
     def read(places: Sequence[int]) -> Iterator[pa.Table]:
         with plain_errors():
-            columns = ", ".join(f'#{place + 1} as "{number}"' for number, place in enumerate(places))
+            columns = ", ".join(
+                f'#{place + 1}{"::varchar" if originals[place] else ""} as "{number}"'
+                for number, place in enumerate(places)
+            )
             yield from tables_of(relation.select(columns).to_arrow_reader(BATCH_ROWS), description)
 
     return Source(
@@ -61,6 +81,7 @@ def from_relation(relation: duckdb.DuckDBPyRelation, description: str) -> Source
         len(relation.columns),
         read,
         types=lambda: [each.id for each in relation.types],
+        original_type=lambda place: None if place is None else originals[place],
     )
 
 
@@ -74,9 +95,26 @@ def from_stream(reader: pa.RecordBatchReader, description: str) -> Source:
 
 
 def tables_of(reader: pa.RecordBatchReader, description: str) -> Iterator[pa.Table]:
-    yield reader.schema.empty_table()
     try:
-        for batch in reader:
-            yield pa.Table.from_batches([batch])
+        for batch in chain([pa.RecordBatch.from_pylist([], reader.schema)], reader):
+            yield pa.table(list(map(plain, batch.columns)), batch.schema.names)
     except (OSError, pa.ArrowException) as error:
         raise ForestQLError(f"Cannot read {description}: {error}") from error
+
+
+def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Without the types that DuckDB misreads or crashes on, and that Arrow's own functions refuse."""
+    kind = column.type
+    if isinstance(column, pa.ChunkedArray):
+        return pa.chunked_array(list(map(plain, column.chunks or [pa.array([], kind)])))
+    if pa.types.is_dictionary(kind) and not is_text(kind.value_type):
+        return plain(column.dictionary).take(column.indices)
+    if kind == pa.bool8():
+        return column.storage.cast(pa.bool_())
+    if isinstance(kind, pa.BaseExtensionType):  # Such as UUIDs, or pandas' periods and bands.
+        return pa.array([None if pd.isna(each) else str(each) for each in _python_values(column)], pa.string())
+    return column
+
+
+def _python_values(column: pa.ExtensionArray) -> Iterable[Any]:
+    return column.to_pandas() if column.type.extension_name.startswith("pandas.") else column.to_pylist()

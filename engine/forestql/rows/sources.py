@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,80 +13,42 @@ import pyarrow as pa
 from forestql.errors import ForestQLError
 from forestql.rows.file import File
 from forestql.rows.files import open_file
+from forestql.rows.frames import as_column, from_numpy, from_pandas, from_sparse
 from forestql.rows.source import Expected, Source, from_relation, from_stream
 from forestql.store.quoting import identifier
 from forestql.store.session import Session, plain_errors
 
+__all__ = ["as_column", "find_table", "open_source"]
+
 
 def open_source(rows: Any, session: Session, expected: Expected | None = None) -> Source:
+    expected = expected or Expected()
     if isinstance(rows, pd.Series):
         rows = rows.to_frame().T.infer_objects()
     if isinstance(rows, pd.DataFrame):
-        return _from_pandas(rows)
+        return from_pandas(rows)
     if isinstance(rows, np.ndarray):
-        return _from_numpy(rows)
+        return from_numpy(rows, expected)
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(rows):
+        return from_sparse(rows, expected)
     if isinstance(rows, duckdb.DuckDBPyRelation):
         return from_relation(rows, "relation")
     if isinstance(rows, str) and (table := find_table(rows, session)):
         with plain_errors():
             return replace(from_relation(session.connection.sql(f"from {identifier(*table)}"), rows), table=table)
     if isinstance(rows, str | os.PathLike | File):
-        return open_file(rows if isinstance(rows, File) else File(rows), expected or Expected(), session.connection)
+        return open_file(rows if isinstance(rows, File) else File(rows), expected, session.connection)
     if "polars" in sys.modules and isinstance(rows, sys.modules["polars"].LazyFrame):
         rows = rows.collect()
     if hasattr(rows, "__arrow_c_stream__"):
-        return from_stream(pa.RecordBatchReader.from_stream(rows), type(rows).__name__)
+        source = from_stream(pa.RecordBatchReader.from_stream(rows), type(rows).__name__)
+        if hasattr(rows, "shape"):  # scikit-learn reads polars frames and Arrow tables as doubles, whatever they hold.
+            source.types = lambda: ["double"] * source.width
+        return source
     raise ForestQLError(
         f"Cannot read rows from a {type(rows).__name__}. Pass a pandas or polars frame, an Arrow table or stream, "
-        "a numpy array, a DuckDB relation, a table's name or a file's path."
+        "a NumPy array, a SciPy sparse matrix, a DuckDB relation, a table's name or a file's path."
     )
-
-
-def as_column(values: Any) -> pa.ChunkedArray:
-    """Any list or array of values."""
-    series = pd.Series(values if hasattr(values, "dtype") and not hasattr(values, "to_arrow") else list(values))
-    column = pa.table([_to_arrow(series)], ["values"])[0]
-    return column.cast(pa.float64()) if pa.types.is_null(column.type) else column
-
-
-def _from_pandas(frame: pd.DataFrame) -> Source:
-    def read(places: Sequence[int]) -> list[pa.Table]:
-        columns = list(frame._iter_column_arrays())  # Making a Series of each takes longer than explaining a row.
-        return [pa.table([_to_arrow(columns[place]) for place in places], [str(place) for place in places])]
-
-    def index() -> pa.Array:
-        if isinstance(frame.index, pd.MultiIndex):
-            raise ForestQLError("A MultiIndex cannot be the key. Name a column with key=, or call reset_index().")
-        return _to_arrow(frame.index)
-
-    unnamed = frame.columns.tolist() == list(range(frame.shape[1]))
-    names = None if unnamed else [str(name) for name in frame.columns.tolist()]
-    source = Source("DataFrame", names, frame.shape[1], read, len(frame), index)
-    source.types = lambda: [each.name for each in frame.dtypes]
-    if frame.index.name is not None:
-        source.index_name = str(frame.index.name)
-    elif not frame.index.equals(pd.RangeIndex(len(frame))):
-        source.index_name = "(index)"
-    return source
-
-
-def _to_arrow(column: Any) -> pa.Array:
-    if column.dtype == np.float64:  # NaN is a gap as it stands, so the column needs no copy.
-        return pa.array(np.asarray(column))
-    try:
-        return pa.array(
-            pd.Series(column, dtype=column.dtype, copy=False) if column.dtype.kind in "mM" else column, from_pandas=True
-        )
-    except (pa.ArrowException, OverflowError):  # Python objects of several types, which only text can hold.
-        return pa.array(pd.array(column, dtype="string"))
-
-
-def _from_numpy(array: np.ndarray) -> Source:
-    if array.ndim not in (1, 2):
-        raise ForestQLError(f"An array of rows must have two dimensions, not {array.ndim}.")
-    source = _from_pandas(pd.DataFrame(array if array.dtype.names else np.atleast_2d(array)).infer_objects())
-    source.description = "ndarray"
-    return source
 
 
 def find_table(name: str, session: Session) -> tuple[str, ...] | None:
@@ -95,16 +56,20 @@ def find_table(name: str, session: Session) -> tuple[str, ...] | None:
     with plain_errors():
         found = session.connection.execute(
             """
-            select table_catalog, table_schema, table_name
+            select table_catalog, table_schema, table_name, [
+                concat_ws('.', table_catalog, table_schema, table_name),
+                case when table_schema = 'main' then table_catalog || '.' || table_name end,
+                case when in_search_path(table_catalog, 'main') then table_schema || '.' || table_name end,
+                case when in_search_path(table_catalog, table_schema) then table_name end
+            ]
             from information_schema.tables
-            where lower($1) in (
-                lower(concat_ws('.', table_catalog, table_schema, table_name)),
-                case when table_schema = 'main' then lower(table_catalog || '.' || table_name) end,
-                case when in_search_path(table_catalog, 'main') then lower(table_schema || '.' || table_name) end,
-                case when in_search_path(table_catalog, table_schema) then lower(table_name) end
-            )
-            order by table_catalog <> 'temp', table_catalog <> current_database(), table_schema <> current_schema()
+            where ends_with(lower(?), lower(table_name))
+            order by
+                table_catalog = 'temp' desc,
+                table_catalog = current_database() desc,
+                table_schema = current_schema() desc
             """,
             [name],
         ).fetchall()
-    return found[0] if found else None
+    wanted = name.encode().lower()  # DuckDB ignores case in ASCII only, as bytes do.
+    return next((row[:3] for row in found if wanted in (each.encode().lower() for each in row[3] if each)), None)

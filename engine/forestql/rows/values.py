@@ -1,16 +1,19 @@
 """A column of any type as the doubles that kernels take. fql_private.cells is the same in SQL."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from typing import NamedTuple
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from forestql.errors import ForestQLError
-from forestql.store.opening import open_memory
+from forestql.rows.spelling import evaluate, spellings
+from forestql.store.quoting import literal
+
+# Labels of these types match by fql_private.label_key, and any other kind of value is refused.
+KEYED_TYPES = {"timestamp", "timestamptz", "period", "duration", "interval"}
 
 
 @dataclass(frozen=True)
@@ -27,15 +30,29 @@ class Column:
     text_labels: bool
     scaler: int | None
     allows_float32: bool
+    allows_none: bool
+    value_type: str
+    time_unit: str | None
+    absent_is_missing: bool  # These two are the model's, as in fql.models.
+    rounds_integer_arrays: bool
+
+    @cached_property
+    def label_keys(self) -> pa.Array:
+        return _label_keys(self.labels, self.value_type)
 
 
 class Values(NamedTuple):
-    numbers: np.ndarray  # NaN for a gap. For a category, the label's code, or the count of labels if unseen.
+    numbers: np.ndarray  # NaN if missing. For a category, the label's code, or the count of labels if unseen.
     texts: pa.DictionaryArray | None  # For a category, each row's label.
 
 
 def read_values(column: Column, array: pa.ChunkedArray) -> Values:
-    values = _read_numbers(column, array) if column.labels is None else _read_labels(column, column.labels, array)
+    if pa.types.is_nested(array.type):
+        raise ForestQLError(f"Column {column.name!r} holds {array.type}. A feature needs one plain value per row.")
+    if column.labels is not None:
+        values = _read_labels(column, column.labels, array)
+    else:
+        values = Values(as_numbers(column.name, array, column.time_unit), None)
     if not column.allows_missing and np.isnan(values.numbers).any():
         raise ForestQLError(f"Column {column.name!r} has a gap, which this model does not accept. Fill it in.")
     return values
@@ -45,22 +62,13 @@ def is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
 
 
+def is_time(kind: pa.DataType) -> bool:
+    return pa.types.is_timestamp(kind) or pa.types.is_date(kind)
+
+
 def without_nan(array: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """With NULL for NaN, which SQL would take for a number."""
     return pc.if_else(pc.is_nan(array), None, array) if pa.types.is_floating(array.type) else array
-
-
-def spellings(array: pa.Array | pa.ChunkedArray) -> pa.Table:
-    """Each value's text, number, and number where yes and no count too, exactly as SQL would cast it."""
-    with _scratch().cursor() as cursor:
-        return (
-            cursor.from_arrow(pa.table({"cell": array}))
-            .select(
-                "cell::varchar as text, try_cast(cell as double) as number, "
-                "coalesce(try_cast(cell as double), try_cast(cell::varchar as boolean)::double) as label_number"
-            )
-            .to_arrow_table()
-        )
 
 
 def label_numbers(texts: pa.Array, owner: np.ndarray) -> np.ndarray:
@@ -70,55 +78,41 @@ def label_numbers(texts: pa.Array, owner: np.ndarray) -> np.ndarray:
     return np.where((counts[group.ravel()] == 1) & (np.abs(numbers) < 2**53), numbers, np.nan)
 
 
-def as_numbers(name: str, array: pa.ChunkedArray) -> np.ndarray:
-    """Doubles, with NaN for a gap."""
+def as_numbers(name: str, array: pa.ChunkedArray, time_unit: str | None = None) -> np.ndarray:
+    """Doubles, with NaN for a missing value. Given a time_unit, dates and timestamps are counted in it."""
     kind = array.type
     if kind == pa.float64():
         return array.to_numpy()
     if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         return array.cast(pa.float64(), safe=False).to_numpy()
-    cast = spellings(array)
-    _require_read(name, cast["text"], cast["number"])
+    if time_unit is None:
+        number = "try_cast(cell as double)"
+    else:
+        microseconds = "epoch_us(cell)" if is_time(kind) else "fql_private.parse_time(cell::varchar)"
+        number = f"coalesce(try_cast(cell as double), fql_private.time_count({microseconds}, {literal(time_unit)}))"
+    cast = evaluate(f"{number} as number, case when number is null then cell::varchar end as unread", cell=array)
+    if len(unread := cast["unread"].drop_null()):
+        if time_unit is None and is_time(kind):
+            raise ForestQLError(
+                f"Column {name!r} must hold numbers, but has {unread[0].as_py()!r}. If the model was fitted on dates, "
+                "add it again with rows=, so that forestql can tell how it counts them."
+            )
+        raise _wrong_kind(name, "numbers" if time_unit is None else "dates written like 2024-01-31", unread)
     return cast["number"].to_numpy()
 
 
-def _require_read(name: str, texts: pa.ChunkedArray, numbers: pa.ChunkedArray) -> None:
-    if len(unread := texts.filter(pc.and_(texts.is_valid(), numbers.is_null()))):
-        raise ForestQLError(f"Column {name!r} must hold numbers, but has {unread[0].as_py()!r}.")
-
-
-@cache
-def _scratch() -> duckdb.DuckDBPyConnection:
-    return open_memory()
-
-
-def _read_numbers(column: Column, array: pa.ChunkedArray) -> Values:
-    return Values(as_numbers(column.name, array), None)
+def _wrong_kind(name: str, wanted: str, found: pa.Array | pa.ChunkedArray) -> ForestQLError:
+    return ForestQLError(f"Column {name!r} must hold {wanted}, but has {found[0].as_py()!r}.")
 
 
 def _read_labels(column: Column, labels: pa.Array, array: pa.ChunkedArray) -> Values:
-    """Each distinct value is matched once: by its text, or else, unless both sides are text, by its number."""
-    # A column of nothing but gaps has no type of its own.
+    """Each distinct value is matched once."""
+    # A column of nothing but missing values has no type of its own.
     encoded = pc.dictionary_encode(array.cast(pa.string()) if array.type == pa.null() else array).combine_chunks()
-    distinct = encoded.dictionary
-    if is_text(distinct.type) and column.text_labels:
-        texts = distinct.cast(pa.string())
-        codes = pc.index_in(texts, labels)
-    else:
-        cast = spellings(distinct)
-        gap = pc.fill_null(pc.is_nan(cast["number"]), False)
-        texts = pc.if_else(gap, None, cast["text"]).combine_chunks().cast(pa.string())
-        by_number = pc.index_in(pc.add(cast["label_number"], 0.0), column.label_numbers, skip_nulls=True)
-        codes = pc.coalesce(pc.index_in(texts, labels), by_number.combine_chunks())
-        if not column.text_labels:  # Else words would pass quietly as unseen codes.
-            _require_read(
-                column.name,
-                cast["text"].filter(codes.is_null()),
-                cast["label_number"].filter(codes.is_null()),
-            )
+    texts, codes = _match(column, labels, encoded.dictionary)
     # One more entry, for NULL.
     known = np.append(np.where(texts.is_valid(), pc.fill_null(codes, len(labels)), np.nan), np.nan)
-    entry = pc.fill_null(encoded.indices.cast(pa.int32()), len(distinct)).to_numpy()
+    entry = pc.fill_null(encoded.indices.cast(pa.int32()), len(texts)).to_numpy()
     numbers = known[entry]
     if not column.allows_unseen and len(unseen := np.flatnonzero(numbers == len(labels))):
         raise ForestQLError(
@@ -127,3 +121,37 @@ def _read_labels(column: Column, labels: pa.Array, array: pa.ChunkedArray) -> Va
         )
     shown = pc.fill_null(pc.coalesce(labels.take(codes), texts), "")
     return Values(numbers, pa.DictionaryArray.from_arrays(entry, shown, mask=np.isnan(numbers), safe=False))
+
+
+def _match(column: Column, labels: pa.Array, distinct: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Each value's text (NULL if it is missing) and its label's code (NULL if it has none)."""
+    if is_text(distinct.type) and column.text_labels:
+        texts, numbers = distinct.cast(pa.string()), None  # Text matches text as it stands.
+    else:
+        cast = spellings(distinct)
+        is_missing = pc.fill_null(pc.is_nan(cast["number"]), False)
+        texts = pc.if_else(is_missing, None, cast["text"]).combine_chunks().cast(pa.string())
+        numbers = pc.add(cast["label_number"], 0.0).combine_chunks()  # Adding 0.0 turns -0.0 into 0.0.
+
+    if column.value_type in KEYED_TYPES:
+        keys = _label_keys(texts, column.value_type)
+        if len(others := texts.filter(keys.is_null()).drop_null()):
+            raise _wrong_kind(column.name, f"values like its label {labels[0].as_py()!r}", others)
+        return texts, pc.index_in(keys, column.label_keys)
+
+    codes = pc.index_in(texts, labels)
+    if numbers is None:
+        return texts, codes
+    codes = pc.coalesce(codes, pc.index_in(numbers, column.label_numbers, skip_nulls=True))
+    # Words or fractions would otherwise pass quietly as unseen labels.
+    if not column.text_labels and len(words := texts.filter(pc.and_(codes.is_null(), numbers.is_null())).drop_null()):
+        raise _wrong_kind(column.name, "numbers", words)
+    if column.value_type == "code":
+        is_fraction = pc.and_(codes.is_null(), pc.not_equal(numbers, pc.trunc(numbers)))
+        if len(fractions := texts.filter(is_fraction).drop_null()):
+            raise _wrong_kind(column.name, "category codes, which are whole numbers", fractions)
+    return texts, codes
+
+
+def _label_keys(texts: pa.Array, value_type: str) -> pa.Array:
+    return evaluate(f"fql_private.label_key(written, {literal(value_type)})", written=texts)[0].combine_chunks()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import uuid
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from forestql.errors import ForestQLError
 from forestql.store import schema
@@ -13,6 +13,7 @@ from forestql.store.writing import in_pieces, now
 if TYPE_CHECKING:
     from forestql.model.compiled import CompiledModel
     from forestql.model.form import Ensemble
+    from forestql.model.tables import Tables
 
 
 class Models:
@@ -38,27 +39,32 @@ class Models:
                 f"The store has a model {name!r} already. Choose another name, or pass replace=True (--replace)."
             )
 
-    def add(self, name: str, ensemble: Ensemble, *, replace: bool) -> None:
-        """Write the model, read it back, and keep it only if it then predicts as its library does."""
-        from forestql.model.probing import check_against_library, follows_float32, probe_values
-        from forestql.model.tables import to_tables
+    def add(self, name: str, ensemble: Ensemble, *, replace: bool, rows: Any = None, is_own: bool = False) -> None:
+        """Write the model, read it back, and keep it only if it then predicts as its library does.
 
-        session, tables = self._session, to_tables(ensemble)
+        A model that forestql fitted itself, `is_own`, is never run elsewhere, so its library's quirks do not count.
+        """
+        from forestql.model import verifying
+        from forestql.model.probing import probe_values
+        from forestql.model.tables import to_tables
+        from forestql.model.value_types import with_value_types
+
+        session = self._session
         with session.transaction():
             self.require_free(name, replace=replace)
+            sample = None if rows is None else verifying.Sample(rows, ensemble, session)
+            ensemble = with_value_types(ensemble, sample.times if sample else None)
+            tables = to_tables(ensemble)
             self._delete(name)
-            for table, lines in tables.items():
-                ours: dict[str, object] = {"model": name}
-                if table == "fql.models":
-                    ours |= {"model_id": uuid.uuid4().hex, "added_at": now()}
-                added = ", ".join(f"? as {column}" for column in ours)
-                with session.exposing(fql_new=in_pieces(lines)):
-                    session.run(f"insert into {table} by name select {added}, * from fql_new", *ours.values())
-            probes = probe_values(ensemble, tables["fql.paths"])
-            check_against_library(ensemble, probes, self.compiled(name))
-            if not follows_float32(ensemble, probes, self.compiled(name)):
-                session.run("update fql.features set allows_float32 = scaler is null where model = ?", name)
-                del self._compiled[name]
+            self._insert(name, tables)
+            model, probes = self.compiled(name), probe_values(ensemble, tables["fql.paths"])
+            verifying.check_probes(ensemble, probes, model)
+            if not verifying.follows_float32(ensemble, probes, model):
+                self._restrict(name, "allows_float32 = scaler is null")
+            if not is_own and not verifying.takes_none(ensemble, probes, model):
+                self._restrict(name, "allows_none = text_labels is not true")
+            if sample:
+                sample.check(ensemble, self.compiled(name))
             schema.summarise(session, name)
 
     def remove(self, name: str) -> None:
@@ -80,6 +86,20 @@ class Models:
                 }
                 self._compiled[name] = model_id, compile_model(tables)
             return self._compiled[name][1]
+
+    def _insert(self, name: str, tables: Tables) -> None:
+        for table, rows in tables.items():
+            ours: dict[str, object] = {"model": name}
+            if table == "fql.models":
+                ours |= {"model_id": uuid.uuid4().hex, "added_at": now()}
+            added = ", ".join(f"? as {column}" for column in ours)
+            with self._session.exposing(fql_new=in_pieces(rows)):
+                self._session.run(f"insert into {table} by name select {added}, * from fql_new", *ours.values())
+
+    def _restrict(self, name: str, assignment: str) -> None:
+        """Record input that forestql cannot read as the library does, so that it is refused."""
+        self._session.run(f"update fql.features set {assignment} where model = ?", name)
+        self._compiled.pop(name, None)
 
     def _delete(self, name: str) -> None:
         for table in schema.model_tables():

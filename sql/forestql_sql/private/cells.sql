@@ -14,12 +14,15 @@ create or replace macro fql_private.cells(model, rows, key) as table
             m.n_features,
             m.n_outputs,
             c.place,
+            c.type,
+            l.label as first_label,
             f.kind = 'category' as is_category,
             -- Text is matched to text labels as it stands. Otherwise 1, 1.0 and true are one label.
             is_category and c.type similar to 'VARCHAR|ENUM.*' and f.text_labels as is_literal,
             f.scaler is not null and fql_private.are_floats(list(c.type) over (partition by f.scaler)) as is_float
         from fql.features as f
         inner join fql.models as m on f.model = m.model
+        left join fql.labels as l on f.model = l.model and f.feature = l.feature and l.code = 0
         left join fql_columns as c on fql_private.same_name(f.feature) = c.name
         where f.model = model
     ),
@@ -29,6 +32,8 @@ create or replace macro fql_private.cells(model, rows, key) as table
             b.place,
             l.code,
             l.label,
+            -- Bytes, so that no collation of the caller's can make two labels one.
+            encode(fql_private.label_key(l.label, b.value_type)) as label_key,
             case when not b.is_literal then l.number end as number
         from fql.labels as l
         inner join fql_bound as b on l.feature = b.feature
@@ -45,6 +50,22 @@ create or replace macro fql_private.cells(model, rows, key) as table
         from fql_private.source(rows, key) as s
     ),
 
+    fql_typed as (
+        select
+            r.row_key,
+            r.row_id,
+            r.place,
+            r.written,
+            case
+                when b.type = 'BIT' then try_cast(r.written as double)
+                when b.time_unit is null or r.number is not null then r.number
+                else fql_private.time_count(fql_private.parse_time(r.written), b.time_unit)
+            end as number,
+            case when b.is_category then encode(fql_private.label_key(r.written, b.value_type)) end as label_key
+        from fql_raw as r
+        inner join fql_bound as b on r.place = b.place
+    ),
+
     fql_read as (
         select
             r.row_key,
@@ -58,6 +79,7 @@ create or replace macro fql_private.cells(model, rows, key) as table
             case
                 when b.is_category and not is_gap
                     then coalesce(by_text.label, by_number.label, r.written, r.number::varchar)
+                when b.value_type = 'timestamp' then fql_private.number_text(value, b.value_type, b.time_unit)
             end as value_text,
             case
                 when is_gap then -1
@@ -68,16 +90,23 @@ create or replace macro fql_private.cells(model, rows, key) as table
                 when b.is_float and not b.allows_float32
                     then 'is float32, whose rounding in this Pipeline forestql cannot follow. Cast it to double.'
                 when is_gap and not b.allows_missing then 'has a gap, which this model does not accept. Fill it in.'
+                when is_gap or by_text.code is not null or by_number.code is not null then null
+                when r.number is null and b.time_unit is not null
+                    then 'must hold dates written like 2024-01-31, but has ''' || r.written || '''.'
                 when
-                    not is_gap and r.number is null and b.text_labels is not true
+                    r.number is null and b.text_labels is not true
                     and (not b.is_category or try_cast(r.written as boolean) is null)
                     then 'must hold numbers, but has ''' || r.written || '''.'
-                when not is_gap and not b.allows_unseen and by_text.code is null and by_number.code is null
+                when b.value_type = 'code' and r.number <> trunc(r.number)
+                    then 'must hold category codes, which are whole numbers, but has ''' || value_text || '''.'
+                when b.is_category and b.value_type not in ('text', 'number', 'code') and r.label_key is null
+                    then 'must hold values like its label ''' || b.first_label || ''', but has ''' || value_text || '''.'
+                when not b.allows_unseen
                     then 'has ''' || value_text || ''', a label that this model has not seen and does not accept.'
             end as fault
-        from fql_raw as r
+        from fql_typed as r
         inner join fql_bound as b on r.place = b.place
-        left join fql_labels as by_text on r.place = by_text.place and r.written = by_text.label
+        left join fql_labels as by_text on r.place = by_text.place and r.label_key = by_text.label_key
         left join fql_labels as by_number
             on
                 r.place = by_number.place

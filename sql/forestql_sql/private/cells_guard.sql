@@ -16,9 +16,9 @@ create or replace macro fql_private.cells_guard(model, key, cells) as table
                 )
             from query_table(cells) as c
             where c.position = 0
-            group by c.row_key
+            group by c.row_key, case when typeof(c.row_key) = 'VARCHAR' then encode(c.row_key::varchar) end
             having c.row_key is null or c.row_key::varchar = 'nan' and typeof(c.row_key) <> 'VARCHAR' or count(*) > 1
-            order by c.row_key
+            order by c.row_key asc
             limit 1
         )
     ));

@@ -10,15 +10,15 @@ create or replace macro fql_private.source(rows, key) as table
         listed.texts
     from (
         select
-            columns(lambda name: fql_private.same_name(name) in (fql_private.same_name(key), 'fql_row')),
-            numbered.fql_row as row_id,
+            columns(lambda name: fql_private.same_name(name) in (fql_private.same_name(key), '(row)')),
+            numbered."(row)" as row_id,
             [unpack(try_cast(columns(*) as double))] as numbers,
             -- Writing doubles out as text is slow, and only their numbers are ever needed.
             [unpack(case when typeof(columns(*)) <> 'DOUBLE' then columns(*)::varchar end)] as texts
         from (
             select
                 *,
-                row_number() over () - 1 as fql_row
+                row_number() over () - 1 as "(row)"  -- noqa: RF05
             from query_table(rows)
         ) as numbered
     ) as listed (row_key);

@@ -13,8 +13,8 @@
 --   placeholder_high: The highest such number.
 --   scaler: Which of a Pipeline's scalers takes it first, from 1. NULL if none does.
 --   allows_float32: False in the rare Pipeline whose float32 arithmetic forestql cannot follow.
---   value_type: What the column holds: number, text, code (whole numbers that stand for labels), interval (bands such
---       as (0, 30]), timestamp (dates too) or timestamptz.
+--   value_type: What the column holds: number, text, code (whole numbers that stand for labels), timestamp (dates too),
+--       timestamptz, period (such as 2024-01), duration, or interval (bands such as (0, 30]).
 --   time_unit: For a number that can be given as a date or timestamp, what the model counts since 1970-01-01 UTC: s,
 --       ms, us or ns. NULL otherwise.
 --   allows_none: False if the model reads Python's None in a pandas column as something other than a missing value.

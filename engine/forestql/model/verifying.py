@@ -1,0 +1,123 @@
+"""The check of an imported model: rows go through forestql's own reader and trees, and through the model given."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+
+from forestql.errors import ForestQLError
+from forestql.model.compiled import CompiledModel
+from forestql.model.form import Ensemble
+from forestql.model.inputs import input_frame
+from forestql.rows.chunks import BoundRows, names_for
+from forestql.rows.frames import from_pandas
+from forestql.rows.names import locate
+from forestql.rows.source import Expected, Source
+from forestql.rows.sources import open_source
+from forestql.rows.values import is_time
+from forestql.store.session import Session
+
+
+def check_probes(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> None:
+    frame = input_frame(ensemble.features, ensemble.n_inputs, probes)
+    if detail := _disagreement(ensemble, ensemble.native(frame), _predicted(model, _as_rows(frame, model))):
+        raise ForestQLError(
+            f"This {ensemble.estimator} was not added: its trees, as imported, predict differently from "
+            f"{ensemble.library} {ensemble.library_version} ({detail}). It has a setting or an overridden method "
+            "that forestql does not know."
+        )
+
+
+def follows_float32(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
+    """Whether the model agrees with its library when the numbers are float32, too."""
+    if not any(column.scaler for column in model.columns):
+        return True
+    frame = input_frame(ensemble.features, ensemble.n_inputs, probes, floats=True)
+    return not _disagreement(ensemble, ensemble.native(frame), _predicted(model, _as_rows(frame, model)))
+
+
+def takes_none(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
+    """Whether the library reads None among labels as it reads NaN. scikit-learn's imputers and encoders do not."""
+    positions = [column.input_position for column in model.columns if column.text_labels and column.allows_missing]
+    if not positions:
+        return True
+    frame = input_frame(ensemble.features, ensemble.n_inputs, probes)
+    for position in positions:
+        if pd.api.types.is_string_dtype(frame[position].dtype):
+            frame[position] = frame[position].astype(object).where(frame[position].notna(), None)
+    try:
+        return not _disagreement(ensemble, ensemble.native(frame), model.link(model.scores(probes)))
+    except ForestQLError:
+        return False
+
+
+class Sample:
+    """Real rows that the user gave to `add`. They are read once, and never stored."""
+
+    def __init__(self, rows: Any, ensemble: Ensemble, session: Session) -> None:
+        features = ensemble.features
+        numbers = [feature.name for feature in features if feature.labels is None]
+        names = [feature.name for feature in features]
+        source = open_source(
+            rows, session, Expected(names, numbers, ensemble.absent_is_missing, ensemble.rounds_integer_arrays)
+        )
+        table = pa.concat_tables(source.read(range(source.width)))
+        if not len(table):
+            raise ForestQLError("rows= has no rows. Give a sample of the rows that the model takes, or leave it out.")
+        self._rows, self._source = rows, replace(source, read=lambda places: [table.select(places)])
+        self._places = locate(names, names_for(source, features, ensemble.n_inputs))
+        types = [table[place].type for place in self._places]
+        # By position, the features that are dates. A file of text cannot say.
+        self.times = None if source.notation else {i: kind for i, kind in enumerate(types) if is_time(kind)}
+
+    def check(self, ensemble: Ensemble, model: CompiledModel) -> None:
+        bound = BoundRows(self._source, model.columns, ensemble.n_inputs, keyed=False)
+        model, values = model.given_floats(bound.floats()), bound.whole().values()
+        if detail := _disagreement(ensemble, self._native(ensemble, model, values), model.link(model.scores(values))):
+            raise ForestQLError(
+                f"This {ensemble.estimator} was not added: on the rows given, forestql predicts differently from "
+                f"{ensemble.library} {ensemble.library_version} ({detail}). Check that their columns have the types "
+                "that the model was fitted on."
+            )
+
+    def _native(self, ensemble: Ensemble, model: CompiledModel, values: np.ndarray) -> Any:
+        """The user's own objects wherever the library can take them, so that the two readings are independent."""
+        if isinstance(self._rows, np.ndarray) or sparse.issparse(self._rows):
+            return self._rows
+        frame = input_frame(ensemble.features, ensemble.n_inputs, values, floats=bool(model.floats))
+        if isinstance(self._rows, pd.DataFrame):
+            for feature, place in zip(ensemble.features, self._places, strict=True):
+                frame[feature.input_position] = self._rows.iloc[:, place].reset_index(drop=True)
+        return ensemble.native(frame)
+
+
+def _as_rows(frame: pd.DataFrame, model: CompiledModel) -> Source:
+    positions = [column.input_position for column in model.columns]
+    return from_pandas(frame[positions].set_axis(model.feature_names, axis=1))
+
+
+def _predicted(model: CompiledModel, source: Source) -> np.ndarray:
+    bound = BoundRows(source, model.columns, model.info["n_inputs"], keyed=False)
+    model = model.given_floats(bound.floats())
+    return model.link(model.scores(bound.whole().values()))
+
+
+def _disagreement(ensemble: Ensemble, native_rows: Any, found: np.ndarray) -> str | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Of the unseen labels and missing values among the probes.
+            expected = np.asarray(ensemble.predict(native_rows), float).reshape(len(found), -1)
+    except (ValueError, TypeError, KeyError) as error:
+        raise ForestQLError(
+            f"This {ensemble.estimator} was not added: it could not predict the rows that it was checked on. "
+            f"{ensemble.library} says: {error}"
+        ) from error
+    if expected.shape != found.shape:
+        return f"{found.shape[1]} outputs against {expected.shape[1]}"
+    wrong = ~(np.abs(found - expected) <= ensemble.tolerance * max(1.0, np.abs(expected).max()))
+    if wrong.any():
+        return f"{found[wrong][0]} against {expected[wrong][0]}, on {wrong.any(axis=1).sum()} of {len(found)} rows"
+    return None
