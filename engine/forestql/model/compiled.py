@@ -27,7 +27,10 @@ NEEDED = {
     ),
     "fql.node_values": ("tree, node, value", "tree asc, node asc, output_position asc"),
     "fql_private.label_sets": ("tree, node, labels::blob as labels", "tree asc, node asc"),
-    "fql_private.float_splits": ("tree, node, boundary, missing_side, placeholder_side as special_side", "tree asc, node asc"),
+    "fql_private.float_splits": (
+        "tree, node, boundary, missing_side, placeholder_side as special_side",
+        "tree asc, node asc",
+    ),
 }
 
 

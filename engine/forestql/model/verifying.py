@@ -24,7 +24,7 @@ from forestql.store.session import Session
 
 def check_probes(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> None:
     frame = input_frame(ensemble.features, ensemble.n_inputs, probes)
-    if detail := _disagreement(ensemble, ensemble.native(frame), _predicted(model, _as_rows(frame, model))):
+    if detail := _disagreement(ensemble, frame, _predicted(model, _as_rows(frame, model))):
         raise ForestQLError(
             f"This {ensemble.estimator} was not added: its trees, as imported, predict differently from "
             f"{ensemble.library} {ensemble.library_version} ({detail}). It has a setting or an overridden method "
@@ -37,7 +37,7 @@ def follows_float32(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel
     if not any(column.scaler for column in model.columns):
         return True
     frame = input_frame(ensemble.features, ensemble.n_inputs, probes, floats=True)
-    return not _disagreement(ensemble, ensemble.native(frame), _predicted(model, _as_rows(frame, model)))
+    return not _disagreement(ensemble, frame, _predicted(model, _as_rows(frame, model)))
 
 
 def takes_none(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
@@ -50,7 +50,7 @@ def takes_none(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> 
         if pd.api.types.is_string_dtype(frame[position].dtype):
             frame[position] = frame[position].astype(object).where(frame[position].notna(), None)
     try:
-        return not _disagreement(ensemble, ensemble.native(frame), model.link(model.scores(probes)))
+        return not _disagreement(ensemble, frame, model.link(model.scores(probes)))
     except ForestQLError:
         return False
 
@@ -77,14 +77,16 @@ class Sample:
     def check(self, ensemble: Ensemble, model: CompiledModel) -> None:
         bound = BoundRows(self._source, model.columns, ensemble.n_inputs, keyed=False)
         model, values = model.given_floats(bound.floats()), bound.whole().values()
-        if detail := _disagreement(ensemble, self._native(ensemble, model, values), model.link(model.scores(values))):
+        if detail := _disagreement(
+            ensemble, self._for_library(ensemble, model, values), model.link(model.scores(values))
+        ):
             raise ForestQLError(
                 f"This {ensemble.estimator} was not added: on the rows given, forestql predicts differently from "
                 f"{ensemble.library} {ensemble.library_version} ({detail}). Check that their columns have the types "
                 "that the model was fitted on."
             )
 
-    def _native(self, ensemble: Ensemble, model: CompiledModel, values: np.ndarray) -> Any:
+    def _for_library(self, ensemble: Ensemble, model: CompiledModel, values: np.ndarray) -> Any:
         """The user's own objects wherever the library can take them, so that the two readings are independent."""
         if isinstance(self._rows, np.ndarray) or sparse.issparse(self._rows):
             return self._rows
@@ -92,7 +94,7 @@ class Sample:
         if isinstance(self._rows, pd.DataFrame):
             for feature, place in zip(ensemble.features, self._places, strict=True):
                 frame[feature.input_position] = self._rows.iloc[:, place].reset_index(drop=True)
-        return ensemble.native(frame)
+        return frame
 
 
 def _as_rows(frame: pd.DataFrame, model: CompiledModel) -> Source:
@@ -106,10 +108,12 @@ def _predicted(model: CompiledModel, source: Source) -> np.ndarray:
     return model.link(model.scores(bound.whole().values()))
 
 
-def _disagreement(ensemble: Ensemble, native_rows: Any, found: np.ndarray) -> str | None:
+def _disagreement(ensemble: Ensemble, rows: Any, found: np.ndarray) -> str | None:
+    """`rows` is a frame of the model's inputs by position, or an array or matrix that the library takes as it is."""
     try:
         with warnings.catch_warnings(action="ignore"):  # Of the unseen labels and missing values among the probes.
-            expected = np.asarray(ensemble.predict(native_rows), float).reshape(len(found), -1)
+            native = ensemble.native(rows) if isinstance(rows, pd.DataFrame) else rows
+            expected = np.asarray(ensemble.predict(native), float).reshape(len(found), -1)
     except (ValueError, TypeError, KeyError) as error:
         raise ForestQLError(
             f"This {ensemble.estimator} was not added: it could not predict the rows that it was checked on. "
