@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn import preprocessing
@@ -76,8 +77,23 @@ def test_every_source_says_its_types(tmp_path):
     rows = rows.astype({"b": "int16"})
     rows.to_parquet(tmp_path / "rows.parquet")
     table = pa.table(rows)
-    for given in (table, db.connection.from_arrow(table.to_reader()), tmp_path / "rows.parquet", rows[[*"abc"]].values):
+    for given in (db.connection.from_arrow(table.to_reader()), tmp_path / "rows.parquet", rows[[*"abc"]].values):
         np.testing.assert_allclose(forest.predict(given).prediction, share(model, rows))
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.table])
+def test_polars_and_arrow_floats_are_doubles_to_scikit_learn(convert):
+    model, _, forest, rows = tied()
+    given = convert(rows[[*"abc"]])
+    np.testing.assert_allclose(forest.predict(given).prediction, model.predict_proba(given)[:, 1])
+
+
+def test_float16_is_followed_beside_float32_and_refused_alone():
+    model, _, forest, rows = tied()
+    beside = rows.astype({"a": "float16"})
+    np.testing.assert_allclose(forest.predict(beside).prediction, share(model, beside))
+    with pytest.raises(forestql.ForestQLError, match="'a' is float16"):
+        forest.predict(rows.astype(dict.fromkeys("abc", "float16")))
 
 
 def test_nullable_floats_are_doubles_to_scikit_learn():

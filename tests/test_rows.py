@@ -62,7 +62,7 @@ SOURCES = {
 def test_every_source_gives_the_same_lines_whole_or_streamed(store, forest, source, small_chunks):
     expected = forest.explain(ROWS, "id", keep="part")
     zoo.assert_same_lines(forest.explain(SOURCES[source](store), "id", keep="part"), expected)
-    run = forest.explain(SOURCES[source](store), "id", keep="part", into="why")
+    run = forest.explain(SOURCES[source](store), "id", keep="part", into="why", replace=True)
     zoo.assert_same_lines(store.sql("from why"), expected)
     assert run[["table_name", "model", "method", "n_rows"]].values.tolist() == [["why", "model", "path", 60]]
 
@@ -111,7 +111,7 @@ def test_no_rows_give_no_rows(store, forest):
         assert found.columns.tolist() == store.sql(f"from fql.{method}('model', 'nothing', 'id')").columns.tolist()
         assert store.sql(f"from fql.{method}('model', 'nothing', 'id')").empty
     assert forest.average_contributions(ROWS[:0], by="part").empty
-    assert forest.explain(ROWS[:0], into="why").n_rows[0] == 0
+    assert forest.explain(ROWS[:0], into="why", replace=True).n_rows[0] == 0
 
 
 FAULTS = [
@@ -141,10 +141,10 @@ FAULTS = [
 
 @pytest.mark.parametrize(("model", "rows", "key", "message"), FAULTS)
 def test_a_fault_is_named_in_python_and_leaves_the_store_unchanged(store, model, rows, key, message, small_chunks):
-    store["model"].predict("trips", "id", into="kept")
+    store["model"].predict("trips", "id", into="kept", replace=True)
     before = store.sql("from kept"), store.sql("from fql.runs")
     with pytest.raises(ForestQLError, match=message):
-        store[model].explain(store.connection.sql(rows), key, into="kept")
+        store[model].explain(store.connection.sql(rows), key, into="kept", replace=True)
     pd.testing.assert_frame_equal(store.sql("from kept"), before[0])
     pd.testing.assert_frame_equal(store.sql("from fql.runs"), before[1])
 
@@ -179,7 +179,8 @@ def test_a_macro_reads_a_view_over_another_macro(store, forest, macro):
 
 def test_a_column_of_nothing_but_gaps(forest):
     expected = MODEL.predict_proba(ROWS.assign(carrier=pd.Series([np.nan] * 60, dtype=object), load=np.nan))[:, 1]
-    assert forest.predict(ROWS.assign(carrier=None, load=None)).prediction.tolist() == pytest.approx(expected)
+    assert forest.predict(ROWS.assign(carrier=np.nan, load=None)).prediction.tolist() == pytest.approx(expected)
+    assert forest.predict(pa.table(ROWS.assign(carrier=None, load=None))).prediction.tolist() == pytest.approx(expected)
 
 
 def test_an_unknown_table_is_named(store, forest):
