@@ -41,7 +41,7 @@ def spelt(column: Any) -> tuple[pd.Categorical, OriginalType] | None:
     """A pandas column of periods, bands or UUIDs as text, and the way back. None for any other column."""
     held = column.dtype.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
     if not isinstance(held.dtype, pd.PeriodDtype | pd.IntervalDtype):
-        example = next(filter(pd.notna, held), None) if held.dtype == object else None
+        example = next((each for each in held if pd.isna(each) is not True), None) if held.dtype == object else None
         if not isinstance(example, pd.Period | pd.Interval | UUID):
             return None
     codes, distinct = pd.factorize(column)

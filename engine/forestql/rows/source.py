@@ -95,9 +95,10 @@ def from_stream(reader: pa.RecordBatchReader, description: str) -> Source:
 
 
 def tables_of(reader: pa.RecordBatchReader, description: str) -> Iterator[pa.Table]:
+    no_rows = [pa.nulls(0, kind) for kind in reader.schema.types]
     try:
-        for batch in chain([pa.RecordBatch.from_pylist([], reader.schema)], reader):
-            yield pa.table(list(map(plain, batch.columns)), batch.schema.names)
+        for columns in chain([no_rows], (batch.columns for batch in reader)):
+            yield pa.table(list(map(plain, columns)), reader.schema.names)
     except (OSError, pa.ArrowException) as error:
         raise ForestQLError(f"Cannot read {description}: {error}") from error
 
@@ -106,7 +107,7 @@ def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Without the types that DuckDB misreads or crashes on, and that Arrow's own functions refuse."""
     kind = column.type
     if isinstance(column, pa.ChunkedArray):
-        return pa.chunked_array(list(map(plain, column.chunks or [pa.array([], kind)])))
+        return pa.chunked_array(list(map(plain, column.chunks or [pa.nulls(0, kind)])))
     if pa.types.is_dictionary(kind) and not is_text(kind.value_type):
         return plain(column.dictionary).take(column.indices)
     if kind == pa.bool8():
