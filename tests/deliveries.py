@@ -18,7 +18,9 @@ from sklearn.ensemble import RandomForestClassifier
 import forestql
 from forestql_sql import relations
 
-PUBLIC = [each.name for each in relations() if each.is_public and each.kind in {"table", "view"}]
+ON_REQUEST = ["fql.path_labels", "fql.split_labels"]
+RELATIONS = [each.name for each in relations() if each.is_public and each.kind in {"table", "view"}]
+PUBLIC = [name for name in RELATIONS if name not in ON_REQUEST]
 PASSWORD = "s3cret/p@ss"
 ENCODED = "s3cret%2Fp%40ss"
 

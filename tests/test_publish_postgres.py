@@ -123,6 +123,47 @@ def test_every_type_and_any_text_arrives_as_it_was(db, url, ask):
     assert ask("select description from pg_description where description like 'back\\\\%'") == [("back\\' slash; $1",)]
 
 
+EXTREMES = {
+    "date": ["infinity", "-infinity", "0001-01-01", "2024-02-29"],
+    "timestamp": ["infinity", "-infinity", "1969-12-31 23:59:59.999999"],
+    "timestamptz": ["infinity", "-infinity", "2024-03-31 01:30:00+02"],
+    "interval": ["3000000 hours", "-3000000 hours", "-14 months 3 days -61.000005 seconds", "0 seconds"],
+    "hugeint": [str(-(2**127)), "0", "-10000", str(2**127 - 1)],
+    "uhugeint": [str(2**128 - 1), "7"],
+}
+
+
+def test_the_ends_of_each_range_arrive_as_they_were(db, url, ask):
+    for kind, values in EXTREMES.items():
+        db.sql(f"create table all_{kind} as select unnest({values}) as written, written::{kind} as value")
+        db.sql(f"insert into all_{kind} values (null, null)")
+    db.sql("""create table lists as select {'NaN': ['nan'::double, '-inf', -1e-9], 'b': 'a "NaN", \\'} as value""")
+    db.sql("insert into lists values (null)")
+    db.publish(url, tables=["lists", *(f"all_{kind}" for kind in EXTREMES)])
+    for kind, values in EXTREMES.items():
+        same = f"value::text is not distinct from written::{'numeric' if 'huge' in kind else kind}::text"
+        assert ask(f"select count(*) from fql.all_{kind} where {same}") == [(len(values) + 1,)], kind
+    assert ask("select * from fql.lists") == [({"NaN": ["NaN", "-Infinity", -1e-9], "b": 'a "NaN", \\'},), (None,)]
+
+
+def test_text_arrives_in_a_database_of_another_encoding(db, server, ask):
+    ask("create database western encoding 'WIN1252' template template0")
+    db.sql("create table towns as select 'Zürich' as größe")
+    db.publish(f"{server}/western", tables="towns")
+    with connect(f"{server}/western") as western:
+        assert western.execute('select "größe" from fql.towns').fetchall() == [("Zürich",)]
+
+
+def test_replicated_tables_are_refilled(db, url, ask):
+    ask("create publication everything for all tables")
+    try:
+        db.publish(url)
+        db.publish(url)
+    finally:
+        ask("drop publication everything")
+    assert ask("select count(*) from fql.why") == [(600,)]
+
+
 def test_publishing_again_replaces_ours_and_nothing_else(db, url, ask):
     db.publish(url, tables=["trips", "salaries"])
     ask("create table fql.notes as select 1 as one; create table public.why as select 2 as two")

@@ -16,7 +16,8 @@ def publish(
         str, typer.Argument(help="A .duckdb snapshot, a folder for Parquet files, or postgresql://user@host/database.")
     ],
     table: Annotated[
-        list[str] | None, typer.Option(help="A table or view of your own to publish too. May be repeated.")
+        list[str] | None,
+        typer.Option(help="A table or view to publish too: your own, path_labels or split_labels. May be repeated."),
     ] = None,
     schema: Annotated[str | None, typer.Option(help="The schema in PostgreSQL. Default: fql.")] = None,
     style: Format = None,

@@ -1,6 +1,6 @@
 """What a publication holds, read from the store as it is at one moment."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -13,6 +13,16 @@ from forestql.store.runs import OURS
 from forestql.store.schema import digest
 from forestql.store.session import Session, plain_errors
 from forestql_sql import relations
+
+# These multiply leaves or splits by labels, which can make hundreds of millions of rows of a small store.
+ON_REQUEST = {"fql.path_labels", "fql.split_labels"}
+DISTINGUISHED = "semi join fql_private.distinguished_labels using (model, feature, label)"
+# What is read in place of each relation that holds labels, or their codes.
+WITHOUT_HIDDEN_LABELS = {
+    "fql.labels": "fql_private.published_labels",
+    "fql_private.label_sets": "fql_private.published_label_sets",
+    **{name: f"{name} {DISTINGUISHED}" for name in ON_REQUEST},
+}
 
 
 class Column(NamedTuple):
@@ -29,7 +39,7 @@ class Table:
     name: str
     comment: str | None
     columns: list[Column]
-    key: list[str]  # The columns that lines are looked up by.
+    key: list[str]  # The columns that rows are looked up by.
     source: str  # What to write after FROM.
 
 
@@ -75,15 +85,20 @@ def _chosen(cursor: duckdb.DuckDBPyConnection, named: list[str]) -> list[Table]:
     recorded = [f"main.{name}".lower() for (name,) in cursor.execute("select table_name from fql.runs").fetchall()]
     runs = sorted(name for name in recorded if name in found and (found[name][2] or "").startswith(OURS))
     own = [name for name in found if name not in ours]
-    extras = [f"main.{name}".lower() if f"main.{name}".lower() in found else str(name).lower() for name in named]
+    extras = [_full_name(str(name).lower(), found) for name in named]
     if missing := [name for name, extra in zip(named, extras, strict=True) if extra not in own + public]:
         there = listed(name.removeprefix("main.") for name in own if not name.startswith("fql_private."))
         raise ForestQLError(f"The store has no table or view {listed(missing)}. It has: {there}.")
 
-    tables = {name: _described(cursor, *found[name]) for name in dict.fromkeys(public + runs + extras)}
+    usual = [name for name in public if name not in ON_REQUEST]
+    tables = {name: _described(cursor, *found[name]) for name in dict.fromkeys(usual + runs + extras)}
     kept = ", ".join(["null", *(literal(found[name][1]) for name in runs)])
     tables["fql.runs"] = replace(tables["fql.runs"], source=f"fql.runs where table_name in ({kept})")
     return list(tables.values())
+
+
+def _full_name(name: str, found: Container[str]) -> str:
+    return next((full for full in (f"main.{name}", f"fql.{name}") if full in found), name)
 
 
 def _described(cursor: duckdb.DuckDBPyConnection, schema: str, name: str, comment: str | None) -> Table:
@@ -98,7 +113,7 @@ def _described(cursor: duckdb.DuckDBPyConnection, schema: str, name: str, commen
         [schema, name],
     ).fetchall()
     key = declared[0][0] if declared else _key(schema, [column.name for column in columns])
-    return Table(schema, name, comment, columns, key, source)
+    return Table(schema, name, comment, columns, key, WITHOUT_HIDDEN_LABELS.get(f"{schema}.{name}", source))
 
 
 def _key(schema: str, columns: list[str]) -> list[str]:

@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 from forestql.errors import ForestQLError, listed
 from forestql.publishing.contents import Contents, Table
-from forestql.publishing.staging import make_ready, staging
+from forestql.publishing.permissions import make_folder, make_ready
+from forestql.publishing.staging import staging
 from forestql.store.exporting import exported
 from forestql.store.quoting import identifier, literal
 from forestql.store.writing import now
@@ -19,7 +20,7 @@ MANIFEST = "_forestql.json"  # Spark and Arrow pass over names that start with a
 def publish(contents: Contents, folder: Path) -> dict[str, int]:
     contents.require_distinct_names()
     tables = {_file_name(table.name): table for table in contents.tables}
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder, contents.store_path)
     with staging(folder / ".publishing", folder) as work:
         previous = _previous(folder)
         if taken := [name for name in tables if name not in previous and (folder / name).exists()]:
@@ -30,16 +31,16 @@ def publish(contents: Contents, folder: Path) -> dict[str, int]:
         staged = {name: work / str(number) for number, name in enumerate(tables)}
         described = {name: _write(contents, table, staged[name]) for name, table in tables.items()}
         for name, path in staged.items():
-            make_ready(path, folder / name)
+            make_ready(path, folder / name, contents.store_path)
 
         # Should the renaming be cut short, the next publish must know the files of both.
-        _record(folder, work, {name: {} for name in [*previous, *tables]}, complete=False)
+        _record(contents, folder, work, {name: {} for name in [*previous, *tables]}, complete=False)
         for name, path in staged.items():
             path.replace(folder / name)
         for name in previous - set(tables):
             if not any((folder / name).samefile(folder / new) for new in tables if new.lower() == name.lower()):
                 (folder / name).unlink()
-        _record(folder, work, described, complete=True)
+        _record(contents, folder, work, described, complete=True)
     return {name: each["n_lines"] for name, each in described.items()}
 
 
@@ -70,9 +71,9 @@ def _previous(folder: Path) -> set[str]:
         raise ForestQLError(f"{manifest} is damaged, so the files to replace are unknown. Use a new folder.") from None
 
 
-def _record(folder: Path, work: Path, files: dict[str, Any], *, complete: bool) -> None:
+def _record(contents: Contents, folder: Path, work: Path, files: dict[str, Any], *, complete: bool) -> None:
     manifest = {"complete": complete, "published_at": f"{now().isoformat()}Z", "files": files}
     new = work / "manifest"
     new.write_text(json.dumps(manifest, indent=2, ensure_ascii=False), encoding="utf-8")
-    make_ready(new, folder / MANIFEST)
+    make_ready(new, folder / MANIFEST, contents.store_path)
     new.replace(folder / MANIFEST)

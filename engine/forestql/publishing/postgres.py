@@ -11,44 +11,22 @@ from typing import Any
 import pyarrow as pa
 
 from forestql.errors import ForestQLError, listed
-from forestql.publishing.contents import Column, Contents, Table
+from forestql.publishing.contents import Contents, Table
 from forestql.publishing.postgres_login import in_transaction
+from forestql.publishing.postgres_types import loadable, postgres_type, with_long_integers
 from forestql.store.quoting import identifier, literal
 
-LONGEST_NAME = 63  # In bytes. PostgreSQL cuts a longer one short without an error.
-BATCH_LINES = 262_144
+MAX_NAME_BYTES = 63  # PostgreSQL cuts a longer one short without an error.
+BATCH_ROWS = 262_144
 LOCK_TIMEOUT = "30s"
-
-# For each of DuckDB's types, PostgreSQL's, and how DuckDB makes a value that loads as one.
-TYPES = {
-    "BOOLEAN": ("boolean", "{}"),
-    **dict.fromkeys(["TINYINT", "UTINYINT", "SMALLINT"], ("smallint", "{}::smallint")),
-    **dict.fromkeys(["USMALLINT", "INTEGER"], ("integer", "{}::integer")),
-    **dict.fromkeys(["UINTEGER", "BIGINT"], ("bigint", "{}::bigint")),
-    **dict.fromkeys(["UBIGINT", "HUGEINT", "UHUGEINT"], ("numeric", "{}::decimal(38, 0)")),
-    "DECIMAL": ("numeric", "{}"),
-    "FLOAT": ("real", "{}"),
-    "DOUBLE": ("double precision", "{}"),
-    "DATE": ("date", "{}"),
-    "TIME": ("time without time zone", "{}"),
-    **dict.fromkeys(
-        ["TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"], ("timestamp without time zone", "{}::timestamp")
-    ),
-    "TIMESTAMP WITH TIME ZONE": ("timestamp with time zone", "{}"),
-    "INTERVAL": ("interval", "{}"),
-    "UUID": ("uuid", "unhex(replace({}::varchar, '-', ''))"),
-    "BLOB": ("bytea", "{}"),
-    **dict.fromkeys(["JSON", "LIST", "STRUCT", "MAP"], ("json", "to_json({})::varchar")),
-}
-AS_TEXT = ("text", "{}::varchar")
 
 
 def publish(contents: Contents, url: str, schema: str) -> dict[str, int]:
     contents.require_distinct_names()
     names = [schema, *(table.name for table in contents.tables)]
     names += [column.name for table in contents.tables for column in table.columns]
-    if unfit := [name for name in names if not 0 < len(name.encode()) <= LONGEST_NAME]:
-        raise ForestQLError(f"PostgreSQL takes names of 1 to {LONGEST_NAME} bytes, which {listed(unfit)} is not.")
+    if unfit := [name for name in names if not 0 < len(name.encode()) <= MAX_NAME_BYTES]:
+        raise ForestQLError(f"PostgreSQL takes names of 1 to {MAX_NAME_BYTES} bytes, which {listed(unfit)} is not.")
     return in_transaction(url, lambda cursor: Schema(cursor, schema).replace(contents))
 
 
@@ -61,15 +39,16 @@ class Schema:
         previous = self._previous([table.name for table in contents.tables])
         lines, rebuilt = {}, {}
         for table in contents.tables:
-            name, columns = table.name, [(column.name, _type(column)[0]) for column in table.columns]
+            name, columns = table.name, [(column.name, postgres_type(column)) for column in table.columns]
             if refill := name in previous and self._columns(name) == columns:
+                self._allow_deletes(name)
                 self._run(f"delete from {self._path(name)}")
             else:
                 if name in previous:  # It is built aside, so that readers wait only for the swap.
                     name = rebuilt[table.name] = f"forestql_{uuid.uuid4().hex}"
                 self._run(f"create table {self._path(name)} ({', '.join(f'{identifier(n)} {t}' for n, t in columns)})")
             lines[f"{self._name}.{table.name}"] = self._load(contents, table, name)
-            if table.key and not refill:
+            if table.key and not refill and "json" not in map(dict(columns).get, table.key):  # JSON has no order.
                 self._run(f"create index on {self._path(name)} ({', '.join(map(identifier, table.key))})")
             self._describe(table, name)
         for old, new in rebuilt.items():
@@ -83,6 +62,7 @@ class Schema:
     def _enter(self) -> None:
         """Wait for any other publisher, and then see what it left."""
         self._run("set transaction isolation level read committed")
+        self._run("set local client_encoding = 'UTF8'")  # What the driver sends, whatever the database holds.
         self._run("set local standard_conforming_strings = on")  # As `literal` assumes.
         self._run("set local client_min_messages = error")
         self._run(f"set local lock_timeout = '{LOCK_TIMEOUT}'")
@@ -116,11 +96,22 @@ class Schema:
             self._path(table),
         )
 
+    def _allow_deletes(self, table: str) -> None:
+        """A replicated table needs a way to identify its rows. Setting one blocks readers, so it is done only then."""
+        if self._ask(
+            "select 1 from pg_class as c join pg_publication_tables as p on p.schemaname = $1 and p.tablename = $2 "
+            "where c.oid = $3::text::regclass and c.relreplident = 'd' "
+            "and not exists (select from pg_index as i where i.indrelid = c.oid and i.indisprimary)",
+            self._name,
+            table,
+            self._path(table),
+        ):
+            self._run(f"alter table {self._path(table)} replica identity full")
+
     def _load(self, contents: Contents, table: Table, name: str) -> int:
-        values = ", ".join(
-            f"{_type(each)[1].format(identifier(each.name))} as {identifier(each.name)}" for each in table.columns
-        )
-        batches = contents.cursor.sql(f"select {values} from {table.source}").to_arrow_reader(BATCH_LINES)
+        values = ", ".join(f"{loadable(each)} as {identifier(each.name)}" for each in table.columns)
+        reader = contents.cursor.sql(f"select {values} from {table.source}").to_arrow_reader(BATCH_ROWS)
+        batches = (with_long_integers(batch, table.columns) for batch in reader)
         try:  # A batch at a time, since Ctrl-C cannot stop the driver in a stream.
             n_lines = sum(self._cursor.adbc_ingest(name, each, "append", db_schema_name=self._name) for each in batches)
         except (OSError, pa.ArrowException) as error:
@@ -169,7 +160,3 @@ class Schema:
     def _ask(self, query: str, *values: str) -> list[Any]:
         self._cursor.execute(query, values or None)
         return self._cursor.fetchall()
-
-
-def _type(column: Column) -> tuple[str, str]:
-    return TYPES.get("LIST" if column.kind.endswith("]") else column.kind.partition("(")[0], AS_TEXT)

@@ -3,14 +3,16 @@
 import subprocess
 import sys
 import uuid
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 
 from forestql.errors import ForestQLError, listed
-from forestql.publishing.contents import Contents, Table
-from forestql.publishing.staging import make_ready, staging
+from forestql.publishing.contents import WITHOUT_HIDDEN_LABELS, Contents, Table
+from forestql.publishing.permissions import make_ready
+from forestql.publishing.staging import staging
 from forestql.store import schema
 from forestql.store.opening import InUseError, attached, open_file, require_usable_name
 from forestql.store.quoting import identifier, literal
@@ -19,6 +21,10 @@ from forestql_sql import relations
 
 # Marks a file as a snapshot, and lists what it was published with.
 RECORD = "fql_private.published"
+
+WITH_HIDDEN_LABELS = (
+    "select distinct model from fql.labels anti join fql_private.distinguished_labels using (model, feature, code)"
+)
 
 # Everything in the database `other` that somebody could have put there, and when if it can be replaced.
 INVENTORY = """
@@ -41,13 +47,16 @@ def publish(contents: Contents, target: Path) -> dict[str, int]:
     with staging(target.with_name(f".{target.name}.publishing"), target) as work:
         _require_replaceable(target, work)
         new = work / "new"
-        with open_file(new, read_only=False) as connection, closing(Session(connection)) as session:
+        with _opened(new) as session:
             schema.prepare(session)
-            session.run("checkpoint")
-        lines = _fill(contents, new)
+        renumbered = [model for (model,) in contents.cursor.execute(WITH_HIDDEN_LABELS).fetchall()]
+        lines = _fill(contents, new, renumbered)
+        with _opened(new) as session:
+            for model in renumbered:
+                schema.summarise(session, model)
         with attached(new, read_only=False) as scratch:
             scratch.execute(f"create table other.{RECORD} as {INVENTORY}; checkpoint other")
-        make_ready(new, target)
+        make_ready(new, target, contents.store_path)
         _require_no_log(target)
         try:
             new.replace(target)
@@ -56,15 +65,27 @@ def publish(contents: Contents, target: Path) -> dict[str, int]:
     return lines
 
 
-def _fill(contents: Contents, path: Path) -> dict[str, int]:
-    """Copy table by table, since a copy of the file would keep the user's other tables in its free blocks."""
+@contextmanager
+def _opened(path: Path) -> Iterator[Session]:
+    with open_file(path, read_only=False) as connection, closing(Session(connection)) as session:
+        yield session
+        session.run("checkpoint")
+
+
+def _fill(contents: Contents, path: Path, renumbered: list[str]) -> dict[str, int]:
+    """Copy table by table, since a copy of the file would keep the user's other tables in its free blocks.
+
+    The summaries of the `renumbered` models are left out, since they refer to labels by their old codes.
+    """
     cursor, alias = contents.cursor, f"fql_snapshot_{uuid.uuid4().hex}"
     cursor.execute(f"attach {literal(str(path))} as {alias} (read_write)")
     try:
         sources = {f"{table.schema}.{table.name}": table for table in contents.tables}
         lines = {}
         for name in ["fql.runs", *schema.model_tables()]:
-            source = sources[name].source if name in sources else name
+            source = sources[name].source if name in sources else WITHOUT_HIDDEN_LABELS.get(name, name)
+            if name.startswith(schema.STORED) and renumbered:
+                source += f" where model not in ({', '.join(map(literal, renumbered))})"
             [(lines[name],)] = cursor.execute(f"insert into {alias}.{name} by name from {source}").fetchall()
         ours = {relation.name for relation in relations()}
         lines |= {name: _copy(cursor, table, alias) for name, table in sources.items() if name not in ours}
