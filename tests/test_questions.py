@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
@@ -234,3 +235,121 @@ def test_a_frame_from_a_replaced_model_is_refused(db):
     run = db.add(model).explain(rows)
     with pytest.raises(ForestQLError, match="since been replaced"):
         db.add(model, replace=True).reasons(run)
+
+
+@pytest.fixture(scope="module")
+def damaged(store):
+    store["plain"].explain(ROWS, into="unkeyed")
+    store.sql(
+        """
+        create view doubled as from plain union all from plain where row_key = 't7' and feature = 'load';
+        create view thinned as from plain where abs(contribution) > 0.01;
+        create view swapped as from plain where (row_key, feature) not in (('t1', 'load'), ('t2', 'stops'))
+            and feature in ('load', 'stops');
+        create view numbered as select *, id[2:]::integer as from_0, from_0 + 1 as from_1 from trips;
+        create view part_unkeyed as from unkeyed where feature <> 'stops';
+        """
+    )
+    return store
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("reasons('doubled')", "'doubled' has a row_key more than once"),
+        ("reasons('doubled', row_key := 't7', direction := 'away')", "more than once"),
+        ("drivers('doubled', 'trips', 'id', 'gate')", "more than once"),
+        ("drift('plain', 'doubled')", "'doubled' has a row_key more than once"),
+        ("drift_within('doubled', 'trips', 'id', 'half', 0, 1)", "more than once"),
+        ("compare_rows('doubled', 'plain')", "'doubled' has a row_key more than once"),
+        ("compare_runs('plain', 'doubled')", "'doubled' has a row_key more than once"),
+        ("drivers('thinned', 'trips', 'id', 'gate')", "'thinned' lacks the feature"),
+        ("drivers('swapped', 'trips', 'id', 'half')", "'swapped' lacks the feature"),
+        ("drift('thinned', 'plain')", "'thinned' lacks the feature"),
+        ("drift('swapped', 'swapped')", "'swapped' lacks the feature"),
+        ("drift_within('thinned', 'trips', 'id', 'half', 0, 1)", "lacks the feature"),
+        ("compare_runs('plain', 'thinned')", "'thinned' lacks the feature"),
+        ("drivers('unkeyed', 'numbered', 'from_1', 'gate')", "position from 0, and 'from_1' is not"),
+        ("drivers('part_unkeyed', 'numbered', 'from_1', 'gate')", "position from 0"),
+        ("drift_within('unkeyed', 'numbered', 'from_1', 'half', 0, 1)", "position from 0"),
+    ],
+)
+def test_runs_that_would_give_wrong_numbers_are_refused(damaged, call, message):
+    with pytest.raises(ForestQLError, match=message):
+        damaged.sql(f"from fql.{call}")
+
+
+def test_python_refuses_repeated_keys(store):
+    run = store["plain"].explain(ROWS, "id")
+    with pytest.raises(ForestQLError, match="more than once"):
+        store["plain"].reasons(pd.concat([run, run]))
+
+
+def test_positions_join_only_to_positions(damaged):
+    forest, frame = damaged["plain"], damaged["plain"].explain(ROWS)
+    expected = forest.drivers("plain", "trips", "id", segment="gate")
+    zoo.assert_same_lines(forest.drivers("unkeyed", "numbered", "from_0", segment="gate"), expected)
+    some, shuffled, from_1 = ROWS[ROWS.stops > 2], ROWS.sample(frac=1, random_state=0), ROWS.assign(id=ROWS.index + 1)
+    for run in frame, "unkeyed":
+        zoo.assert_same_lines(forest.drivers(run, ROWS, segment="gate"), expected)
+        zoo.assert_same_lines(
+            forest.drivers(run, some, segment="gate"), forest.drivers("plain", some, "id", segment="gate")
+        )
+        for rows, key in (from_1, "id"), (from_1.set_index("id"), None), (shuffled, None):
+            with pytest.raises(ForestQLError, match="position from 0"):
+                forest.drivers(run, rows, key, segment="gate")
+    with pytest.raises(ForestQLError, match="keyed by 'id'"):
+        forest.drivers(forest.explain(from_1, "id"), from_1, segment="gate")
+    with pytest.raises(ForestQLError, match="not the same row in both runs"):
+        forest.compare_runs(frame, forest.explain(shuffled.reset_index(drop=True)))
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "date '2024-01-01' + {}::integer",
+        "timestamptz '2024-01-01 00:00:00+00' + to_hours({})",
+        "md5({}::varchar)::uuid",
+        "{}::hugeint + (1::hugeint << 100)",
+        f"{{}}::varchar::enum{tuple(map(str, range(20)))}",
+    ],
+    ids=["date", "timestamptz", "uuid", "hugeint", "enum"],
+)
+def test_keys_segments_and_periods_of_any_type(store, typed):
+    forest = store["plain"]
+    store.sql(
+        f"""
+        create or replace table twenty as select *, id[2:]::integer as n, n % 2 as odd from trips where n < 20;
+        create or replace table typed as
+            select *, {typed.format("n")} as code, {typed.format("odd")} as part from twenty
+        """
+    )
+    forest.explain("typed", "code", into="typed_why", replace=True)
+    expected = forest.drivers("plain", "twenty", "id", segment="odd")
+    found = forest.drivers("typed_why", "typed", "code", segment="part")
+    np.testing.assert_allclose(np.sort(found["mean"]), np.sort(expected["mean"]), atol=1e-12)
+    drift = store.sql(
+        f"from fql.drift_within('typed_why', 'typed', 'code', 'part', {typed.format(0)}, {typed.format(1)})"
+    )
+    zoo.assert_same_lines(drift, forest.drift_within("plain", "twenty", "id", period="odd", before=0, after=1))
+    one = store.sql(f"from fql.reasons('typed_why', row_key := {typed.format(7)})")
+    assert sorted(one.sentence) == sorted(forest.reasons("plain", row_key="t7").sentence)
+
+
+ROW_METHODS = {
+    "compare_decisions": lambda forest, rows: forest.compare_decisions("boosted", rows, "id"),
+    "drift_within": lambda forest, rows: forest.drift_within("full", rows, "id", period="gate", before=3, after=10),
+    "drivers": lambda forest, rows: forest.drivers("full", rows, "id", segment="gate"),
+    "flips": lambda forest, rows: forest.flips(rows, "id"),
+    "partial_dependence": lambda forest, rows: forest.partial_dependence(rows, "load"),
+    "permutation_importance": lambda forest, rows: forest.permutation_importance(rows, "half", repeats=1),
+    "row_clusters": lambda forest, rows: forest.row_clusters(rows, "id", members=True),
+    "rules": lambda forest, rows: forest.rules(rows, "half"),
+    "similar_rows": lambda forest, rows: forest.similar_rows(rows, "id"),
+}
+
+
+@pytest.mark.parametrize("method", ROW_METHODS.values(), ids=ROW_METHODS)
+def test_a_relation_over_a_stream_is_read_once(store, method):
+    relation = store.connection.from_arrow(pa.Table.from_pandas(ROWS).to_reader(100))
+    zoo.assert_same_lines(method(store["full"], relation), method(store["full"], ROWS))

@@ -136,3 +136,20 @@ def test_an_array_of_the_wrong_width_is_refused(one_db):
     forest = one_db.add(zoo.fitted("forest").model)
     with pytest.raises(ForestQLError, match="5 columns with no names, but the model takes 4"):
         forest.rules(np.zeros((3, 5)))
+
+
+def test_the_target_may_be_an_array_and_the_rows_are_recorded(db):
+    model, rows, target = zoo.fitted("forest")
+    forest = db.add(model)
+    db.connection.from_df(rows.assign(late=target)).create("given")
+    zoo.assert_same_lines(forest.rules(rows, np.asarray(target)), forest.rules("given", "late"))
+    assert forest.rules("given", into="found").iloc[0][["source", "n_rows"]].tolist() == ["given", 400]
+    with pytest.raises(ForestQLError, match="target has 5 values, but there are 400 rows"):
+        forest.rules(rows, target[:5])
+
+
+@pytest.mark.parametrize("method", ["rules", "permutation_importance"])
+def test_a_target_with_another_index_is_refused(one_db, method):
+    model, rows, target = zoo.fitted("forest")
+    with pytest.raises(ForestQLError, match="index differs"):
+        getattr(one_db.add(model), method)(rows[::-1], pd.Series(target))

@@ -40,10 +40,11 @@ def flips(
     if fault := job.session.run(sql, *options, *decision)[0][0]:
         raise ForestQLError(fault)
     rule = job.session.arrow(
-        "from fql_private.decision_rule(?, ?::varchar, ?::double) order by position", job.name, *decision
+        "from fql_private.decision_rule(?, ?::varchar, ?::double) order by position asc", job.name, *decision
     )
-    with job.session.exposing(fql_types=feature_types(job.bind(rows, key=key).source, job.model)):
-        sql = f"from fql_private.flip_values($1, 'fql_types', $6::integer[], {OPTIONS}) order by place"
+    source = job.bind(rows, key=key).source
+    with job.session.exposing(fql_types=feature_types(source, job.model, key)):
+        sql = f"from fql_private.flip_values($1, 'fql_types', $6::integer[], {OPTIONS}) order by place asc"
         tried = job.session.arrow(sql, *options, list(job.model.floats))
     return job.per_row(Search(job, rule, tried).lines, len(job.model.columns))
 

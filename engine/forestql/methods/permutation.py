@@ -13,7 +13,7 @@ from forestql.methods.arguments import all_rows, positions_of, require_count, re
 from forestql.methods.job import Job
 from forestql.methods.metrics import chosen_metrics, read_targets
 from forestql.methods.predictions import scores_of
-from forestql.methods.targets import target_columns
+from forestql.methods.targets import require_length, target_columns
 from forestql.rows.chunks import Chunk
 from forestql.rows.names import Names, names_of
 
@@ -36,10 +36,10 @@ def permutation_importance(
     require_count("repeats", repeats, most=MOST_REPEATS)
     require_seed(seed)
     metrics, members = chosen_metrics(model, names_of(metric)), _groups(job, features, groups)
-    names, given = target_columns(model, target)
+    names, given = target_columns(model, target, rows)
     chunk = all_rows(job, rows, extras=names)
-    if given is not None and len(given) != len(chunk):
-        raise ForestQLError(f"target has {len(given):,} values, but there are {len(chunk):,} rows.")
+    if given is not None:
+        require_length(given, len(chunk))
     targets = read_targets(model, pa.table(chunk.extras) if given is None else given)
 
     def measured(scores: np.ndarray) -> np.ndarray:

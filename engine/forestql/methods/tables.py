@@ -1,14 +1,16 @@
-"""Whatever the user calls rows, as something that a macro can read by name."""
+"""Whatever the user calls rows, as something that a macro can read by name. Each source is read only once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
+from forestql.methods.job import Job
 from forestql.model.compiled import CompiledModel
-from forestql.rows.chunks import names_for
-from forestql.rows.names import locate
+from forestql.rows.chunks import BoundRows, names_for
+from forestql.rows.names import locate, names_of
 from forestql.rows.source import Expected, Source
 from forestql.rows.sources import find_table, open_source
 from forestql.store.quoting import table_name
@@ -17,23 +19,16 @@ from forestql.store.writing import in_pieces
 
 
 @contextmanager
-def named(
-    session: Session, rows: Any, alias: str, wanted: Sequence[str], model: CompiledModel | None = None
-) -> Iterator[str]:
-    """A stored table's own name. Anything else has its `wanted` columns lent to SQL under `alias`.
-
-    `model` is given if some of the wanted ones are its features.
-    """
+def named(session: Session, rows: Any, alias: str, wanted: Sequence[str]) -> Iterator[str]:
+    """A stored table's own name. Anything else has its `wanted` columns lent to SQL under `alias`."""
     if name := stored_name(session, rows):
         yield name
         return
-    columns, n_inputs = (model.columns, model.info["n_inputs"]) if model else ([], 0)
-    source = open_source(rows, session, Expected.of(columns) if columns else Expected(wanted))
-    names = names_for(source, columns, n_inputs) if model else source.names or [*map(str, range(source.width))]
-    places = list(dict.fromkeys(locate(wanted, names)))
-    features = dict(zip(locate([each.name for each in columns], names), columns, strict=True))
-    table = source.whole(places, [features.get(place) for place in places])
-    with session.exposing(**{alias: in_pieces(table.rename_columns([names[place] for place in places]))}):
+    source = open_source(rows, session, Expected(wanted))
+    names = source.names or [*map(str, range(source.width))]
+    indexes = list(dict.fromkeys(locate(wanted, names)))
+    table = source.whole(indexes, [None] * len(indexes)).rename_columns([names[index] for index in indexes])
+    with session.exposing(**{alias: in_pieces(table)}):
         yield alias
 
 
@@ -43,10 +38,46 @@ def stored_name(session: Session, rows: Any) -> str | None:
     return table_name(*table[1:]) if table and table[0] == session.catalog else None
 
 
-def feature_types(source: Source, model: CompiledModel) -> pa.Table:
-    """The features as a table with no rows. The source can still be read afterwards."""
-    columns = model.columns
-    places = locate(model.feature_names, names_for(source, columns, model.info["n_inputs"]))
-    # Only all the lines of a text file can tell. A stream gives an empty table before its batches.
-    found = (source.whole(places, columns) if source.notation else next(iter(source.read(places)))).columns
-    return pa.table([each[:0] for each in found], [column.name for column in columns])
+def read_columns(source: Source, model: CompiledModel, extras: Sequence[str]) -> pa.Table:
+    """All rows of the model's features and of some other columns, under the source's own names."""
+    names, indexes = _names(source, model), _indexes(source, model, extras)
+    features = dict(zip(locate(model.feature_names, names), model.columns, strict=True))
+    table = source.whole(indexes, [features.get(index) for index in indexes])
+    return table.rename_columns([names[index] for index in indexes])
+
+
+def feature_types(source: Source, model: CompiledModel, key: str | None) -> pa.Table:
+    """The features as a table with no rows. They and the key can still be read from the source afterwards."""
+    if source.notation:  # Only all the rows of a text file can tell, and a file can be read again.
+        return read_columns(source, model, []).slice(0, 0)
+    indexes = _indexes(source, model, names_of(key))
+    tables = iter(source.read(indexes))
+    first = next(tables)
+    _replay(source, indexes, chain([first], tables))
+    return pa.table([column[:0] for column in first.columns[: len(model.columns)]], model.feature_names)
+
+
+def bind_both(job: Job, other: Job, rows: Any, key: str | None) -> None:
+    """Give two jobs the same rows, even if those are a sample or a stream, or come in no fixed order."""
+    source = job.bind(rows, key=key).source
+    if source.notation:  # Each model types a text file's columns in its own way.
+        other.bind(rows, key=key)
+        return
+    other.rows = BoundRows(source, other.model.columns, other.model.info["n_inputs"], key=key)
+    other.model = other.model.given_floats(other.rows.floats())
+    indexes = list({*_indexes(source, job.model, names_of(key)), *_indexes(source, other.model, [])})
+    _replay(source, indexes, list(source.read(indexes)))
+
+
+def _names(source: Source, model: CompiledModel) -> list[str]:
+    return names_for(source, model.columns, model.info["n_inputs"])
+
+
+def _indexes(source: Source, model: CompiledModel, extras: Sequence[str]) -> list[int]:
+    """Where the source has the features, and then the other columns."""
+    return list(dict.fromkeys(locate([*model.feature_names, *extras], _names(source, model))))
+
+
+def _replay(source: Source, indexes: list[int], tables: Iterable[pa.Table]) -> None:
+    """From now on, the source gives these tables, which have its columns at `indexes`."""
+    source.read = lambda wanted: (table.select([indexes.index(index) for index in wanted]) for table in tables)

@@ -15,8 +15,8 @@
 --   prediction_after: The second model's.
 
 create or replace macro fql.compare_decisions(before, after, rows, key, cutoff := null, output := null) as table
-    with fql_rows as not materialized (
-        -- Named here, so that it may be a view over fql.predict: DuckDB refuses a macro within itself.
+    with fql_rows as materialized (
+        -- Read once, so that both models score the same rows.
         select * from query_table(rows)
     ),
 

@@ -15,20 +15,56 @@
 --   change: The second less the first.
 
 create or replace macro fql.compare_rows(before, after) as table
-    with fql_pairs as materialized (
+    with fql_lines as not materialized (
         select
-            coalesce(a.row_key, b.row_key) as row_key,
-            coalesce(a.output, b.output) as output,
-            coalesce(a.feature, b.feature) as feature,
-            case when a.feature is null then b.value else a.value end as value,
-            case when a.feature is null then b.value_text else a.value_text end as value_text,
-            b.contribution as contribution_before,
-            a.contribution as contribution_after
-        from fql_private.run_lines(before) as b
-        full join fql_private.run_lines(after) as a
-            on
-                b.row_key = a.row_key and b.output = a.output
-                and fql_private.same_name(b.feature) = fql_private.same_name(a.feature)
+            *,
+            false as is_after
+        from fql_private.run_lines(before)
+        union all
+        select
+            *,
+            true as is_after
+        from fql_private.run_lines(after)
+    ),
+
+    fql_pairs as materialized (
+        select
+            l.row_key,
+            l.output,
+            max_by(l.feature, l.is_after) as feature,
+            arg_max_null(l.value, l.is_after) as value,
+            arg_max_null(l.value_text, l.is_after) as value_text,
+            min(l.value) < max(l.value) as has_two_values,
+            count(*) filter (where not l.is_after) as n_before,
+            count(*) filter (where l.is_after) as n_after,
+            any_value(l.contribution) filter (where not l.is_after) as contribution_before,
+            any_value(l.contribution) filter (where l.is_after) as contribution_after
+        from fql_lines as l
+        group by l.row_key, fql_private.spelling(l.row_key), l.output, fql_private.same_name(l.feature)
+    ),
+
+    fql_counts as materialized (
+        select
+            case when side.is_after then after else before end as run,
+            p.output,
+            min(p.feature) as feature,
+            sum(case when side.is_after then p.n_after else p.n_before end) as n_rows,
+            count(p.row_key) as n_keys,
+            sum(hash(p.row_key)) as checksum
+        from fql_pairs as p
+        cross join (values (false), (true)) as side (is_after)
+        where case when side.is_after then p.n_after else p.n_before end > 0
+        group by side.is_after, p.output, fql_private.same_name(p.feature)
+    ),
+
+    fql_unpaired as (
+        select
+            p.row_key,
+            p.output,
+            case when max(p.n_before) = 0 then before else after end as run
+        from fql_pairs as p
+        group by p.row_key, fql_private.spelling(p.row_key), p.output
+        having max(p.n_before) = 0 or max(p.n_after) = 0
     )
 
     select
@@ -42,13 +78,29 @@ create or replace macro fql.compare_rows(before, after) as table
         coalesce(p.contribution_after, 0) - coalesce(p.contribution_before, 0) as change
     from fql_pairs as p
     union all by name
-    select * from fql_private.runs_guard(before, after, 2, (
+    select * from fql_private.runs_guard(before, after, 2, coalesce(
+        fql_private.repeats_fault('fql_counts'),
+        (
+            select
+                min(concat(
+                    'Both runs must explain the same rows and outputs, but ''', u.run, ''' lacks row ''', u.row_key,
+                    ''' and output ''', u.output, '''.'
+                ))
+            from fql_unpaired as u
+        ),
+        fql_private.coverage_fault('fql_counts'),
+        (
+            select 'Only one of the runs has its (baseline) rows. Keep them in both.'
+            from fql_counts as c
+            where c.feature = '(baseline)'
+            having count(*) = count(distinct c.output) and count(*) > 0
+        )
+    ), if_positional := (
         select
             min(concat(
-                'Both runs must explain the same rows and outputs, but ''',
-                case when p.contribution_before is null then before else after end,
-                ''' has no baseline line for row ''', p.row_key, ''' and output ''', p.output, '''.'
+                'A run with no key has each row''s position as its row_key, and row ', p.row_key, ' is not the same ',
+                'row in both runs: its ''', p.feature, ''' differs. Explain the rows again with a key column.'
             ))
         from fql_pairs as p
-        where p.feature = '(baseline)' and (p.contribution_before is null or p.contribution_after is null)
+        where p.has_two_values
     ));

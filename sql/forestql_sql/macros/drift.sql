@@ -20,18 +20,18 @@
 create or replace macro fql.drift(before, after) as table
     with fql_lines as not materialized (
         select
-            * exclude (row_key),
+            *,
             false as is_after
         from fql_private.run_lines(before)
         union all
         select
-            * exclude (row_key),
+            *,
             true as is_after
         from fql_private.run_lines(after)
     ),
 
     fql_means as materialized (
-        select * from fql_private.period_means('fql_lines')
+        select * from fql_private.period_means('fql_lines', before, after)
     )
 
     select * from fql_private.period_changes('fql_means')

@@ -3,7 +3,8 @@
 -- Parameters:
 --   run: The name of a stored explain result, or of a view over one or over fql.explain.
 --   rows: The name of the business table or view. It need not have the model's features.
---   key: The name of its column that holds the run's row_key.
+--   key: The name of its column that holds the run's row_key. If the run was explained with no key, this must be
+--       the row's position from 0.
 --   period: The name of its column that holds each row's period.
 --   before: That column's value in the first period.
 --   after: Its value in the second.
@@ -21,17 +22,21 @@
 --   n_after: Number of rows in the second.
 
 create or replace macro fql.drift_within(run, rows, key, period, before, after) as table
-    with fql_fault as (
+    with fql_segments as materialized (
+        select * from fql_private.segments(rows, key, period)
+    ),
+
+    fql_fault as (
         -- Apart from the guard, which DuckDB would not let read a view that has a guard of its own.
-        select fql_private.segments_fault(rows, key, period) as message
+        select fql_private.segments_fault(rows, key, period, 'fql_segments') as message
     ),
 
     fql_periods as (
         select
             s.row_key,
-            s.segment = after as is_after
-        from fql_private.segments(rows, key, period) as s
-        where s.segment in (before, after)
+            fql_private.same_value(s.segment, after) as is_after
+        from fql_segments as s
+        where fql_private.same_value(s.segment, before) or fql_private.same_value(s.segment, after)
     ),
 
     fql_lines as not materialized (
@@ -39,17 +44,21 @@ create or replace macro fql.drift_within(run, rows, key, period, before, after) 
             l.*,
             p.is_after
         from fql_private.run_lines(run) as l
-        inner join fql_periods as p on l.row_key = p.row_key
+        inner join fql_periods as p on fql_private.same_value(l.row_key, p.row_key)
     ),
 
     fql_means as materialized (
-        select * from fql_private.period_means('fql_lines')
+        select * from fql_private.period_means('fql_lines', run, run)
     )
 
     select * from fql_private.period_changes('fql_means')
     union all by name
     select * from fql_private.runs_guard(run, run, 1, coalesce(
         (select f.message from fql_fault as f),
-        case when before = after then concat('before and after are the same period, ', before, '.') end,
+        case
+            when fql_private.same_value(before, after) then concat('before and after are the same period, ', before, '.')
+        end,
         fql_private.periods_fault('fql_means', concat(period, ' ', before), concat(period, ' ', after))
+    ), if_positional := coalesce(
+        (select f.message from fql_fault as f), fql_private.position_fault(run, key, 'fql_segments')
     ));

@@ -4,7 +4,8 @@
 -- Parameters:
 --   run: The name of a stored explain result, or of a view over one or over fql.explain.
 --   rows: The name of the business table or view. It need not have the model's features.
---   key: The name of its column that holds the run's row_key.
+--   key: The name of its column that holds the run's row_key. If the run was explained with no key, this must be
+--       the row's position from 0.
 --   segment: The name of its column to group by.
 -- Columns:
 --   segment: The group, in its column's own type. NULL is a group too.
@@ -17,23 +18,30 @@
 --   standard_error: The standard error of mean. NULL for a segment of one row.
 
 create or replace macro fql.drivers(run, rows, key, segment) as table
-    with fql_fault as (
+    with fql_segments as materialized (
+        select * from fql_private.segments(rows, key, segment)
+    ),
+
+    fql_fault as (
         -- Apart from the guard, which DuckDB would not let read a view that has a guard of its own.
-        select fql_private.segments_fault(rows, key, segment) as message
+        select fql_private.segments_fault(rows, key, segment, 'fql_segments') as message
     ),
 
     fql_means as materialized (
         select
+            run as run,  -- noqa: AL09
             s.segment,
             l.output,
             l.feature,
             count(*) as n_rows,
+            count(distinct s.row_id) as n_keys,
+            sum(hash(s.row_id)) as checksum,
             avg(l.contribution) as mean,
             avg(abs(l.contribution)) as mean_abs,
             stddev_samp(l.contribution) as deviation
         from fql_private.run_lines(run) as l
-        inner join fql_private.segments(rows, key, segment) as s on l.row_key = s.row_key
-        group by all
+        inner join fql_segments as s on fql_private.same_value(l.row_key, s.row_key)
+        group by s.segment, fql_private.spelling(s.segment), l.output, l.feature
     )
 
     select
@@ -54,5 +62,9 @@ create or replace macro fql.drivers(run, rows, key, segment) as table
         case
             when not exists (select 1 from fql_means)
                 then concat('No value of the column ''', key, ''' is a row_key of ''', run, '''.')
-        end
+        end,
+        fql_private.repeats_fault('fql_means'),
+        fql_private.coverage_fault('fql_means')
+    ), if_positional := coalesce(
+        (select f.message from fql_fault as f), fql_private.position_fault(run, key, 'fql_segments')
     ));

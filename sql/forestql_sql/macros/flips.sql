@@ -97,8 +97,8 @@ create or replace macro fql.flips(
             order by
                 -- As floats, moves that differ only by rounding are equal.
                 coalesce(abs(t.value - c.value), abs(f.score - own.score)::float) asc,
-                t.value > c.value asc,
-                sign(t.value - c.value) * t.value asc,
+                t.value > c.value asc nulls last,
+                sign(t.value - c.value) * t.value asc nulls last,
                 t.place asc
         ) = 1
     union all by name

@@ -47,7 +47,7 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
         select
             g.*,
             l.label,
-            row_number() over (order by g.value nulls last, nullif(g.code, -1) nulls last) as point
+            row_number() over (order by g.value asc nulls last, nullif(g.code, -1) asc nulls last) as point
         from fql_private.grid(model, 'fql_tallies', greatest(points::bigint, 1)) as g
         left join fql.labels as l on l.model = model and l.feature = feature and g.code = l.code
     ),
@@ -136,7 +136,7 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
         from fql_predictions as p
         inner join fql_points as g on p.point = g.point
         group by p.position, p.output, g.point, g.value, g.label, p.n_rows
-        order by p.position, g.point
+        order by p.position asc, g.point asc
     )
 
     select

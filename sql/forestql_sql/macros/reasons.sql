@@ -18,16 +18,31 @@
 --   sentence: The same in words.
 
 create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key := null) as table
-    with fql_ranked as (
+    with fql_lines as materialized (
+        select * from fql_private.run_lines(run) as fql_line
+        where row_key is null or fql_private.same_value(fql_line.row_key, row_key)
+    ),
+
+    fql_counts as (
+        select
+            run as run,  -- noqa: AL09
+            l.feature,
+            count(*) as n_rows,
+            fql_private.count_keys(l.row_key) as n_keys
+        from fql_lines as l
+        group by l.output, l.feature
+    ),
+
+    fql_ranked as (
         select
             l.*,
-            row_number() over (partition by l.row_key, l.output order by abs(l.contribution) desc, l.feature asc) as rank
-        from fql_private.run_lines(run) as l
+            row_number() over (
+                partition by l.row_key, fql_private.spelling(l.row_key), l.output
+                order by abs(l.contribution) desc, l.feature asc
+            ) as rank
+        from fql_lines as l
         -- Pushes that cancel leave a rounding error, which is no reason.
-        where
-            l.feature <> '(baseline)' and l.contribution * case when direction = 'away' then -1 else 1 end > 1e-15
-            and (row_key is null or l.row_key = row_key)
-        qualify rank <= k
+        where l.feature <> '(baseline)' and l.contribution * case when direction = 'away' then -1 else 1 end > 1e-15
     )
 
     select
@@ -43,7 +58,8 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
             r.feature, ' is ',
             -- Integers and decimals are written five times as fast as doubles.
             case
-                when r.value is null then coalesce(r.value_text, 'missing')
+                when r.value_text is not null then r.value_text
+                when r.value is null then 'missing'
                 when r.value = try_cast(r.value as bigint) then r.value::bigint::varchar
                 else format('{:.10g}', r.value)
             end,
@@ -56,11 +72,13 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
             '.'
         ) as sentence
     from fql_ranked as r
+    where r.rank <= k
     union all by name
     select * from fql_private.runs_guard(run, run, 1, coalesce(
         fql_private.count_fault('k', k, 20000),
         case
             when not coalesce(direction in ('towards', 'away'), false)
                 then concat('direction must be ''towards'' or ''away'', not ''', direction, '''.')
-        end
+        end,
+        fql_private.repeats_fault('fql_counts')
     ));

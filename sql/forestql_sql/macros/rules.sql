@@ -80,7 +80,7 @@ create or replace macro fql.rules(
         select
             m.node_id,
             count(*) as n_rows,
-            count(*) / (select count(*) from fql_outcomes) as support,
+            count(*)::double / (select count(*) from fql_outcomes) as support,
             avg(o.outcome) as target_mean,
             avg(o.outcome) / nullif((select avg(every.outcome) from fql_outcomes as every), 0) as lift
         from fql_members as m

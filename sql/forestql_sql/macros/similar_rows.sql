@@ -13,8 +13,8 @@
 --   similarity: The share of trees in which the two reach the same leaf.
 
 create or replace macro fql.similar_rows(model, rows, key, k := 5, among := null) as table
-    with fql_rows as not materialized (
-        -- Named here, so that it may be a view over another macro: DuckDB refuses a macro within itself.
+    with fql_rows as materialized (
+        -- Read once, so that the rows are searched among themselves.
         select * from query_table(rows)
     ),
 
@@ -24,21 +24,24 @@ create or replace macro fql.similar_rows(model, rows, key, k := 5, among := null
             other.row_key as similar_key,
             count(*) as n_shared
         from fql.leaves(model, 'fql_rows', key) as own
-        inner join fql.leaves(model, coalesce(among::varchar, 'fql_rows'), key) as other
+        inner join fql.leaves(model, coalesce(nullif(among::varchar, rows), 'fql_rows'), key) as other
             on own.tree = other.tree and own.leaf = other.leaf
-        group by all
+        group by own.row_key, fql_private.spelling(own.row_key), other.row_key, fql_private.spelling(other.row_key)
     ),
 
     fql_ranked as (
         select
             s.row_key,
-            (row_number() over (partition by s.row_key order by s.n_shared desc, s.similar_key asc))::integer as rank,
+            (row_number() over (
+                partition by s.row_key, fql_private.spelling(s.row_key)
+                order by s.n_shared desc, fql_private.spelling(s.similar_key) asc, s.similar_key asc
+            ))::integer as rank,
             s.similar_key,
-            s.n_shared / m.n_trees as similarity
+            s.n_shared::double / m.n_trees as similarity
         from fql_shared as s
         inner join fql.models as m on m.model = model
         -- As text, since the keys of another table may have another type.
-        where among is not null or s.row_key::varchar <> s.similar_key::varchar
+        where among is not null or encode(s.row_key::varchar) <> encode(s.similar_key::varchar)
     )
 
     select * from fql_ranked as r

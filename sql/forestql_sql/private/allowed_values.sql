@@ -11,7 +11,7 @@ create or replace macro fql_private.allowed_values(model, allowed) as table
     fql_given as (
         select
             l.feature,
-            unnest(list_append(l.listed, null)) as written
+            unnest(list_append(l.listed, null)) collate "binary" as written
         from fql_lists as l
     )
 

@@ -13,27 +13,34 @@ create or replace macro fql_private.changed_decisions(
     ),
 
     fql_before as (
-        select * rename (row_key as case_id) from query_table(scores_before)
+        select
+            s.*,
+            encode(s.row_key::varchar) as case_id
+        from query_table(scores_before) as s
     ),
 
     fql_after as (
-        select * rename (row_key as case_id) from query_table(scores_after)
+        select
+            s.*,
+            encode(s.row_key::varchar) as case_id
+        from query_table(scores_after) as s
     ),
 
     fql_classes as (
         select
-            (select string_agg(r.yes || ' or ' || r.no, ', ' order by r.yes) from fql_rule_before as r) as of_before,
-            (select string_agg(r.yes || ' or ' || r.no, ', ' order by r.yes) from fql_rule_after as r) as of_after
+            (select string_agg(r.yes || ' or ' || r.no, ', ' order by r.yes asc) from fql_rule_before as r) as of_before,
+            (select string_agg(r.yes || ' or ' || r.no, ', ' order by r.yes asc) from fql_rule_after as r) as of_after
     )
 
     select
-        b.case_id as row_key,
+        keyed.row_key,
         b.decision as decision_before,
         a.decision as decision_after,
         b.prediction as prediction_before,
         a.prediction as prediction_after
     from fql_private.decisions('fql_before', 'fql_rule_before') as b
     inner join fql_private.decisions('fql_after', 'fql_rule_after') as a on b.case_id = a.case_id
+    inner join fql_before as keyed on b.case_id = keyed.case_id and b.output = keyed.output
     where b.decision <> a.decision
     union all by name
     select null::varchar as decision_before

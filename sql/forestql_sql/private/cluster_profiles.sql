@@ -29,4 +29,4 @@ create or replace macro fql_private.cluster_profiles(model, sizes, traits, n_tra
     from query_table(sizes) as s
     inner join fql.outputs as o on o.model = model and s.output = o.output
     left join fql_ranked as t on s.cluster = t.cluster and t.rank <= n_traits
-    order by s.cluster, o.position, t.rank;
+    order by s.cluster asc, o.position asc, t.rank asc;

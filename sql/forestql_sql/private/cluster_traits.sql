@@ -7,7 +7,7 @@ create or replace macro fql_private.cluster_traits(cells) as table
         select
             c.cluster,
             c.position,
-            c.value_text,
+            c.value_text collate "binary" as value_text,
             c.value is null and c.value_text is null as is_gap,
             count(*) as n_rows,
             count(*) filter (where isfinite(c.value)) as n_numbers,
@@ -45,9 +45,9 @@ create or replace macro fql_private.cluster_traits(cells) as table
             g.position,
             case when g.is_gap then 'missing' else 'label' end as trait,
             g.value_text,
-            g.n_rows / sum(g.n_rows) over (partition by g.position, g.cluster) as in_cluster,
+            g.n_rows::double / sum(g.n_rows) over (partition by g.position, g.cluster) as in_cluster,
             sum(g.n_rows) over (partition by g.position, g.value_text, g.is_gap)
-            / sum(g.n_rows) over (partition by g.position) as overall,
+            / sum(g.n_rows::double) over (partition by g.position) as overall,
             sqrt(overall * (1 - overall)) as spread
         from fql_groups as g
         qualify g.is_gap or g.value_text is not null
@@ -60,5 +60,8 @@ create or replace macro fql_private.cluster_traits(cells) as table
     where t.spread > 1e-12 * abs(t.overall)
     qualify row_number() over (
         partition by t.cluster, t.position
-        order by case when t.trait = 'mean' then abs(difference) else difference end desc, t.trait asc, t.value_text asc
+        order by
+            case when t.trait = 'mean' then abs(t.in_cluster - t.overall) else t.in_cluster - t.overall end / t.spread desc,
+            t.trait asc,
+            t.value_text asc nulls last
     ) = 1;

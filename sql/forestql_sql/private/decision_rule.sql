@@ -22,7 +22,6 @@ create or replace macro fql_private.decision_rule(model, chosen, cutoff) as tabl
         from fql.outputs as o
         inner join fql.models as m on o.model = m.model
         where o.model = model
-        qualify chosen is null or bool_or(is_chosen) over (partition by o.target)
     ),
 
     fql_levels as (
@@ -38,9 +37,11 @@ create or replace macro fql_private.decision_rule(model, chosen, cutoff) as tabl
                 else ln(o.level / (1 - o.level))
             end as score,
             cutoff is null and coalesce(
-                try_cast(o.label as double) < try_cast(o.other_label as double), o.label < o.other_label, false
+                try_cast(o.label as double) < try_cast(o.other_label as double),
+                encode(o.label) < encode(o.other_label), false
             ) as wins_ties
         from fql_outputs as o
+        qualify chosen is null or bool_or(o.is_chosen) over (partition by o.target)
     )
 
     select

@@ -5,7 +5,7 @@ create or replace macro fql_private.feature_pairs(model_name) as table
     with recursive fql_models as (
         select
             m.model,
-            sum(m.n_nodes) over (order by m.model) - m.n_nodes as first_id,
+            sum(m.n_nodes) over (order by m.model asc) - m.n_nodes as first_id,
             sum(stats.gain) as gain
         from fql.models as m
         inner join fql.split_stats as stats on m.model = stats.model

@@ -82,5 +82,5 @@ create or replace macro fql_private.flip_changes(model, cells, tried) as table
     inner join fql.models as m on m.model = model
     left join fql_jumps as j
         on b.first_cell = j.first_cell and b.free = j.free and b.place = j.place and o.position = j.output_position
-    window along as (partition by b.first_cell, b.free, o.position order by b.place rows unbounded preceding)
-    qualify high is not null;
+    window along as (partition by b.first_cell, b.free, o.position order by b.place asc rows unbounded preceding)
+    qualify lead(b.place) over along is not null;

@@ -5,7 +5,7 @@ create or replace macro fql_private.flip_fault(
 ) as coalesce(
     fql_private.decision_fault(model_name, output_name, cutoff_value),
     (
-        select min(fql_private.feature_fault(model_name, named.asked, null))
+        select fql_private.feature_fault(model_name, named.asked, null) as message
         from (
             select
                 unnest(list_concat(
@@ -14,6 +14,8 @@ create or replace macro fql_private.flip_fault(
                     map_keys(allowed_lists::map (varchar, varchar[]))
                 )) as asked
         ) as named
+        order by message asc nulls last
+        limit 1
     ),
     (select min(a.fault) from fql_private.allowed_values(model_name, allowed_lists) as a)
 );

@@ -23,10 +23,11 @@ create or replace macro fql_private.label_tests(model, conditions) as table
             l.as_number,
             l.as_text,
             l.allows_special,
-            coalesce(list(l.label order by l.code) filter (where l.passes), []) as passing,
-            coalesce(list(l.label order by l.code) filter (where not l.passes and l.code is not null), []) as failing,
-            string_agg(fql_private.number_literal(l.number), ', ' order by l.code) filter (where l.is_listed) as numbers,
-            string_agg('''' || replace(l.label, '''', '''''') || '''', ', ' order by l.code)
+            coalesce(list(l.label order by l.code asc) filter (where l.passes), []) as passing,
+            coalesce(list(l.label order by l.code asc) filter (where not l.passes and l.code is not null), []) as failing,
+            string_agg(fql_private.number_literal(l.number), ', ' order by l.code asc)
+            filter (where l.is_listed) as numbers,
+            string_agg('''' || replace(l.label, '''', '''''') || '''', ', ' order by l.code asc)
             filter (where l.is_listed and l.number is null) as texts
         from fql_labels as l
         group by all

@@ -6,12 +6,12 @@ create or replace macro fql_private.merged_rules(nodes, conditions, cells, min_s
     with recursive fql_sample as materialized (
         select
             c.cell_id as first_cell,
-            (row_number() over (order by c.cell_id) - 1)::integer as slot
+            (row_number() over (order by c.cell_id asc) - 1)::integer as slot
         from (
             select c.cell_id from query_table(cells) as c
             where c.position = 0
             -- Scattered by the golden ratio, so that no period in the rows' order shows in the sample.
-            order by (c.cell_id::bigint * 2654435761) % 4294967296
+            order by (c.cell_id::bigint * 2654435761) % 4294967296 asc
             limit 4096
         ) as c
     ),

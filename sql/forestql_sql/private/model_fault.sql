@@ -6,7 +6,7 @@ create or replace macro fql_private.model_fault(model_name) as (
             when not coalesce(bool_or(m.model = model_name), false)
                 then concat(
                     'There is no model ''', model_name, '''. The store has: ',
-                    coalesce(string_agg('''' || m.model || '''', ', ' order by m.model), 'none'), '.'
+                    coalesce(string_agg('''' || m.model || '''', ', ' order by m.model asc), 'none'), '.'
                 )
         end
     from fql.models as m

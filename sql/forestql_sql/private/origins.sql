@@ -38,7 +38,9 @@ create or replace macro fql_private.origins(names) as table
         stored.model_id,
         stored.kind,
         stored.method,
-        stored.scale
+        stored.scale,
+        stored.key,
+        stored.n_rows
     from fql_read as r
     inner join fql.runs as stored on r.name = fql_private.bare_name(stored.table_name)
     -- A table that the user has since made under the same name has no such comment.
@@ -54,6 +56,8 @@ create or replace macro fql_private.origins(names) as table
         m.model_id,
         'explain' as kind,
         'path' as method,
-        m.scale
+        m.scale,
+        null as key,
+        null as n_rows
     from fql_calls as c
     inner join fql.models as m on replace(c.quoted_model, '''''', '''') = m.model;

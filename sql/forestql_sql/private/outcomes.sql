@@ -5,7 +5,7 @@ create or replace macro fql_private.outcomes(model, rows, target, chosen) as tab
     with fql_output as materialized (
         select * from fql.outputs as o
         where o.model = model and o.output = coalesce(chosen::varchar, o.output)
-        order by o.position
+        order by o.position asc
         limit 1
     ),
 
@@ -17,14 +17,14 @@ create or replace macro fql_private.outcomes(model, rows, target, chosen) as tab
     ),
 
     fql_known as (
-        select list(c.label order by c.label) as labels from fql_classes as c
+        select list(c.label order by c.label asc) as labels from fql_classes as c
         where c.label is not null
     ),
 
     fql_given as materialized (
         select
-            row_number() over () - 1 as row_id,
-            s.segment::varchar as written
+            s.row_id,
+            s.segment::varchar collate "binary" as written
         from fql_private.segments(rows, target, target) as s
     ),
 

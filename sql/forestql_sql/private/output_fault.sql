@@ -6,7 +6,7 @@ create or replace macro fql_private.output_fault(model_name, output_name) as (
             when count(*) filter (where o.output = coalesce(output_name::varchar, o.output)) <> 1
                 then concat(
                     coalesce('Model ''' || model_name || ''' has no output ''' || output_name || '''', 'Say which output'),
-                    '. The outputs are: ', string_agg('''' || o.output || '''', ', ' order by o.position), '.'
+                    '. The outputs are: ', string_agg('''' || o.output || '''', ', ' order by o.position asc), '.'
                 )
         end
     from fql.outputs as o

@@ -24,7 +24,7 @@ create or replace macro fql_private.profile(model_name) as table
     fql_labels as (
         select
             h.feature,
-            first(h.label order by h.net desc, h.label asc) as label
+            first(h.label order by h.net desc, encode(h.label) asc) as label
         from fql.label_histograms as h
         where h.model = model_name and h.label is not null and h.net > 0
         group by h.feature

@@ -46,7 +46,7 @@ create or replace macro fql_private.rule_texts(model, rows, conditions, cells) a
 
     select
         p.node_id,
-        coalesce(string_agg(p.words, ' and ' order by p.depth), 'all rows') as rule,
-        string_agg(p.test, ' and ' order by p.depth) as clause
+        coalesce(string_agg(p.words, ' and ' order by p.depth asc), 'all rows') as rule,
+        string_agg(p.test, ' and ' order by p.depth asc) as clause
     from fql_parts as p
     group by p.node_id;

@@ -4,8 +4,8 @@
 create or replace macro fql_private.run_lines(run) as table
     select
         padded.row_key,
-        padded.output::varchar as output,
-        padded.feature::varchar as feature,
+        padded.output::varchar collate "binary" as output,
+        padded.feature::varchar collate "binary" as feature,
         padded.value::double as value,
         padded.value_text::varchar as value_text,
         padded.contribution::double as contribution

@@ -1,6 +1,8 @@
 -- Raises why one or two runs cannot be read, or else `fault`. With one run, pass its name twice.
+-- `if_positional` is raised only if a run is keyed by position. Python marks such a DataFrame by the name that it
+-- lends it under.
 
-create or replace macro fql_private.runs_guard(first_run, second_run, most_models, fault) as table
+create or replace macro fql_private.runs_guard(first_run, second_run, most_models, fault, if_positional := null) as table
     with fql_origins as (
         select * from fql_private.origins([first_run, second_run])
     ),
@@ -36,5 +38,11 @@ create or replace macro fql_private.runs_guard(first_run, second_run, most_model
             from fql_shapes as s
             where not s.is_long
         ),
+        case
+            when
+                '(position)' in (select o.key from fql_origins as o)
+                or ends_with(first_run, ' by position') or ends_with(second_run, ' by position')
+                then if_positional
+        end,
         fault
     ));

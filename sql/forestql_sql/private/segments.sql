@@ -1,8 +1,9 @@
 -- Two columns of the user's table, found by name. One that is not there is NULL, so that a guard can say so.
--- Grain: one row for each row.
+-- Grain: one row for each row, with its position from 0.
 
 create or replace macro fql_private.segments(rows, key_name, segment_name) as table
     select
+        row_number() over () - 1 as row_id,
         found.keys[1] as row_key,
         found.segments[1] as segment
     from (

@@ -52,4 +52,4 @@ create or replace macro fql_private.summarise_steps(model) as table
     left join fql_private.label_sets as s on s.model = model and n.tree = s.tree and n.left_node = s.node
     left join fql_private.float_splits as f on f.model = model and n.tree = f.tree and n.node = f.node
     where n.model = model
-    order by here.step;
+    order by here.step asc;
