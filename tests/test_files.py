@@ -53,9 +53,8 @@ TEXTS = {
     "spaced.csv": CLEAN.replace(",", ", ").encode(),
     "headers.csv": csv(header=[f" {name.upper()} " for name in ROWS]).encode(),
     "gaps.csv": ROWS.astype({"load": object}).fillna({"load": "?"}).to_csv(na_rep="NA").encode(),
-    "respelt.csv": ROWS.assign(code=[7, 20, 1.1] * 30, paid=["TRUE", "FALSE"] * 45, city=ROWS.city + " ")
-    .to_csv()
-    .encode(),
+    "respelt.csv": ROWS.assign(code=[7, 20, 1.1] * 30, paid=["TRUE", "FALSE"] * 45).to_csv().encode(),
+    "aligned.txt": "\n".join("|".join(f"{cell:<20}" for cell in row.split(",")) for row in CLEAN.split("\n")).encode(),
     "lines [1].jsonl": ROWS.to_json(orient="records", lines=True).encode(),
 }
 
@@ -81,6 +80,45 @@ def test_typed_files(forest, tmp_path):
         forest.explain(str(tmp_path / "*.parquet"))
 
 
+def test_a_folder_of_parquet_files_with_partitions(forest, tmp_path):
+    ROWS.to_parquet(folder := tmp_path / "parts", partition_cols=["paid", "stops"])
+    (folder / "_temporary").mkdir()
+    ROWS.to_parquet(folder / "_temporary" / "unfinished.parquet")
+    for rows in [folder, f"{folder}/paid=*/*/*.parquet"]:
+        found = forest.predict(rows, "id").sort_values("row_key", ignore_index=True)
+        zoo.assert_same_lines(found, forest.predict(ROWS, "id"))
+
+
+def test_exact_labels_score_as_in_a_dataframe(forest, tmp_path):
+    rows = ROWS.assign(paid=ROWS.paid.str.title(), city=ROWS.city.replace("Zürich", "Zürich "))
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    zoo.assert_same_lines(forest.explain(File(tmp_path / "rows.csv", labels="exact"), "id"), forest.explain(rows, "id"))
+
+
+def test_labels_that_were_fitted_with_a_files_padding_match_that_file(one_db, tmp_path):
+    (path := tmp_path / "rows.csv").write_text("y, kind\n" + "1, a\n9, b\n" * 20)
+    one_db.fit(frame := pd.read_csv(path), "y", "model", trees=2)
+    zoo.assert_same_lines(one_db["model"].explain(path), one_db["model"].explain(frame))
+
+
+def test_a_late_point_that_could_be_either_is_not_guessed(forest, tmp_path):
+    rows = pd.concat([ROWS.assign(distance="999", load=1, refund=0)] * 120)
+    rows.iloc[-1, rows.columns.get_loc("distance")] = "8.999"
+    rows.to_csv(tmp_path / "rows.csv", sep=";", index=False)
+    with pytest.raises(ForestQLError, match=r"'8\.999' in 'distance' could be.*--decimal"):
+        forest.predict(tmp_path / "rows.csv")
+
+
+def test_a_row_of_numbers_is_not_taken_for_a_header(one_db, tmp_path):
+    rows = pd.DataFrame([[1, 5], [7, 8], [2, 1], [3, 4]] * 5, columns=["1", "2"])
+    one_db.fit(rows.assign(y=np.arange(20.0)), "y", "model", trees=2)
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    assert len(one_db["model"].predict(tmp_path / "rows.csv")) == 20
+    rows.to_csv(tmp_path / "rows.csv", index=False, header=False)
+    with pytest.raises(ForestQLError, match=r"no column '2'.*--columns"):
+        one_db["model"].predict(tmp_path / "rows.csv")
+
+
 def test_a_key_with_thousands_is_a_number(forest, tmp_path):
     ROWS.assign(id=[f"{20 * each:,}" for each in range(90)]).to_csv(tmp_path / "rows.csv")
     assert forest.predict(tmp_path / "rows.csv", "id").row_key.tolist() == list(range(0, 1800, 20))
@@ -99,10 +137,14 @@ def test_a_late_fraction_or_text_key_is_not_lost(forest, tmp_path):
     [
         (csv(header=False).encode(), "no column 'distance'.*--columns", {"columns": list(ROWS)}),
         (CLEAN.replace(",EV,", ",ev,").encode(), "'ev', which is nearly 'EV'.*--labels", {"labels": "loose"}),
+        (CLEAN.replace(",yes,", ",Yes,").encode(), "'Yes', which is nearly 'yes'", {"labels": "loose"}),
+        (CLEAN.replace(",yes,", ",1,").encode(), "'1', which is nearly 'yes'", {"labels": "loose"}),
+        (CLEAN.replace(",EV,", ",EV ,", 1).encode(), "'EV ', which is nearly 'EV'", {"labels": "loose"}),
+        (CLEAN.replace("ü", "u\u0308").encode(), r"'Zu\\u0308rich', which is nearly", {"labels": "loose"}),
         (CLEAN.encode("utf-32"), "--encoding|no column", {"encoding": "utf-32"}),
         (CLEAN.encode("mac_roman"), "'ZŸrich', read as Windows-1252.*--encoding", {"encoding": "mac_roman"}),
     ],
-    ids=["no header", "label case", "rare encoding", "another single-byte encoding"],
+    ids=["no header", "case", "yes", "1", "spacing", "Unicode form", "rare encoding", "another single-byte encoding"],
 )
 def test_an_option_settles_what_a_file_cannot_say(forest, tmp_path, content, message, options):
     (tmp_path / "rows.csv").write_bytes(content)
@@ -144,9 +186,8 @@ def test_fit_learns_the_same_from_an_untidy_file(db, tmp_path, name):
     for own in ("clean.csv", name):
         (tmp_path / own).write_bytes(TEXTS[own])
         # With no model to say so, 1.10 could be a number, and contradict the commas.
-        db.fit(
-            File(tmp_path / own, decimal="," if own == "european.csv" else None), "distance", own, drop="id", trees=5
-        )
+        options = {"decimal": ",", "encoding": "cp1252"} if own == "european.csv" else {}
+        db.fit(File(tmp_path / own, **options), "distance", own, drop="id", trees=5)
     zoo.assert_same_lines(db[name].explain(ROWS, "id"), db["clean.csv"].explain(ROWS, "id"))
     assert db.sql("select label from fql.labels where feature = 'code' limit 3").label.tolist() == [
         "007",
@@ -155,7 +196,7 @@ def test_fit_learns_the_same_from_an_untidy_file(db, tmp_path, name):
     ]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("labels", [["Ä", "Ö"], ["£5 fee", "£9 fee"], ["Créé", "été"]])
 def test_labels_that_look_like_no_language_are_decoded_right(one_db, tmp_path, encoding, labels):
     pd.DataFrame({"x": labels * 30, "y": range(60)}).to_csv(tmp_path / "rows.csv", index=False, encoding=encoding)
@@ -207,7 +248,7 @@ def test_fit_takes_real_files_as_they_are(db, data, name, options, target, n_row
     fit = db.fit(File(data / name, **options), target, trees=15).iloc[0]
     assert fit.n_rows == n_rows
     assert fit.oob_score > floor
-    assert label in set(db[target].label_histogram(feature).label)
+    assert label in set(db.sql("from fql.labels where feature = ?", [feature]).label)
     assert len(db[target].predict(File(data / name, **options))) == n_rows
 
 

@@ -2,32 +2,37 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
+from sklearn.metrics import r2_score
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
+from forestql import limits
 from forestql.errors import ForestQLError, listed
 from forestql.importers import import_model
 from forestql.importers.options import with_target_names
 from forestql.model.form import Ensemble
 from forestql.rows.names import folded, locate
 from forestql.rows.source import Source
-from forestql.rows.untyped import Notation, without_gap_words
-from forestql.rows.values import as_numbers, spellings
+from forestql.rows.training import TIME_UNIT, read_feature, read_plain, series_of, texts_of
+from forestql.rows.untyped import Notation
+from forestql.suspects import gives_target_away, is_identifier
 
 TASKS = ["classification", "regression"]
-MOST_CLASSES = 10  # A target of whole numbers with more values than this is taken for an amount.
-MOST_LABELS = 50  # Rarer labels share one column, so that a column of ids cannot exhaust memory.
-FEWEST_ROWS = 10
-AMOUNT = r"^[^\pL\d]{0,3}\d[\d.,\pZ]*([eE][+-]?\d+)?[^\pL\d]{0,3}$"  # Such as 12, $1,200, (5) or 40%.
+MAX_CLASSES = 10  # A target of whole numbers with more values than this is taken for an amount.
+MAX_LABELS = 50  # Rarer labels share one column, so that a column of many cannot exhaust memory.
+MIN_ROWS = 10
+MIN_LEAF_ROWS = 5
+LEAK_CANDIDATES = 5  # A column that gives the target away is among the most important.
 
 
 class Fit(NamedTuple):
@@ -35,98 +40,165 @@ class Fit(NamedTuple):
     summary: dict[str, Any]  # More columns for the row that `Database.fit` returns.
 
 
+class TrainingSet(NamedTuple):
+    x: pd.DataFrame
+    y: pd.Series
+    times: set[str]  # The columns of x that count time.
+    identifiers: list[str]  # The columns that were left out.
+
+
 def fit_forest(
     source: Source, target: str, drop: Sequence[str], task: str | None, *, trees: int, seed: int, threads: int
 ) -> Fit:
-    names = [name.strip(" ") for name in source.names or map(str, range(source.width))]
-    (target_place,) = locate([target], names, "target column")
-    # A column with no name is a DataFrame's index, or lies past a trailing delimiter.
-    places = sorted({place for place, name in enumerate(names) if name} - {target_place, *locate(drop, names)})
-    if not places or trees < 1:
-        raise ForestQLError("A forest needs at least one tree, and one column besides the target.")
-    locate([names[place] for place in places], names)
-    *columns, outcome = pa.concat_tables(source.read([*places, target_place])).columns
-    y = _series(target, outcome, source.notation)
-    if y.dtype == object and source.notation:
-        y = y.mask(y.isin(["NA", "N/A", "#N/A", "NULL", "?"]))
-    known = y.notna().to_numpy()
-    if known.sum() < FEWEST_ROWS:
-        raise ForestQLError(f"Only {known.sum()} rows have a {target!r}, and a forest needs at least {FEWEST_ROWS}.")
-    x = pd.DataFrame(
-        {names[place]: _series(names[place], own, source.notation) for place, own in zip(places, columns, strict=True)}
-    )
-    x, y = x[known], y[known]
-    if endless := [name for name, own in [*x.items(), (target, y)] if own.dtype != object and np.isinf(own).any()]:
-        raise ForestQLError(f"A forest cannot be fitted on infinity, which is in {listed(endless)}. Make it a gap.")
+    _check_options(task, trees, seed)
+    x, y, times, identifiers = _read(source, target, drop)
     classifies = _classifies(target, y, task)
-    if classifies and pa.types.is_boolean(outcome.type):
-        y = y.astype(bool)
-    elif classifies and y.dtype != object:
-        y = y.astype(int) if (y % 1 == 0).all() else y.astype(str)
-    settings = {"min_samples_leaf": 5, "oob_score": True, "random_state": seed, "n_jobs": threads}
-    forest = (
-        RandomForestClassifier(trees, **settings)
-        if classifies
-        else RandomForestRegressor(trees, max_features=1 / 3, **settings)
+    settings = {"min_samples_leaf": MIN_LEAF_ROWS, "oob_score": True, "random_state": seed, "n_jobs": threads}
+    if classifies:
+        forest = RandomForestClassifier(trees, **settings)
+    else:
+        forest = RandomForestRegressor(trees, max_features=1 / 3, **settings)
+    outcome = _as_classes(y) if classifies else y.astype(float)
+    ensemble = with_target_names(import_model(_fitted(forest, x, outcome)), str(y.name))
+    features = [
+        replace(each, value_type="timestamp", time_unit=TIME_UNIT) if each.name in times else each
+        for each in ensemble.features
+    ]
+    leaks = [name for name in _most_important(ensemble) if gives_target_away(x[name], outcome, classifies=classifies)]
+    summary = {
+        "n_rows": len(y),
+        "metric": "accuracy" if classifies else "r2",
+        "oob_score": _out_of_bag_accuracy(forest, outcome) if classifies else _out_of_bag_r2(forest, outcome),
+        "ids_left_out": ", ".join(identifiers),
+        "gives_target_away": ", ".join(leaks),
+    }
+    return Fit(replace(ensemble, features=features), summary)
+
+
+def _check_options(task: str | None, trees: int, seed: int) -> None:
+    if task not in (None, *TASKS):
+        raise ForestQLError(f"There is no task {task!r}. The tasks are: {listed(TASKS)}.")
+    if not isinstance(trees, int | np.integer) or trees < 1:
+        raise ForestQLError(f"A forest needs at least one tree, so trees cannot be {trees!r}.")
+    limits.enforce("nodes", trees)
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+        raise ForestQLError(f"seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
+
+
+def _read(source: Source, target: str, drop: Sequence[str]) -> TrainingSet:
+    """The rows that have a target, and the columns that are worth learning from."""
+    names = [name.strip(" ") for name in source.names or map(str, range(source.width))]
+    (target_index,) = locate([target], names, "target column")
+    # A column with no name is a DataFrame's index, or lies past a trailing delimiter.
+    indices = sorted({index for index, name in enumerate(names) if name} - {target_index, *locate(drop, names)})
+    if not indices:
+        raise ForestQLError("A forest needs at least one column besides the target.")
+    limits.enforce("features", len(indices))
+    names, target, notation = [names[index] for index in indices], names[target_index], source.notation
+    locate(names, names)
+    *arrays, outcome = pa.concat_tables(source.read([*indices, target_index])).columns
+
+    y = _read_target(target, outcome, notation)
+    if (known := y.notna()).sum() < MIN_ROWS:
+        raise ForestQLError(f"Only {known.sum()} rows have a {target!r}, and a forest needs at least {MIN_ROWS}.")
+    columns = {name: read_feature(name, array, notation) for name, array in zip(names, arrays, strict=True)}
+    times = {name for name in names if columns[name].is_time}
+    identifiers = [name for name in names if name not in times and is_identifier(name, columns[name].values)]
+    if identifiers == names:
+        if len(names) > 1 or columns[names[0]].values.dtype == object:
+            raise ForestQLError(f"There is nothing to learn from: {listed(names)} would only identify the rows.")
+        identifiers = []  # A lone column of numbers must be meant as a feature.
+    kept = [name for name in names if name not in identifiers]
+    x = pd.DataFrame({name: _used(name, columns[name].values, known, notation) for name in kept})
+    return TrainingSet(x, _used(target, y, known, notation).rename(target), times, identifiers)
+
+
+def _read_target(name: str, array: pa.ChunkedArray, notation: Notation | None) -> pd.Series:
+    y = read_plain(name, array, notation)
+    if y.dtype == object and notation:
+        return y.mask(y.str.strip().isin(["", "NA", "N/A", "#N/A", "NULL", "?"]))
+    return y.astype("boolean") if pa.types.is_boolean(array.type) else y
+
+
+def _used(name: str, values: pd.Series, known: pd.Series, notation: Notation | None) -> pd.Series:
+    """A column's values in the rows whose target is known, checked for what a forest cannot take."""
+    used = values[known].reset_index(drop=True)
+    if used.dtype != object:
+        if np.isinf(used.astype(float)).any():
+            raise ForestQLError(
+                f"A forest cannot be fitted on infinity, which is in {name!r}. Make it a missing value."
+            )
+        return used
+    limits.enforce("labels in a column", used.nunique())
+    return (
+        series_of(notation.training_labels(name, texts_of(values), pa.array(known), MAX_LABELS)) if notation else used
     )
+
+
+def _as_classes(y: pd.Series) -> pd.Series:
+    if y.dtype == object:
+        return y
+    if y.dtype == "boolean":
+        return y.astype(bool)
+    return y.astype(int) if (y % 1 == 0).all() else y.astype(str)
+
+
+def _fitted(forest: Any, x: pd.DataFrame, y: pd.Series) -> Pipeline:
     try:
-        with warnings.catch_warnings(action="ignore"):  # Of rows with no out-of-bag score, given very few trees.
-            pipeline = make_pipeline(_encoder(x), forest).fit(x, y)
+        with warnings.catch_warnings(action="ignore"):  # Of rows that are in every tree's sample, given few trees.
+            if forest.n_estimators * 2 * len(y) / MIN_LEAF_ROWS > limits.LIMITS["nodes"]:
+                one_tree = clone(forest).set_params(n_estimators=1, oob_score=False)
+                make_pipeline(_encoder(x), one_tree).fit(x, y)
+                limits.enforce("nodes", forest.n_estimators * one_tree.estimators_[0].tree_.node_count)
+            return make_pipeline(_encoder(x), forest).fit(x, y)
     except ValueError as error:
         raise ForestQLError(f"scikit-learn could not fit these rows: {error}") from error
-    summary = {"n_rows": len(y), "metric": "accuracy" if classifies else "r2", "oob_score": forest.oob_score_}
-    return Fit(with_target_names(import_model(pipeline), names[target_place]), summary)
 
 
-def _series(name: str, column: pa.ChunkedArray, notation: Notation | None) -> pd.Series:
-    """Doubles for a column of numbers, and otherwise its text, with NaN for a gap in either."""
-    kind = column.type
-    if notation and _holds_numbers(name, column, notation):
-        return pd.Series(notation.numbers(name, column).to_numpy())
-    if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind) or kind == pa.bool_():
-        return pd.Series(as_numbers(name, column))
-    texts = spellings(column)["text"]
-    if notation:
-        texts = notation.merged(name, texts, MOST_LABELS)
-    labels = pd.Series(texts.to_numpy(), dtype=object)
-    return labels.where(labels.notna(), np.nan)
+def _out_of_bag_accuracy(forest: RandomForestClassifier, y: pd.Series) -> float:
+    """On the rows that some tree did not see. scikit-learn's own score gives the others the first class."""
+    votes = forest.oob_decision_function_
+    is_right = (forest.classes_[votes.argmax(axis=1)] == y)[votes.sum(axis=1) > 0]
+    return float(is_right.mean())
 
 
-def _holds_numbers(name: str, texts: pa.ChunkedArray, notation: Notation) -> bool:
-    """Codes such as 007 are labels, as are yes and no. Numbers with a stray word or a unit are refused."""
-    distinct = pa.chunked_array([pc.unique(without_gap_words(pc.utf8_trim_whitespace(texts))).drop_null()])
-    _, words = notation.attempt(distinct)
-    amounts = pc.sum(pc.match_substring_regex(distinct, AMOUNT)).as_py() or 0
-    if len(words) and amounts > max(MOST_CLASSES, 0.9 * len(distinct)):
-        raise ForestQLError(
-            f"Column {name!r} holds numbers, but also {listed(words.to_pylist(), 3)}. Write plain numbers there, or "
-            "leave it out with --drop."
-        )
-    return not len(words) and not pc.any(pc.match_substring_regex(distinct, r"(?i)^(0\d|true|false|yes|no)")).as_py()
+def _out_of_bag_r2(forest: RandomForestRegressor, y: pd.Series) -> float:
+    """On the rows that some tree did not see. scikit-learn's own score gives the others a prediction of 0."""
+    unscored = np.flatnonzero(forest.oob_prediction_ == 0)
+    for sample in forest.estimators_samples_ if len(unscored) else ():
+        unscored = unscored[np.isin(unscored, sample)]
+    if len(y) - len(unscored) < 2:
+        return np.nan
+    return float(r2_score(np.delete(y, unscored), np.delete(forest.oob_prediction_, unscored)))
+
+
+def _most_important(ensemble: Ensemble) -> list[str]:
+    nodes = ensemble.nodes
+    is_split = nodes.left >= 0
+    gains = np.bincount(nodes.feature[is_split], nodes.gain[is_split], len(ensemble.features))
+    return [ensemble.features[index].name for index in np.argsort(-gains, kind="stable")[:LEAK_CANDIDATES]]
 
 
 def _classifies(name: str, y: pd.Series, task: str | None) -> bool:
-    if task not in (None, *TASKS):
-        raise ForestQLError(f"There is no task {task!r}. The tasks are: {listed(TASKS)}.")
     if y.dtype == object and task == "regression":
         raise ForestQLError(f"Regression needs numbers, but {name!r} has {listed(y.unique(), 3)}.")
     if y.nunique() < 2:
         raise ForestQLError(f"{name!r} has the same value in every row, so there is nothing to learn.")
-    looks_like_classes = y.dtype == object or (y.nunique() <= MOST_CLASSES and (y % 1 == 0).all())
+    looks_like_classes = y.dtype == object or (y.nunique() <= MAX_CLASSES and (y.astype(float) % 1 == 0).all())
     classifies = bool(looks_like_classes) if task is None else task == "classification"
-    if classifies and y.nunique() > max(MOST_CLASSES, min(len(y) // 2, 1000)):
+    if classifies and y.nunique() > max(MAX_CLASSES, min(len(y) // 2, 1000)):
         raise ForestQLError(f"{name!r} has {y.nunique():,} values in {len(y):,} rows, which is too many for classes.")
     return classifies
 
 
 def _encoder(x: pd.DataFrame) -> Any:
-    """Numbers pass with their gaps. Where NA is a label, a gap joins it, since most readers make one the other."""
+    """Numbers pass as they are. Where NA is a label, missing values join it, since most readers make one the other."""
     names = sorted(x, key=folded)  # So that neither the order nor the case of a file's columns changes the forest.
     texts = [name for name in names if x[name].dtype == object]
     with_na = [name for name in texts if (x[name] == "NA").any()]
     one_hot = OneHotEncoder(
         handle_unknown="infrequent_if_exist",
-        max_categories=MOST_LABELS,
+        max_categories=MAX_LABELS,
         sparse_output=False,
         dtype=np.float32,
     )

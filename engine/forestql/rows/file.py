@@ -14,4 +14,4 @@ class File:
     decimal: str | None = None  # "." or ",".
     columns: Sequence[str] | None = None  # The names of all columns, for a file with no header.
     sheet: str | None = None
-    labels: str | None = None  # "loose" reads ev as the known label EV; "exact" reads it as unseen.
+    labels: str | None = None  # "loose" reads ev, or EV and a space, as the label EV; "exact" reads it as unseen.

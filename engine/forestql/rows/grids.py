@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import islice
@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from forestql.errors import ForestQLError, listed
+from forestql.rows.dates import DateReader
 from forestql.rows.file import File
-from forestql.rows.names import folded
+from forestql.rows.names import folded, locate
 from forestql.rows.source import Expected, Source
 from forestql.rows.untyped import Notation, decimal_mark
 
@@ -42,11 +43,10 @@ def from_text(path: Path, file: File, expected: Expected) -> Source:
         raise ForestQLError(f"Cannot read {path.name} as CSV: {error}. Is a quote left open?") from error
     schema = pa.schema({str(place): pa.string() for place in range(len(names))})
     skipped = tops[delimiter][header][1] if header >= 0 else 0
-    # Some files put a space after every delimiter.
-    is_spaced = len(names) > 1 and all(cell[:1] == " " for cell in top[max(header, 0)][1:])
+    is_padded = _is_padded([row for row in [top[max(header, 0)], *sample] if len(row) == len(names) and any(row)])
 
     def read(wanted: Sequence[int]) -> Iterator[pa.Table]:
-        yield _cells(schema.empty_table(), wanted, is_spaced)
+        yield _cells(schema.empty_table(), wanted, is_padded)
         layout = arrow_csv.ReadOptions(
             column_names=schema.names, skip_rows=skipped, encoding=encoding, block_size=8 << 20
         )
@@ -60,18 +60,17 @@ def from_text(path: Path, file: File, expected: Expected) -> Source:
                 else ()
             )
             for batch in batches:
-                yield _cells(pa.Table.from_batches([batch]), wanted, is_spaced)
+                yield _cells(pa.Table.from_batches([batch]), wanted, is_padded)
         except (OSError, UnicodeError, pa.ArrowException) as error:
             remedy = " Name its encoding with --encoding." * ("UTF8" in str(error) or isinstance(error, UnicodeError))
             raise ForestQLError(f"Cannot read {path.name}: {error}.{remedy}") from error
 
-    if expected.names and not ranks[delimiter][0][0]:
-        raise ForestQLError(
-            f"{path.name} has no column {listed(expected.names, 3)}. It starts: {listed(names, 5)}. If it has no "
-            "header, name its columns with --columns (in Python, forestql.File)."
-        )
-    notation = _notation(names, sample, file, expected, points_are_plain=delimiter != ";")
-    notation = replace(notation, assumes_1252=encoding == "cp1252" and file.encoding is None)
+    _require_header(path, names, file, expected)
+    notation = replace(
+        _notation(names, sample, read, file, expected, points_are_plain=delimiter != ";"),
+        assumes_1252=encoding == "cp1252" and file.encoding is None,
+        is_padded=is_padded,
+    )
     return Source(path.name, names, len(names), read, notation=notation)
 
 
@@ -99,8 +98,12 @@ def from_workbook(path: Path, file: File, expected: Expected) -> Source:
     table = pa.table(
         {str(place): pa.array([line[place] for line in lines], pa.string()) for place in range(len(names))}
     )
-    notation = _notation(names, lines[: SAMPLE_CELLS // len(names)], file, expected, points_are_plain=True)
-    return Source(path.name, names, len(names), lambda wanted: [_cells(table, wanted, False)], notation=notation)
+
+    def read(wanted: Sequence[int]) -> list[pa.Table]:
+        return [_cells(table, wanted, is_padded=False)]
+
+    notation = _notation(names, lines[: SAMPLE_CELLS // len(names)], read, file, expected, points_are_plain=True)
+    return Source(path.name, names, len(names), read, notation=notation)
 
 
 def _sample(path: Path, encoding: str | None) -> tuple[str, str]:
@@ -129,8 +132,36 @@ def _header(top: Grid, file: File, expected: Expected) -> tuple[tuple[int, int],
     if file.columns:
         return (int(any(len(line) == len(file.columns) for line in top)), max(map(len, top), default=0)), -1
     wanted = set(map(folded, expected.names))
-    ranks = [(len(wanted.intersection(map(folded, line))), sum(map(bool, line))) for line in top] or [(0, 0)]
-    return max(ranks), ranks.index(max(ranks))
+    ranks, widest = [], 0
+    for row in top:
+        found, width = wanted.intersection(map(folded, row)), sum(map(bool, row))
+        # Below a full row, cells such as 1 and 2 are data, even if the model's columns have those names.
+        is_data = width <= widest and all(map(str.isdigit, found))
+        ranks.append((0 if is_data else len(found), width))
+        widest = max(widest, width)
+    return (max(ranks), ranks.index(max(ranks))) if ranks else ((0, 0), 0)
+
+
+def _require_header(path: Path, names: list[str], file: File, expected: Expected) -> None:
+    present = set(map(folded, names))
+    absent = [name for name in expected.names if folded(name) not in present]
+    # Names that are numbers may be found in a row of data by chance.
+    if absent and not file.columns and all(name in absent or name.isdigit() for name in expected.names):
+        raise ForestQLError(
+            f"{path.name} has no column {listed(absent, 3)}. It starts: {listed(names, 5)}. If it has no "
+            "header, name its columns with --columns (in Python, forestql.File)."
+        )
+
+
+def _is_padded(rows: Grid) -> bool:
+    """Whether spaces are the layout of the whole file: one follows or precedes every delimiter, or columns line up."""
+    if not rows or len(rows[0]) < 2:
+        return False
+    return (
+        all(cell[:1] in " " for row in rows for cell in row[1:])
+        or all(cell[-1:] in " " for row in rows for cell in row[:-1])
+        or (len(rows) > 2 and len({tuple(map(len, row[:-1])) for row in rows}) == 1 and " " in "".join(rows[0]))
+    )
 
 
 def _names(path: Path, top: Grid, header: int, file: File) -> list[str]:
@@ -146,14 +177,24 @@ def _names(path: Path, top: Grid, header: int, file: File) -> list[str]:
     return list(file.columns)
 
 
-def _notation(names: list[str], sample: Grid, file: File, expected: Expected, *, points_are_plain: bool) -> Notation:
+def _notation(
+    names: list[str],
+    sample: Grid,
+    read: Callable[[Sequence[int]], Iterable[pa.Table]],
+    file: File,
+    expected: Expected,
+    *,
+    points_are_plain: bool,
+) -> Notation:
     numbers = set(map(folded, names if expected.numbers is None else expected.numbers))
-    columns = {
-        name: pa.array([line[place] for line in sample if len(line) == len(names)], pa.string())
-        for place, name in enumerate(names)
+    columns: dict[str | None, pa.Array] = {
+        name: pa.array([row[index] for row in sample if len(row) == len(names)], pa.string())
+        for index, name in enumerate(names)
         if folded(name) in numbers
     }
-    return Notation(file.decimal or decimal_mark(columns, points_are_plain=points_are_plain), file.labels)
+    decimal = file.decimal or decimal_mark(columns, points_are_plain=points_are_plain)
+    dates = DateReader(lambda name: pa.concat_tables(read(locate([name], names)))[0])
+    return Notation(decimal, file.labels, points_are_plain=points_are_plain, dates=dates)
 
 
 def _unless_blank(row: Any) -> str:
@@ -161,14 +202,14 @@ def _unless_blank(row: Any) -> str:
     return "error" if row.text.strip(DELIMITERS + " \x1a") else "skip"
 
 
-def _cells(table: pa.Table, wanted: Sequence[int], is_spaced: bool) -> pa.Table:
+def _cells(table: pa.Table, wanted: Sequence[int], is_padded: bool) -> pa.Table:
     """The wanted columns of the lines that are not blank, with NULL for an empty cell."""
 
     def filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return pc.not_equal(pc.utf8_trim_whitespace(column), "")
 
     def cell(column: pa.ChunkedArray) -> pa.ChunkedArray:
-        column = pc.utf8_ltrim(column, " ") if is_spaced else column
+        column = pc.utf8_trim(column, " ") if is_padded else column
         return pc.if_else(empty, None, column) if pc.any(empty := pc.equal(column, "")).as_py() else column
 
     if not pc.all(filled(table[0])).as_py():
