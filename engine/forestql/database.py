@@ -57,6 +57,8 @@ class Database:
             schema.prepare(self._session)
             if self.connection is not store:
                 undo.callback(checkpoint, self._session)
+                if self._session.layer:
+                    self.connection.execute("set search_path = ?", [self._session.search_path])
             self._closing = undo.pop_all()
         self._models = Models(self._session)
         self._progress = progress
@@ -161,7 +163,8 @@ class Database:
     def close(self) -> None:
         """Write everything to the file and let go of it. A connection that was passed in stays open."""
         with self._session.lock:
-            self._closing.close()
+            if not self._session.is_inherited:
+                self._closing.close()
 
     def __getitem__(self, name: str) -> Forest:
         self._models.identity(name)

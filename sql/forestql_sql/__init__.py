@@ -2,8 +2,13 @@
 
 A header is a paragraph, then "Grain: ...", then optional "Parameters:" and "Columns:" lists of "name: text".
 A result that only Python computes has a header alone, in results/.
+
+upgrades/N/ takes a store from format N to the current one. It has a file for each kept table that changed, named for the
+table, with one query that reads the tables of format N and gives the table's new rows. Columns are matched by name,
+and one that the query leaves out gets its default. A new table with no file starts empty.
 """
 
+import hashlib
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -38,9 +43,20 @@ class Relation(Header):
 @cache
 def relations() -> tuple[Relation, ...]:
     """All of them, each after those that it reads."""
-    found = {relation.name: relation for relation in map(_read, sorted(FOLDER.glob("*/*.sql")))}
+    found = {relation.name: relation for relation in map(_read, _files())}
     reads = {name: sorted(set(REFERENCE.findall(found[name].sql)) - {name}) for name in found}
     return tuple(found[name] for name in TopologicalSorter(reads).static_order())
+
+
+@cache
+def digest() -> str:
+    """Changes with any relation's file. It parses nothing, since every opening of a store asks for it."""
+    return hashlib.sha256("".join(path.read_text(encoding="utf-8") for path in _files()).encode()).hexdigest()[:16]
+
+
+def upgrades(version: int) -> dict[str, str]:
+    """The queries that take a store of this format to the current one, by the name of the table that each fills."""
+    return {path.stem: path.read_text(encoding="utf-8") for path in sorted(FOLDER.glob(f"upgrades/{version}/*.sql"))}
 
 
 @cache
@@ -53,6 +69,10 @@ def meanings(method: str) -> dict[str, str]:
     """The columns of a method's result."""
     headers = [*(each for each in relations() if each.name == f"fql.{method}"), results().get(method)]
     return {column: text for header in headers if header for column, text in header.columns.items()}
+
+
+def _files() -> list[Path]:
+    return sorted(FOLDER.glob("*/*.sql"))
 
 
 def _read(path: Path) -> Relation:

@@ -1,10 +1,12 @@
 """How kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -13,9 +15,28 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 index: Callable[[Any], Any] = numba.uint64
 
 
+class OptionalCache(FunctionCache):
+    """The cache only saves time, so a damaged file or a full disk must not stop the work."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # Saving reads the index first, which may still be damaged.
+            super().save_overload(sig, data)
+
+
 def kernel(function: Function) -> Function:
-    """Compile on first use and cache on disk."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    """Compile on first use and cache on disk if there is a folder to write to."""
+    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # How numba says that there is none.
+        compiled._cache = OptionalCache(function)
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:

@@ -70,17 +70,21 @@ def require_usable_name(path: Path) -> None:
 def checkpoint(session: Session) -> None:
     """Move all that is written into the file itself. DuckDB's `close` hides a failure to do so."""
     try:
-        if session.path and not session.read_only:
+        if session.path and not session.read_only and not session.is_inherited:
             session.run("checkpoint")
     except ForestQLError as error:
-        # No fault of the file: the user has closed the connection, or has a transaction open elsewhere.
+        # Nothing is wrong with the file: the user has closed the connection, or has a transaction open elsewhere.
         if not isinstance(error.__cause__, duckdb.ConnectionException | duckdb.TransactionException):
             raise
 
 
 def _without_downloads(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
-    """Left alone, DuckDB fetches and runs any extension that a query mentions. INSTALL still works."""
-    connection.execute("set autoinstall_known_extensions = false")
+    """Left alone, DuckDB fetches and runs any extension that a query mentions. INSTALL still works.
+
+    The setting belongs to the whole database, so it stays as it is if another connection was there first.
+    """
+    if connection.execute("from duckdb_connection_count()").fetchall() == [(1,)]:
+        connection.execute("set autoinstall_known_extensions = false")
     return connection
 
 

@@ -1,60 +1,60 @@
-"""Creating a store's relations, and keeping them current."""
+"""Creating a store's relations, and keeping them current.
+
+The kept tables hold the models and the record of results. All else is derived from them, and is made again whenever
+the SQL changes: in the file if it is writable, and otherwise in a layer in memory.
+"""
 
 import hashlib
+import threading
 import uuid
 
+import forestql_sql
 from forestql.errors import ForestQLError
-from forestql.store.quoting import identifier, literal
+from forestql.store import definitions
+from forestql.store.quoting import identifier
 from forestql.store.session import Session
-from forestql_sql import Relation, relations
+from forestql_sql import Relation, relations, upgrades
 
 FORMAT_VERSION = 2
 
 # fql_private.stored_x holds what fql_private.summarise_x(model) gave when each model was added.
 STORED = "fql_private.stored_"
 
-# See _definition. The signpost's name is a message, since DuckDB quotes it when there is no such macro.
-SIGNPOST = "(this macro belongs to another store: run USE with its store first) "
-WHOLE = "fql_whole_result"
+TABLES = """
+    select schema_name || '.' || table_name from duckdb_tables()
+    where database_name = current_database() and schema_name in ('fql', 'fql_private')
+"""
+VIEWS_AND_MACROS = """
+    select kind, schema_name, name, comment
+    from (
+        select 'view' as kind, database_name, schema_name, view_name as name, comment from duckdb_views()
+        union
+        select if(function_type = 'macro', 'macro', 'macro table'), database_name, schema_name, function_name, comment
+        from duckdb_functions()
+    )
+    where database_name = current_database() and schema_name in ('fql', 'fql_private')
+"""
+
+# DuckDB fails the second of two transactions that change one macro. Only one process can write to a file.
+_defining = threading.RLock()
 
 
 def prepare(session: Session) -> None:
-    """Refuse what cannot be read; when writable, create the tables and renew the views and macros."""
-    tables = _tables(session)
-    is_new = "fql.store" not in tables
-    if is_new and session.read_only:
-        raise ForestQLError(f"{session.path or 'This database'} is not a forestql store: it has no table fql.store.")
-    version, definitions, old_id = (FORMAT_VERSION, None, "") if is_new else session.run("from fql.store")[0][:3]
-    if version > FORMAT_VERSION:
-        raise ForestQLError(
-            f"This store has format version {version}, and this forestql reads up to {FORMAT_VERSION}. "
-            "Upgrade forestql to open it."
-        )
-    if session.read_only:
-        return
-    is_stale, store_id = definitions != digest(), uuid.uuid4().hex
-    with session.transaction():
-        session.run("create schema if not exists fql; create schema if not exists fql_private")
-        session.run(f"drop macro if exists {_signpost(old_id)}; create macro {_signpost(store_id)}() as '{WHOLE}'")
-        for relation in relations():
-            if relation.name.startswith(STORED):
-                if is_stale:
-                    session.run(f"drop table if exists {relation.name}; {relation.sql}")
-            elif relation.kind != "table" or is_new or relation.name not in tables:
-                session.run(_definition(relation, store_id) + _comments(relation))
-        if is_stale:
-            for (model,) in session.run("select model from fql.models"):
-                summarise(session, model)
-        session.run("delete from fql.store")
-        session.run("insert into fql.store values (?, ?, ?)", FORMAT_VERSION, digest(), store_id)
+    """Refuse what cannot be read, and give the session the current tables, views and macros."""
+    if session.read_only or session.is_inherited:
+        _prepare_to_read(session)
+    else:
+        with _defining:
+            _prepare_to_write(session)
 
 
 def digest() -> str:
-    """Changes with any relation's SQL."""
-    return hashlib.sha256("".join(relation.sql for relation in relations()).encode()).hexdigest()[:16]
+    """Changes with any relation's definition."""
+    return hashlib.sha256((forestql_sql.digest() + definitions.WRAPPER).encode()).hexdigest()[:16]
 
 
 def summarise(session: Session, model: str) -> None:
+    """Make all that is derived from one model's tables."""
     for relation in relations():
         if relation.name.startswith(STORED):
             macro = relation.name.replace(STORED, "fql_private.summarise_")
@@ -67,38 +67,98 @@ def model_tables() -> list[str]:
     return [name for name in names if name not in {"fql.store", "fql.runs"}]
 
 
-def _signpost(store_id: str) -> str:
-    return identifier("fql_private", SIGNPOST + store_id)
+def _prepare_to_read(session: Session) -> None:
+    tables = _tables(session)
+    if "fql.store" not in tables:
+        raise ForestQLError(f"{session.path or 'This database'} is not a forestql store: it has no table fql.store.")
+    version, is_current = _state(session)
+    if not is_current:
+        staged = _stage(session, version)
+        with session.layering():
+            _build(session, staged, kept=tables - {"fql.store", *staged})
 
 
-def _definition(relation: Relation, store_id: str) -> str:
-    """A public table macro is wrapped, so that neither its caller's store nor its caller's query can mislead it.
-
-    Its guard is a branch of a union, which a filter on the result would prune and a limit would never reach. So it
-    is computed whole, and `offset 0` keeps filters out. And a macro looks names up in whichever store is in use,
-    so it finds its result through a signpost that only its own store has.
-    """
-    sql = relation.sql
-    if not (relation.is_public and relation.kind == "macro table"):
-        return sql
-    head, body = sql.rstrip().removesuffix(";").split(" as table", 1)
-    result = f"select * from query_table({_signpost(store_id)}()) offset 0"
-    return f"{head} as table with {WHOLE} as materialized ({body}\n) {result};"
+def _prepare_to_write(session: Session) -> None:
+    tables = _tables(session)
+    version, is_current = _state(session) if "fql.store" in tables else (FORMAT_VERSION, False)
+    if is_current and _is_complete(session, tables):
+        session.before_first_write = _renew_id
+        return
+    with session.transaction():
+        staged = _stage(session, version)
+        dropped = {name for name in tables if name.startswith(STORED) or name in {"fql.store", *staged}}
+        if "fql.store" in tables:
+            _drop_views_and_macros(session)
+        for name in dropped:
+            session.run(f"drop table {identifier(*name.split('.', 1))}")
+        _build(session, staged, kept=tables - dropped)
 
 
 def _tables(session: Session) -> set[str]:
-    sql = "select schema_name || '.' || table_name from duckdb_tables() where database_name = current_database()"
-    return {name for (name,) in session.run(sql)}
+    return {name for (name,) in session.run(TABLES)}
 
 
-def _comments(relation: Relation) -> str:
-    if not relation.is_public:
-        return ""
-    text = f"{relation.purpose} Grain: {relation.grain}"
-    statements = [f"comment on {relation.kind} {relation.name} is {literal(text)};"]
-    if relation.kind in {"table", "view"}:
-        statements += [
-            f"comment on column {relation.name}.{identifier(column)} is {literal(meaning)};"
-            for column, meaning in relation.columns.items()
-        ]
-    return "\n".join(statements)
+def _state(session: Session) -> tuple[int, bool]:
+    """The store's format, and whether both that and its definitions are this forestql's."""
+    [(version, made_from)] = session.run("select format_version, definitions from fql.store")
+    if version > FORMAT_VERSION:
+        raise ForestQLError(
+            f"This store has format version {version}, and this forestql reads up to {FORMAT_VERSION}. "
+            "Upgrade forestql to open it."
+        )
+    return version, (version, made_from) == (FORMAT_VERSION, digest())
+
+
+def _is_complete(session: Session, tables: set[str]) -> bool:
+    found = tables | {f"{schema}.{name}" for _, schema, name, _ in session.run(VIEWS_AND_MACROS)}
+    return all(relation.name in found for relation in relations())
+
+
+def _stage(session: Session, version: int) -> dict[str, str]:
+    """Compute the new rows of each table that has changed, while the old tables are all still there."""
+    staged = {}
+    for name, query in upgrades(version).items():
+        staged[name] = identifier("temp", "main", f"new {name}")
+        session.run(f"create temp table {staged[name]} as {query}")
+    return staged
+
+
+def _drop_views_and_macros(session: Session) -> None:
+    """All of ours, so that none is left that this forestql no longer has."""
+    for kind, schema, name, comment in session.run(VIEWS_AND_MACROS):
+        if schema == "fql_private" or definitions.GRAIN in (comment or ""):
+            session.run(f"drop {kind} {identifier(schema, name)}")
+
+
+def _build(session: Session, staged: dict[str, str], kept: set[str]) -> None:
+    """Create every relation but the tables that are `kept` as they are."""
+    store_id = uuid.uuid4().hex
+    session.run("create schema if not exists fql; create schema if not exists fql_private")
+    session.run(definitions.create_signpost(store_id))
+    for relation in relations():
+        if relation.name in kept and not relation.name.startswith(STORED):
+            _keep(session, relation)
+        else:
+            session.run(definitions.create(relation, store_id))
+    for name, rows in staged.items():
+        session.run(f"insert into {name} by name from {rows}; drop table {rows}")
+    for (model,) in session.run("select model from fql.models"):
+        summarise(session, model)
+    session.run("insert into fql.store values (?, ?, ?)", FORMAT_VERSION, digest(), store_id)
+
+
+def _keep(session: Session, table: Relation) -> None:
+    if session.layer:
+        session.run(f"create view {table.name} as from {identifier(session.catalog)}.{table.name}")
+    session.run(definitions.comments(table, "view" if session.layer else "table"))
+
+
+def _renew_id(session: Session) -> None:
+    """A store that changes must stop passing for its copies, whose macros would otherwise answer from it."""
+    store_id = uuid.uuid4().hex
+    with _defining, session.transaction():
+        [(old_id,)] = session.run("select store_id from fql.store")
+        session.run(f"drop macro if exists {definitions.signpost(old_id)}; {definitions.create_signpost(store_id)}")
+        for relation in filter(definitions.is_wrapped, relations()):
+            session.run(definitions.create(relation, store_id))
+        session.run("update fql.store set store_id = ?", store_id)

@@ -2,22 +2,33 @@
 
 from __future__ import annotations
 
+import os
 import threading
-from collections.abc import Iterator
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 import duckdb
 
 from forestql.errors import ForestQLError
+from forestql.store import settings
 from forestql.store.quoting import identifier, literal
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-CACHE_BYTES = 256 << 20
 GUARD_MARK = "forestql: "  # What fql_private.guard puts before its messages.
+
+_open: WeakSet[Session] = WeakSet()
+
+# The sessions that were open when this process was forked. Their files are still the parent's, so they are kept
+# alive here: DuckDB writes to a file when its last connection goes.
+_inherited: list[Session] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _inherited.extend(_open))
 
 
 @contextmanager
@@ -49,9 +60,41 @@ class Session:
             "select database_name, path, readonly from duckdb_databases() where database_name = current_database()"
         ).fetchall()[0]
         self.read_only = read_only or opened_read_only
-        self._cursor = connection.cursor()
-        self._cursor.execute(f"use {identifier(self.catalog, 'main')}")
-        self._cursor.execute("set enable_progress_bar = false")
+        self.layer: str | None = None  # See `layering`.
+        self.before_first_write: Callable[[Session], None] | None = None
+        self._cursor = self.cursor()
+        _open.add(self)
+
+    def cursor(self) -> duckdb.DuckDBPyConnection:
+        """A new cursor that reads the store as our queries expect, whatever the user's settings."""
+        cursor = self.connection.cursor()
+        settings.pin(cursor)
+        cursor.execute(f"set search_path = {literal(self.search_path)}")
+        return cursor
+
+    @property
+    def search_path(self) -> str:
+        """DuckDB looks for a schema that the path names only in the database that the path gives for it."""
+        layered = [identifier(self.layer, schema) for schema in ("fql", "fql_private")] if self.layer else []
+        return ",".join([identifier(self.catalog, "main"), *layered])
+
+    @contextmanager
+    def layering(self) -> Iterator[None]:
+        """What is created inside goes to a database in memory, whose schemas then stand in for the store's own."""
+        self.layer = f"fql_layer_{uuid.uuid4().hex}"
+        self.run(f"attach ':memory:' as {self.layer} (read_write); use {self.layer}")
+        yield
+        self.run(f"set search_path = {literal(self.search_path)}")
+
+    def users_query(self, sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None) -> pd.DataFrame:
+        """Run it on the user's own connection, which sees the layer meanwhile."""
+        with self.lock, plain_errors():
+            if self.is_inherited and any(each.type.name != "SELECT" for each in self.connection.extract_statements(sql)):
+                self.require_writable()
+            if not self.layer:
+                return self.connection.execute(sql, parameters).df()
+            with settings.searching(self.connection, self.search_path):
+                return self.connection.execute(sql, parameters).df()
 
     def run(self, sql: str, *values: Any) -> list[tuple[Any, ...]]:
         """Always fetches, since DuckDB loses a late error otherwise."""
@@ -86,26 +129,22 @@ class Session:
             self._cursor.from_arrow(table).insert_into(target)
 
     def release_cache(self) -> None:
-        """DuckDB caches every block that it writes, up to its memory limit. Lowering that for a moment drops them."""
+        """Keep a long write from filling the memory with blocks that are on disk already."""
         with suppress(duckdb.Error), self._cursor.cursor() as aside:  # An error here must not abort our transaction.
-            cached, needed, limit = aside.execute(
-                """
-                select sum(memory_usage_bytes) filter (where tag = 'BASE_TABLE') as cached,
-                    sum(memory_usage_bytes) - cached, current_setting('memory_limit')
-                from duckdb_memory()
-                """
-            ).fetchall()[0]
-            if cached > CACHE_BYTES:
-                try:
-                    aside.execute(f"set memory_limit = '{needed + CACHE_BYTES // 2}B'")
-                finally:
-                    aside.execute(f"set memory_limit = {literal(limit)}")
+            settings.release_cache(aside)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All of the writes inside, or none."""
         self.require_writable()
         with self.lock:
+            if first := self.before_first_write:
+                self.before_first_write = None
+                try:
+                    first(self)
+                except BaseException:
+                    self.before_first_write = first
+                    raise
             self.run("begin")
             try:
                 yield
@@ -118,6 +157,16 @@ class Session:
     def require_writable(self) -> None:
         if self.read_only:
             raise ForestQLError("The store is open read-only. Open it without read_only=True to change it.")
+        if self.is_inherited:
+            raise ForestQLError(
+                "This process was forked from one that has the store open, so what it wrote would be lost. "
+                "Return the results to the parent process and store them there, or use threads."
+            )
+
+    @property
+    def is_inherited(self) -> bool:
+        """Whether the database belongs to a parent process. Connecting to its file again gives the same database."""
+        return any(each is self or (self.path and each.path == self.path) for each in _inherited)
 
     @property
     def threads(self) -> int:
@@ -125,4 +174,8 @@ class Session:
         return self.run("select current_setting('threads')")[0][0]
 
     def close(self) -> None:
+        _open.discard(self)
+        if self.layer:
+            with suppress(duckdb.ConnectionException):  # The user has closed the connection.
+                self._cursor.execute(f"use {identifier(self.catalog, 'main')}; detach database if exists {self.layer}")
         self._cursor.close()

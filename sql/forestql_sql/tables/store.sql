@@ -2,8 +2,9 @@
 -- Grain: one row.
 -- Columns:
 --   format_version: Version of the tables' layout. forestql refuses a store newer than itself.
---   definitions: Digest of the SQL that last filled the stored summaries.
---   store_id: Tells this store from others, copies included. It is new each time the store is opened to write.
+--   definitions: Digest of the SQL that made the store's views, macros and stored summaries.
+--   store_id: Tells this store from others, including a copy that has since changed. It is renewed when a connection
+--       first writes a model or a result.
 
 create table fql.store (
     format_version integer not null,
