@@ -1,9 +1,12 @@
 """An analyst attaches stores to a database of their own: every answer is right, or an error."""
 
+import shutil
+
 import duckdb
 import pytest
 
 import deliveries
+import forestql
 import zoo
 from forestql_sql import relations
 
@@ -68,3 +71,11 @@ def test_a_filter_or_limit_does_not_hide_a_fault(analyst, model, columns, why, c
     analyst.execute(f"use b; create temp view bad as select {columns} from trips")
     with pytest.raises(duckdb.InvalidInputException, match=why):
         analyst.sql(f"from fql.explain('{model}', 'bad', 'id') {clause}").fetchall()
+
+
+def test_a_copy_that_has_changed_is_another_store(analyst, stores, tmp_path):
+    with forestql.connect(copy := shutil.copy(stores["b"], tmp_path / "changed.duckdb")) as db:
+        db.add(deliveries.model(7), "late", replace=True)
+    analyst.execute(f"attach '{copy}' (read_only); use changed")
+    with pytest.raises(duckdb.CatalogException, match="belongs to another store"):
+        analyst.sql(f"from {EXPLAIN}").fetchall()

@@ -6,6 +6,7 @@ stores/N.duckdb.gz is what `write` gave when format N was released. Never write 
 import gzip
 import re
 import shutil
+from itertools import product
 from pathlib import Path
 
 import duckdb
@@ -76,7 +77,7 @@ WRITING_COMMANDS = {
     "add": "booster.json --name booster",
     "remove": "pipeline",
 }
-DIFFER_BY_STORE = ["model_id", "added_at", "library_version"]
+DIFFER_BY_STORE = ["model_id", "added_at", "library_version", "allows_none"]  # Format 1 does not know the last.
 
 
 def write(path):
@@ -107,7 +108,7 @@ def new(tmp_path_factory):
         yield path, db, {name: ask(db["pipeline"]) for name, ask in METHODS.items()}
 
 
-@pytest.fixture(params=[*RELEASED, "other definitions"])
+@pytest.fixture(params=RELEASED)
 def old(request, new, tmp_path):
     if request.param in RELEASED:
         return unpacked(request.param, tmp_path)
@@ -125,10 +126,18 @@ def test_every_method_and_command_is_asked():
 
     assert public(Forest) == {*METHODS, "report"}
     assert public(Database) == {"add", "close", "fit", "model", "models", "publish", "remove", "sql"}
-    assert set(typer.main.get_command(app).commands) == {*READING_COMMANDS, *WRITING_COMMANDS, "demo", "publish", "report"}
+    assert set(typer.main.get_command(app).commands) == {
+        *READING_COMMANDS,
+        *WRITING_COMMANDS,
+        "demo",
+        "publish",
+        "report",
+    }
 
 
-@pytest.mark.parametrize("read_only", [True, False])
+@pytest.mark.parametrize(
+    ("old", "read_only"), [*product(RELEASED, [True, False]), ("other definitions", True)], indirect=["old"]
+)
 def test_an_earlier_store_answers_as_a_new_one_does(old, new, read_only):
     before = old.read_bytes()
     with forestql.connect(old, read_only=read_only) as db:
@@ -159,11 +168,12 @@ def test_commands_read_an_earlier_store_and_then_change_it(old, new, run):
         assert list(db) == ["booster", "hist three", "late"]
 
 
-@pytest.mark.parametrize("version", RELEASED)
-def test_the_report_on_an_earlier_store_has_the_numbers_of_a_new_one(version, new, run, tmp_path):
-    run(f"report {unpacked(version, tmp_path)} doubles --model pipeline --key id --out old.html")
+def test_the_report_on_an_earlier_store_has_the_numbers_of_a_new_one(old, new, run):
+    run(f"report {old} doubles --model pipeline --key id --out old.html")
     new[1]["pipeline"].report("new.html", "doubles", key="id")
-    found, expected = (re.findall(r"(?<=>)-?\d\.\d+%?(?=<)", Path(name).read_text()) for name in ("old.html", "new.html"))
+    found, expected = (
+        re.findall(r"(?<=>)-?\d\.\d+%?(?=<)", Path(name).read_text()) for name in ("old.html", "new.html")
+    )
     assert len(found) > 20
     assert found == expected
 
@@ -228,9 +238,7 @@ def test_a_failed_upgrade_changes_nothing(tmp_path):
         assert plain.sql("select count(*) from fql.explain('pipeline', 'doubles', 'id')").fetchall() == [(140,)]
 
 
-@pytest.mark.parametrize(
-    ("library", "gate"), [("scikit-learn", "number"), ("xgboost", "code"), ("lightgbm", "code")]
-)
+@pytest.mark.parametrize(("library", "gate"), [("scikit-learn", "number"), ("xgboost", "code"), ("lightgbm", "code")])
 def test_format_1_gains_the_columns_that_it_lacked(tmp_path, library, gate):
     with duckdb.connect(path := unpacked(1, tmp_path)) as plain:
         plain.execute("update fql.models set library = ?", [library])

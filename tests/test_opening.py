@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import duckdb
@@ -93,3 +94,56 @@ def test_an_address_is_not_a_store_and_is_not_repeated():
     with pytest.raises(ForestQLError, match="not a server's address") as caught:
         forestql.connect("postgresql://ann:hunter2@127.0.0.1/db")
     assert "hunter2" not in str(caught.value)
+
+
+def test_opening_a_current_store_to_write_changes_nothing(store):
+    before = store.read_bytes()
+    with forestql.connect(store) as db:
+        assert len(db["late"].predict("trips")) == 200
+    assert store.read_bytes() == before
+
+
+def test_threads_each_connect_read_and_write(store):
+    def work(number):
+        with forestql.connect(store) as db:
+            db["late"].predict("trips", "id", into=f"scores_{number}")
+            return db.sql("select sum(prediction) as total from fql.predict('late', 'trips', 'id')").total[0]
+
+    expected = deliveries.model().predict_proba(deliveries.trips().drop(columns="id"))[:, 1].sum()
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(work, range(8))) == pytest.approx([expected] * 8)
+    with forestql.connect(store, read_only=True) as db:
+        assert len(db.sql("from fql.runs")) == 9
+
+
+def test_threads_create_one_store_together(tmp_path):
+    def work(_):
+        with forestql.connect(tmp_path / "new.duckdb") as db:
+            return db.sql("from fql.store").store_id.item()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(work, range(12)))) == 1
+
+
+FORKING = """
+import os, sys, forestql
+db = forestql.connect(sys.argv[1])
+db.sql("create table logged as select 1")
+if os.fork() == 0:
+    for each in (db, forestql.connect(sys.argv[1])):
+        try:
+            each.remove("late")
+        except forestql.ForestQLError as error:
+            print(list(each), error)
+        each.close()
+    os._exit(0)
+os.wait()
+print(os.path.exists(sys.argv[1] + ".wal"))
+"""
+
+
+def test_a_forked_process_reads_but_never_writes(store):
+    with deliveries.python(FORKING, store) as process:
+        *refusals, log_is_untouched = process.stdout.read().splitlines()
+    assert [text.startswith("['late'] This process was forked") for text in refusals] == [True, True]
+    assert log_is_untouched == "True"

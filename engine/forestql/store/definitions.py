@@ -34,12 +34,10 @@ def create(relation: Relation, store_id: str) -> str:
     if is_wrapped(relation):
         head, body = sql.rstrip().removesuffix(";").split(" as table", 1)
         sql = WRAPPER.format(head=head, whole=WHOLE, body=body, signpost=signpost(store_id))
-    return sql + comments(relation, relation.kind)
+    return sql + comments(relation, relation.kind) if relation.is_public else sql
 
 
 def comments(relation: Relation, kind: str) -> str:
-    if not relation.is_public:
-        return ""
     statements = [f"comment on {kind} {relation.name} is {literal(relation.purpose + GRAIN + relation.grain)};"]
     if kind in {"table", "view"}:
         statements += [

@@ -75,7 +75,7 @@ def _prepare_to_read(session: Session) -> None:
     if not is_current:
         staged = _stage(session, version)
         with session.layering():
-            _build(session, staged, kept=tables - {"fql.store", *staged})
+            _build(session, staged, _kept(tables, staged))
 
 
 def _prepare_to_write(session: Session) -> None:
@@ -86,12 +86,12 @@ def _prepare_to_write(session: Session) -> None:
         return
     with session.transaction():
         staged = _stage(session, version)
-        dropped = {name for name in tables if name.startswith(STORED) or name in {"fql.store", *staged}}
+        kept = _kept(tables, staged)
         if "fql.store" in tables:
             _drop_views_and_macros(session)
-        for name in dropped:
+        for name in tables - kept:
             session.run(f"drop table {identifier(*name.split('.', 1))}")
-        _build(session, staged, kept=tables - dropped)
+        _build(session, staged, kept)
 
 
 def _tables(session: Session) -> set[str]:
@@ -123,6 +123,10 @@ def _stage(session: Session, version: int) -> dict[str, str]:
     return staged
 
 
+def _kept(tables: set[str], staged: dict[str, str]) -> set[str]:
+    return {name for name in tables - {"fql.store", *staged} if not name.startswith(STORED)}
+
+
 def _drop_views_and_macros(session: Session) -> None:
     """All of ours, so that none is left that this forestql no longer has."""
     for kind, schema, name, comment in session.run(VIEWS_AND_MACROS):
@@ -136,7 +140,7 @@ def _build(session: Session, staged: dict[str, str], kept: set[str]) -> None:
     session.run("create schema if not exists fql; create schema if not exists fql_private")
     session.run(definitions.create_signpost(store_id))
     for relation in relations():
-        if relation.name in kept and not relation.name.startswith(STORED):
+        if relation.name in kept:
             _keep(session, relation)
         else:
             session.run(definitions.create(relation, store_id))
@@ -150,7 +154,8 @@ def _build(session: Session, staged: dict[str, str], kept: set[str]) -> None:
 def _keep(session: Session, table: Relation) -> None:
     if session.layer:
         session.run(f"create view {table.name} as from {identifier(session.catalog)}.{table.name}")
-    session.run(definitions.comments(table, "view" if session.layer else "table"))
+    if table.is_public:
+        session.run(definitions.comments(table, "view" if session.layer else "table"))
 
 
 def _renew_id(session: Session) -> None:

@@ -89,7 +89,9 @@ class Session:
     def users_query(self, sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None) -> pd.DataFrame:
         """Run it on the user's own connection, which sees the layer meanwhile."""
         with self.lock, plain_errors():
-            if self.is_inherited and any(each.type.name != "SELECT" for each in self.connection.extract_statements(sql)):
+            if self.is_inherited and any(
+                each.type.name != "SELECT" for each in self.connection.extract_statements(sql)
+            ):
                 self.require_writable()
             if not self.layer:
                 return self.connection.execute(sql, parameters).df()
