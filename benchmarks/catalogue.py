@@ -26,20 +26,26 @@ FEATURES = {
         "m.interactions()", "fql.interactions where model = 'm'", "features --show interactions", "trees"
     ),
     "compare": Feature("m.compare('other')", "fql.compare('m', 'other')", None, "trees"),
-    "predict": Feature("m.predict('{t}', 'id')", "fql.predict('m', '{t}', 'id')", "predict {t} --key id --into out"),
+    "predict": Feature(
+        "m.predict('{t}', 'id')", "fql.predict('m', '{t}', 'id')", "predict {t} --key id --into out --replace"
+    ),
     "leaves": Feature("m.leaves('{t}', 'id')", "fql.leaves('m', '{t}', 'id')", None),
-    "explain": Feature("m.explain('{t}', 'id')", "fql.explain('m', '{t}', 'id')", "explain {t} --key id --into out"),
+    "explain": Feature(
+        "m.explain('{t}', 'id')", "fql.explain('m', '{t}', 'id')", "explain {t} --key id --into out --replace"
+    ),
     "average_contributions": Feature(
         "m.average_contributions('{t}')", "fql.average_contributions('m', '{t}')", "explain {t} --average"
     ),
-    "shap": Feature("m.explain('{t}', 'id', method='shap')", None, "explain {t} --key id --method shap --into out"),
+    "shap": Feature(
+        "m.explain('{t}', 'id', method='shap')", None, "explain {t} --key id --method shap --into out --replace"
+    ),
     "shap, background": Feature(
         "m.explain('{t}', 'id', method='shap', background='background')",
         None,
-        "explain {t} --key id --method shap --background background --into out",
+        "explain {t} --key id --method shap --background background --into out --replace",
     ),
     "shap_interactions": Feature(
-        "m.shap_interactions('{t}', 'id')", None, "explain {t} --key id --interactions --into out"
+        "m.shap_interactions('{t}', 'id')", None, "explain {t} --key id --interactions --into out --replace"
     ),
     "partial_dependence": Feature(
         "m.partial_dependence('{t}', 'a')", "fql.partial_dependence('m', '{t}', 'a')", "dependence {t} --feature a"
@@ -55,7 +61,7 @@ FEATURES = {
     "similar_rows": Feature(
         "m.similar_rows('{t}', 'id', among='background')",
         "fql.similar_rows('m', '{t}', 'id', among := 'background')",
-        "clusters {t} --key id --among background --into out",
+        "clusters {t} --key id --among background --into out --replace",
     ),
     "row_clusters": Feature("m.row_clusters('{t}', 'id', 4)", None, "clusters {t} --count 4"),
     "rules": Feature("m.rules('{t}', 'y', output=1)", "fql.rules('m', '{t}', 'y', output := 1)", None),

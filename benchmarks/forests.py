@@ -44,7 +44,7 @@ def bulk():
             for work, ours, floor in (
                 ("`explain` to a DataFrame", lambda: forest.explain(rows), 6),
                 ("`average_contributions`", lambda: forest.average_contributions(rows), 6),
-                ("`explain(into=)` on disk", lambda: forest.explain(rows, into="why"), stored_floor),
+                ("`explain(into=)` on disk", lambda: forest.explain(rows, into="why", replace=True), stored_floor),
             ):
                 compare(f"{work}, 100,000 rows, {name}", "shap, approximate", theirs, seconds(ours), floor)
             theirs, ours = seconds(lambda: model.predict_proba(rows), 5), seconds(lambda: forest.predict(rows), 5)

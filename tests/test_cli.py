@@ -50,7 +50,6 @@ def test_into_and_out(run, store):
     for name, read in (("a.csv", pd.read_csv), ("a.json", pd.read_json), ("a.parquet", pd.read_parquet)):
         assert run(f"predict store.duckdb trips.csv --out {name}") == ""
         assert read(name).prediction.tolist() == pytest.approx(MODEL.predict_proba(ROWS)[:, 1])
-    assert "would overwrite" in run("predict store.duckdb trips.csv --out trips.csv", fails=True)
 
 
 def test_a_wide_integer_is_written_whole(run, store):

@@ -88,7 +88,7 @@ def test_the_manuals_way_to_shaps_plots(db, need):
 def test_progress_counts_every_row_and_ctrl_c_changes_nothing(db, monkeypatch, against):
     model, rows, _ = zoo.fitted("xgboost")
     forest, many = db.add(model, name="late"), zoo.numeric(zoo.trips(20_000)[0])
-    options = {"method": "shap", "background": rows if against else None, "into": "why"}
+    options = {"method": "shap", "background": rows if against else None, "into": "why", "replace": True}
     steps = []
     monkeypatch.setattr(Progress, "advance", lambda _, count: steps.append(count))
     forest.explain(many, **options)

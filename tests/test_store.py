@@ -159,7 +159,7 @@ def test_public_relations_are_plain_and_described(db):
     ],
 )
 def test_results_with_no_macro_are_described_too(one_db, method, options):
-    getattr(one_db.add(MODEL), method)(ROWS[:20], into="result", **options)
+    getattr(one_db.add(MODEL), method)(ROWS[:20], into="result", replace=True, **options)
     comments = one_db.sql("select comment from duckdb_columns() where table_name = 'result'").comment
     assert comments.notna().tolist() == [True] * max(2, len(comments))
 
@@ -195,7 +195,7 @@ WRITES = {
     "add": "db.add(model[0], 'second')",
     "replace": "db.add(model[0], 'first', replace=True)",
     "remove": "db.remove('first')",
-    "into": "db['first'].explain(model[1].sample(40_000, replace=True, ignore_index=True), into='why')",
+    "into": "db['first'].explain(model[1].sample(40_000, replace=True, ignore_index=True), into='why', replace=True)",
 }
 
 

@@ -169,7 +169,7 @@ def test_commands(both, run, line):
     words = [[word.format(**vars(n)) for word in f"{line} --model {{model}}".split()] for n in both]
     assert_same_numbers(*(pd.DataFrame(json.loads(run([*own, "--format", "json"]))) for own in words))
     assert "\x1b" not in run(words[1])
-    run([*words[1], "--out", "result.csv"])
+    run([*words[1], "--out", "result.csv", "--replace"])
     cells = pd.read_csv("result.csv", header=None, dtype=str, keep_default_na=False).stack()
     assert not cells.str.startswith("=").any()
 

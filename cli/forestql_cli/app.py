@@ -3,13 +3,15 @@
 import atexit
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
-from forestql import ForestQLError
-from forestql.store.session import plain_errors
+from forestql import ForestQLError, __version__
+from forestql.facade.checks import user_errors
 from forestql_cli import demo, inspection, models, pictures, publishing, scoring, structure
 from forestql_cli.file_options import with_file_options
+from forestql_cli.output import with_output_checks
 from forestql_cli.terminal import printable
 
 app = typer.Typer(
@@ -21,7 +23,20 @@ app = typer.Typer(
 )
 for topic in (demo, models, structure, scoring, inspection, pictures, publishing):
     for command in topic.COMMANDS:
-        app.command()(with_file_options(command))
+        app.command()(with_file_options(with_output_checks(command)))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"forestql {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
@@ -29,8 +44,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        with plain_errors():
+        with user_errors():
             app()
-    except (ForestQLError, OSError) as error:
+    except ForestQLError as error:
         print(*map(printable, f"Error: {error}".split("\n")), sep="\n", file=sys.stderr)
         sys.exit(1)

@@ -1,4 +1,4 @@
-"""The options that settle an ambiguous file, given once to every command that takes DATA."""
+"""The options that settle an ambiguous file, given once to every command that takes DATA or --rows."""
 
 import functools
 import inspect
@@ -6,21 +6,22 @@ from typing import Annotated, Any
 
 import typer
 
-from forestql.rows.file import File
+from forestql import File
 from forestql_cli.options import Command
 
 OPTIONS = {
-    "encoding": "DATA's text encoding, if it is not UTF-8, UTF-16 or Windows-1252.",
-    "decimal": "DATA's decimal mark, . or , where its numbers do not show it.",
-    "columns": "The names of all of DATA's columns, with commas between, if it has no header.",
-    "sheet": "The sheet of DATA to read, if several have the columns.",
+    "encoding": "The data file's text encoding, if it is not UTF-8, UTF-16 or Windows-1252.",
+    "decimal": "The data file's decimal mark, . or , where its numbers do not show it.",
+    "columns": "The names of all of the data file's columns, with commas between, if it has no header.",
+    "sheet": "The workbook's sheet to read, if several have the columns.",
     "labels": "loose or exact: whether a label that differs from a known one in case or punctuation is that one.",
 }
 
 
 def with_file_options(command: Command) -> Command:
     signature = inspect.signature(command, eval_str=True)
-    if "data" not in signature.parameters:
+    data = next((name for name in ("data", "rows") if name in signature.parameters), None)
+    if data is None:
         return command
 
     @functools.wraps(command)
@@ -28,8 +29,8 @@ def with_file_options(command: Command) -> Command:
         given = {name: value for name in OPTIONS if (value := arguments.pop(name)) is not None}
         if "columns" in given:
             given["columns"] = [name.strip() for name in given["columns"].split(",")]
-        if given and arguments["data"] is not None:
-            arguments["data"] = File(arguments["data"], **given)
+        if given and arguments[data] is not None:
+            arguments[data] = File(arguments[data], **given)
         command(**arguments)
 
     added = [

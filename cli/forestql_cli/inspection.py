@@ -3,6 +3,7 @@
 import csv
 import sys
 from enum import StrEnum
+from functools import partial
 from itertools import combinations
 from typing import Annotated, Any
 
@@ -10,7 +11,7 @@ import typer
 
 from forestql import ForestQLError
 from forestql_cli.options import By, Command, Data, Format, Into, Key, Model, Out, Replace, Store, opened
-from forestql_cli.output import emit
+from forestql_cli.output import emit, stream
 
 Features = Annotated[list[str] | None, typer.Option("--feature", help="Only this feature. May be repeated.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
@@ -47,7 +48,7 @@ def dependence(
     Example: forestql dependence store.duckdb july.csv --feature distance --by carrier
     """
     values = {name: [value or None for value in given] for name, given in _lists("--grid", grid).items()} or None
-    options = _given(points=points, by=by, into=into, replace=replace)
+    options = _given(points=points, by=by)
     if against is not None:
         _refuse("--against", exact=exact or None, ice=ice or None, sample=sample)
         if len(features or ()) != 1:
@@ -55,11 +56,11 @@ def dependence(
     with opened(store, write=into is not None) as db:
         forest = db.model(model)
         if features and against is not None:
-            result = forest.dependence_surface(data, features[0], against, values, **options)
+            call = partial(forest.dependence_surface, data, features[0], against, values, **options)
         else:
-            each_row = ice if sample is None else sample
-            result = forest.partial_dependence(data, features, values, exact=exact, ice=each_row, key=key, **options)
-    emit(result, style, out)
+            options |= {"exact": exact, "ice": ice if sample is None else sample, "key": key}
+            call = partial(forest.partial_dependence, data, features, values, **options)
+        stream(call, into, replace, style, out)
 
 
 def importance(
@@ -164,12 +165,12 @@ def clusters(
         forest = db.model(model)
         if nearest := _given(k=similar, among=among):
             _refuse("--similar or --among", count=count, members=members or None, traits=traits)
-            result = forest.similar_rows(data, key, into=into, replace=replace, **nearest)
-        else:
-            options = _given(n_clusters=count, traits=traits, into=into, replace=replace)
-            result = forest.row_clusters(data, key, members=members, seed=seed, **options)
-            if count is None and into is None and result["cluster"].max() == 1:
-                print("No clusters stand clearly apart. --count splits the rows anyway.", file=sys.stderr)
+            stream(partial(forest.similar_rows, data, key, **nearest), into, replace, style, out)
+            return
+        options = _given(n_clusters=count, traits=traits, into=into, replace=replace)
+        result = forest.row_clusters(data, key, members=members, seed=seed, **options)
+    if count is None and into is None and result["cluster"].max() == 1:
+        print("No clusters stand clearly apart. --count splits the rows anyway.", file=sys.stderr)
     emit(result, style, out)
 
 

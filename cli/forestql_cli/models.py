@@ -9,7 +9,7 @@ from forestql_cli.options import Command, Data, Format, Out, Store, created, ope
 from forestql_cli.output import emit
 
 Name = Annotated[str | None, typer.Option("--name", "--model", help="What to call the model in the store.")]
-Replace = Annotated[bool, typer.Option("--replace", help="Replace a model of the same name.")]
+ReplaceModel = Annotated[bool, typer.Option("--replace", help="Replace a model of the same name.")]
 Positive = Annotated[str | None, typer.Option(help="Which of two classes to explain. Default: the last.")]
 SHOWN = ["model", "library", "estimator", "task", "scale", "n_trees", "n_nodes", "n_features"]
 
@@ -29,7 +29,7 @@ def fit(
     trees: Annotated[int, typer.Option(min=1, max=100_000, help="Number of trees.")] = 100,
     seed: Annotated[int, typer.Option(min=0, help="Seed of the forest's randomness.")] = 0,
     positive: Positive = None,
-    replace: Replace = False,
+    replace_model: ReplaceModel = False,
     style: Format = None,
     out: Out = None,
 ) -> None:
@@ -47,20 +47,25 @@ def fit(
             trees=trees,
             seed=seed,
             positive=positive,
-            replace=replace,
+            replace=replace_model,
         )
     emit(result, style, out)
 
 
 def add(
     store: Store,
-    model_file: Annotated[Path, typer.Argument(help="A .skops file, XGBoost's .json or .ubj, or LightGBM's .txt.")],
+    model_file: Annotated[Path, typer.Argument(help="A model saved by skops, XGBoost or LightGBM.")],
     name: Name = None,
     feature_names: Annotated[
         str | None, typer.Option(help="The model's columns in order, with commas between.")
     ] = None,
+    target_names: Annotated[str | None, typer.Option(help="What it predicts, with commas between.")] = None,
     positive: Positive = None,
-    replace: Replace = False,
+    rows: Annotated[
+        str | None, typer.Option(help="A file or table of real rows to check the model on. None is stored.")
+    ] = None,
+    missing: Annotated[float | None, typer.Option(help="The number that an XGBoost model reads as missing.")] = None,
+    replace_model: ReplaceModel = False,
     trust_pickle: Annotated[
         bool, typer.Option("--trust-pickle", help="Load a .pkl or .joblib file, which runs any code in it.")
     ] = False,
@@ -71,14 +76,16 @@ def add(
 
     Example: forestql add store.duckdb late.skops
     """
-    names = feature_names.split(",") if feature_names else None
     with created(store) as db:
         forest = db.add(
             model_file,
             name or model_file.stem,
-            feature_names=names,
+            rows=rows,
+            feature_names=feature_names.split(",") if feature_names else None,
+            target_names=target_names.split(",") if target_names else None,
+            missing=missing,
             positive=positive,
-            replace=replace,
+            replace=replace_model,
             trust_pickle=trust_pickle,
         )
         added = db.models()

@@ -1,12 +1,13 @@
 """Commands that score and explain rows."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
 from forestql import ForestQLError
 from forestql_cli.options import By, Command, Data, Format, Into, Keep, Key, Model, Out, Replace, Store, opened
-from forestql_cli.output import emit
+from forestql_cli.output import stream
 
 
 def predict(
@@ -25,7 +26,7 @@ def predict(
     Example: forestql predict store.duckdb july.csv --key flight_id
     """
     with opened(store, write=into is not None) as db:
-        emit(db.model(model).predict(data, key, keep=keep, into=into, replace=replace), style, out)
+        stream(partial(db.model(model).predict, data, key, keep=keep), into, replace, style, out)
 
 
 def explain(
@@ -67,12 +68,12 @@ def explain(
             "scale": scale,
         }
         if interactions:
-            result = forest.shap_interactions(data, key, min_abs=min_abs, keep=keep, into=into, replace=replace)
+            call = partial(forest.shap_interactions, data, key, min_abs=min_abs, keep=keep)
         elif average or by:
-            result = forest.average_contributions(data, by=by, into=into, replace=replace, **recipe)
+            call = partial(forest.average_contributions, data, by=by, **recipe)
         else:
-            result = forest.explain(data, key, keep=keep, wide=wide, into=into, replace=replace, **recipe)
-    emit(result, style, out)
+            call = partial(forest.explain, data, key, keep=keep, wide=wide, **recipe)
+        stream(call, into, replace, style, out)
 
 
 COMMANDS: list[Command] = [predict, explain]

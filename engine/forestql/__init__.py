@@ -5,5 +5,7 @@ from forestql.errors import ForestQLError
 from forestql.facade.pictures import chart
 from forestql.forest import Forest
 from forestql.rows.file import File
+from forestql.store.exporting import OutputFile
 
-__all__ = ["Database", "File", "Forest", "ForestQLError", "chart", "connect"]
+__version__ = "0.1.0"
+__all__ = ["Database", "File", "Forest", "ForestQLError", "OutputFile", "chart", "connect"]

@@ -12,7 +12,6 @@ from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from forestql.errors import ForestQLError
-from forestql.facade.base import Into
 from forestql.forest import Forest
 from forestql.methods.job import Job
 from forestql.methods.lines import Cycling, Lines, Repeated, to_arrow
@@ -21,6 +20,7 @@ from forestql.rows.chunks import Chunk
 from forestql.rows.names import locate, names_of
 from forestql.store.opening import open_memory
 from forestql.store.session import Session
+from forestql.store.sinks import Into
 
 CHECK_KEYS = "spark.forestql.checkKeys"
 BATCH_ROWS = 1_000  # Few enough to stay in the cache on their way to Spark.

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 from forestql.errors import ForestQLError
 from forestql.store.models import Models
 from forestql.store.session import Session
+from forestql.store.sinks import Into
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from forestql.methods.job import Job
-
-Into = str | None
 
 
 class StoredModel:

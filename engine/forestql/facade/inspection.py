@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from forestql.facade.base import Into, StoredModel
+from forestql.facade.base import StoredModel
 from forestql.rows.names import Names
+from forestql.store.sinks import Into
 
 if TYPE_CHECKING:
     import pandas as pd

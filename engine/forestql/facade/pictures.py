@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from forestql.facade.base import StoredModel
+from forestql.facade.checks import checked
 from forestql.rows.names import Names
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from forestql.forest import Forest
 
 
+@checked
 def chart(
     result: pd.DataFrame | Mapping[str, pd.DataFrame],
     kind: str | None = None,

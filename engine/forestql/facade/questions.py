@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from forestql.errors import ForestQLError
-from forestql.facade.base import Into, StoredModel
+from forestql.facade.base import StoredModel
 from forestql.rows.names import Names
+from forestql.store.sinks import Into
 
 if TYPE_CHECKING:
     import pandas as pd

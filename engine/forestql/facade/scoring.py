@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from forestql.facade.base import Into, StoredModel
+from forestql.facade.base import StoredModel
 from forestql.facade.spark_dispatch import takes_spark
 from forestql.rows.names import Names
+from forestql.store.sinks import Into
 
 if TYPE_CHECKING:
     import pandas as pd

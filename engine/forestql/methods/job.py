@@ -1,23 +1,23 @@
 """What every method needs: the model, the rows, the cores, and somewhere for the result to go."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any, Self, TypeVar
 
 import pandas as pd
 import pyarrow as pa
 
 from forestql.errors import ForestQLError
+from forestql.memory import fits_in_memory
 from forestql.methods.lines import Lines, to_arrow, to_frame
 from forestql.model.compiled import CompiledModel
 from forestql.progress import Progress
 from forestql.rows.chunks import BoundRows, Chunk
 from forestql.rows.source import Expected
 from forestql.rows.sources import open_source
-from forestql.store.runs import Run, require_free, store_run, write_parts
+from forestql.store.runs import Run
 from forestql.store.session import Session
+from forestql.store.sinks import Into, open_sink
 
 Result = TypeVar("Result")
 
@@ -38,14 +38,12 @@ class Job:
         model: CompiledModel,
         kind: str,
         *,
-        into: str | None,
+        into: Into,
         replace: bool = False,
         progress: bool | None,
     ) -> None:
-        if into is not None:
-            require_free(session, into, replace)
-        self._replace = replace
-        self.session, self.model, self.kind, self.into = session, model, kind, into
+        self._sink = open_sink(session, into, replace)
+        self.session, self.model, self.kind = session, model, kind
         self._stored = model
         self.name: str = model.info["model"]
         self.method: str = kind
@@ -89,26 +87,24 @@ class Job:
         return self.rows.chunks(max(1, CHUNK_LINES // max(lines_per_row, len(self.model.columns))))
 
     def per_row(self, lines_of: Callable[[Chunk], Lines], lines_per_row: int) -> pd.DataFrame:
-        """A result with lines for each row: whole as a DataFrame, or streamed to a table."""
-        if self.into is not None:
+        """A result with rows for each input row: whole as a DataFrame, or streamed to a table or file."""
+        if self._sink:
             parts = (to_arrow(lines_of(chunk)) for chunk in self.chunks(lines_per_row))
-            return self._store(self.into, partial(write_parts, self.session, parts))
+            return self._sink.write_parts(parts, self._run)
         chunk = self.rows.whole()
         _require_room(len(chunk) * lines_per_row)
         return self._described(to_frame(lines_of(chunk)))
 
     def summary(self, table: pa.Table) -> pd.DataFrame:
-        """A small result, as a DataFrame or to a table."""
-        if self.into is not None:
-            return self._store(self.into, partial(write_parts, self.session, [table]))
+        """A small result, as a DataFrame or to a table or file."""
+        if self._sink:
+            return self._sink.write_parts([table], self._run)
         return self._described(table.to_pandas())
 
     def answer(self, sql: str, *values: Any) -> pd.DataFrame:
-        """A query's result, as a DataFrame or straight to a table, whatever its size."""
-        if self.into is not None:
-            return self._store(
-                self.into, lambda to: self.session.run(f"create or replace table {to} as {sql}", *values)
-            )
+        """A query's result, as a DataFrame or straight to a table or file, whatever its size."""
+        if self._sink:
+            return self._sink.write_query(sql, values, self._run)
         return self.summary(self.session.arrow(sql, *values))
 
     def _described(self, result: pd.DataFrame) -> pd.DataFrame:
@@ -122,19 +118,15 @@ class Job:
     def _key_name(self) -> str | None:
         return self.rows.key_name if hasattr(self, "rows") else None
 
-    def _store(self, table: str, fill: Callable[[str], object]) -> pd.DataFrame:
-        """Returns the table's line of fql.runs, since the result may be far larger than memory."""
-        rows = getattr(self, "rows", None)
-        source = rows and rows.source.description
-        run = Run(self.name, self.model.info["model_id"], self.kind, self.method, self.scale, source, self._key_name)
-        store_run(self.session, table, run, fill, lambda: rows and rows.n_read, self._replace)
-        return self.session.frame("from fql.runs where table_name = ?", table)
+    def _run(self) -> Run:
+        source, n_rows = (self.rows.source.description, self.rows.n_read) if hasattr(self, "rows") else (None, None)
+        model_id = self.model.info["model_id"]
+        return Run(self.name, model_id, self.kind, self.method, self.scale, source, self._key_name, n_rows)
 
 
 def _require_room(n_lines: int) -> None:
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 16 << 30
-    if n_lines * LINE_BYTES > memory / 2:
+    if not fits_in_memory(n_lines * LINE_BYTES):
         raise ForestQLError(
-            f"The result has {n_lines:,} lines, too many for this machine's memory. "
-            "Stream it to a table with into= (--into)."
+            f"The result has {n_lines:,} rows, too many for this process's memory. "
+            "Stream it to a table or file with into= (--into or --out)."
         )

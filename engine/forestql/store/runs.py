@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from forestql.errors import ForestQLError
 from forestql.store.quoting import identifier, literal
 from forestql.store.session import Session
-from forestql.store.writing import in_pieces, now
+from forestql.store.writing import declared_type, in_pieces, now
 from forestql_sql import meanings
 
 if TYPE_CHECKING:
+    import pandas as pd
     import pyarrow as pa
 
 # A stored result's comment starts so. A table that the user has since made under the same name lacks it.
 OURS = "Stored by forestql"
+NAMED = "encode(table_name) = encode(?)"  # As bytes, so that the connection's collation does not count.
+NAME = r'([^\W\d]\w*|"[^"]+")'
+QUALIFIED = re.compile(rf"{NAME}(\.{NAME})+")
 
 
 @dataclass(frozen=True)
@@ -31,62 +37,91 @@ class Run:
     scale: str
     source: str | None
     key: str | None
+    n_rows: int | None
 
 
-def store_run(
-    session: Session,
-    table: str,
-    run: Run,
-    fill: Callable[[str], object],
-    count_rows: Callable[[], int | None],
-    replace: bool,
-) -> None:
-    """In one transaction, have `fill` make the table of the full name that it is given, and record that."""
-    with session.transaction():
-        require_free(session, table, replace)
-        fill(target := identifier(session.catalog, "main", table))
-        _describe(session, target, run)
-        session.run("delete from fql.runs where lower(table_name) = lower(?)", table)
-        record = {"table_name": table, **asdict(run), "n_rows": count_rows(), "created_at": now()}
-        session.run(f"insert into fql.runs ({', '.join(record)}) values ({'?, ' * len(record)})", *record.values())
+class ResultTable:
+    """A result's table in the store. Its name is checked before the work starts, and again when it is written."""
 
+    def __init__(self, session: Session, name: str, *, replace: bool) -> None:
+        _require_plain_name(name)
+        session.require_writable()
+        self._session, self._name, self._replace = session, name, replace
+        self._target = identifier(session.catalog, "main", name)
+        self._require_free()
 
-def write_parts(session: Session, parts: Iterable[pa.Table], target: str) -> None:
-    """There must be at least one."""
-    for number, part in enumerate(parts):
-        if number == 0:
-            _create(session, target, part)
-        session.append(target, in_pieces(part))
-        if number:
-            session.release_cache()
+    def write_parts(self, parts: Iterable[pa.Table], run: Callable[[], Run]) -> pd.DataFrame:
+        """There must be at least one part. `run` is called last, when the rows have been counted."""
+        with self._recorded(run):
+            for number, part in enumerate(parts):
+                if number == 0:
+                    _create(self._session, self._target, part)
+                self._session.append(self._target, in_pieces(part))
+                if number:
+                    self._session.release_cache()
+        return self._record()
 
+    def write_query(self, sql: str, values: Sequence[Any], run: Callable[[], Run]) -> pd.DataFrame:
+        with self._recorded(run):
+            self._session.run(f"create or replace table {self._target} as {sql}", *values)
+        return self._record()
 
-def require_free(session: Session, table: str, replace: bool) -> None:
-    session.require_writable()
-    if not isinstance(table, str) or not table.strip():
-        raise ForestQLError(f"into= must be the name of a table, not {table!r}.")
-    found = session.run(
-        """
-        select starts_with(table_comment, $2) and lower($1) in (select lower(table_name) from fql.runs)
-        from information_schema.tables
-        where table_catalog = current_database() and table_schema = 'main' and lower(table_name) = lower($1)
-        """,
-        table,
-        OURS,
-    )
-    if found and not found[0][0]:
-        raise ForestQLError(
-            f"The store has a table or view {table!r} that forestql did not make. Choose another name, or drop it."
+    @contextmanager
+    def _recorded(self, run: Callable[[], Run]) -> Iterator[None]:
+        """One transaction, for the table and its row of fql.runs."""
+        session = self._session
+        with session.transaction():
+            self._require_free()
+            yield
+            _describe(session, self._target, made := run())
+            for name in self._recorded_names():
+                session.run(f"delete from fql.runs where {NAMED}", name)
+            record = {"table_name": self._name, **asdict(made), "created_at": now()}
+            session.run(f"insert into fql.runs ({', '.join(record)}) values ({'?, ' * len(record)})", *record.values())
+
+    def _record(self) -> pd.DataFrame:
+        return self._session.frame(f"from fql.runs where {NAMED}", self._name)
+
+    def _recorded_names(self) -> list[str]:
+        return [name for (name,) in self._session.run("select table_name from fql.runs") if self._is_named(name)]
+
+    def _is_named(self, name: str) -> bool:
+        """DuckDB ignores the case of ASCII letters only, as bytes.lower does."""
+        return name.encode().lower() == self._name.encode().lower()
+
+    def _require_free(self) -> None:
+        tables = self._session.run(
+            "select table_name, table_comment from information_schema.tables "
+            "where table_catalog = current_database() and table_schema = 'main'"
         )
-    if found and not replace:
+        for name, comment in tables:
+            if not self._is_named(name):
+                continue
+            if not ((comment or "").startswith(OURS) and self._recorded_names()):
+                raise ForestQLError(
+                    f"The store has a table or view {name!r} that forestql did not make. "
+                    "Choose another name, or drop it."
+                )
+            if not self._replace:
+                raise ForestQLError(
+                    f"The store already has a result {name!r}. Choose another name, or pass replace=True (--replace)."
+                )
+
+
+def _require_plain_name(name: str) -> None:
+    if not name.strip() or "\0" in name:
+        raise ForestQLError(f"into= must be the name of a table, not {name!r}.")
+    if QUALIFIED.fullmatch(name) or name.lower().endswith((".csv", ".json", ".parquet")):
         raise ForestQLError(
-            f"The store already has a result {table!r}. Choose another name, or pass replace=True (--replace)."
+            f"into={name!r} reads as schema.table or as a file. Results are stored in the main schema, so give the "
+            "table's name alone. To write a file, pass a pathlib.Path (--out)."
         )
 
 
 def _create(session: Session, target: str, part: pa.Table) -> None:
     with session.exposing(fql_part=part.slice(0, 0)):
-        types = [line[1] for line in session.run("describe fql_part")]
+        found = [row[1] for row in session.run("describe fql_part")]
+    types = [declared_type(field) or kind for field, kind in zip(part.schema, found, strict=True)]
     columns = [
         f"{identifier(name)} {kind} {_compression(kind, part[name])}"
         for name, kind in zip(part.column_names, types, strict=True)

@@ -11,7 +11,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+import duckdb
+
 from forestql.errors import ForestQLError
+from forestql.store.opening import InUseError, attached
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -22,6 +25,12 @@ ROW_GROUP = 122_880  # DuckDB's unit of storage.
 def in_pieces(table: pa.Table) -> pa.Table:
     """The same table in batches of a row group each, which DuckDB's threads compress and write side by side."""
     return table.from_batches(table.to_batches(ROW_GROUP), table.schema)
+
+
+def declared_type(field: pa.Field) -> str | None:
+    """The DuckDB type that a result's column must be given, where Arrow has none like it, such as UUID or ENUM."""
+    declared = (field.metadata or {}).get(b"sql_type")
+    return declared and str(duckdb.sqltype(declared.decode()))  # Parsed, so that nothing but a type gets into SQL.
 
 
 def now() -> datetime:
@@ -35,12 +44,21 @@ def require_writable(path: Path) -> None:
             raise ForestQLError(f"Cannot write {path}: it is a folder. Name a file.")
         if not path.parent.is_dir():
             raise ForestQLError(f"Cannot write {path}: there is no folder {path.parent}.")
+        if _is_database(path):
+            raise ForestQLError(f"Cannot write {path}: a DuckDB database is never overwritten. Choose another name.")
         if path.exists() and not os.access(path, os.W_OK):
             raise ForestQLError(f"Cannot write {path}: it is read-only.")
         if not _is_device(path) and not os.access(path.resolve().parent, os.W_OK):
             raise ForestQLError(f"Cannot write {path}: its folder is read-only.")
     except OSError as error:
         raise _cannot_write(path, error) from error
+
+
+def require_new(path: Path, replace: bool) -> None:
+    """The same for a data file, which is replaced only on request."""
+    require_writable(path)
+    if path.is_file() and not replace:
+        raise ForestQLError(f"{path} exists already. Choose another name, or pass replace=True (--replace).")
 
 
 @contextmanager
@@ -72,6 +90,21 @@ def make_ready(new: Path, old: Path) -> None:
                 shutil.chown(new, group=group)
             except PermissionError:  # Then those rights must not pass to the writer's own group.
                 new.chmod(new.stat().st_mode & ~0o070)
+
+
+def _is_database(path: Path) -> bool:
+    if path.suffix.lower() in {".duckdb", ".wal"}:  # The same command may be about to create it.
+        return True
+    if not path.is_file():
+        return False
+    try:  # DuckDB looks first, since closing a file would drop this process's lock on it.
+        with attached(path, read_only=True):
+            return True
+    except InUseError:
+        return True
+    except ForestQLError:  # It may still be a damaged database, or one from a later version.
+        with path.open("rb") as file:
+            return file.read(12)[8:] == b"DUCK"
 
 
 def _is_device(path: Path) -> bool:
