@@ -13,7 +13,9 @@ import joblib
 import pandas as pd
 import pytest
 import skops.io
+import xgboost
 
+import forestql
 import zoo
 
 MODEL, ROWS, LATE = zoo.fitted("pipeline")
@@ -144,3 +146,21 @@ def test_the_demo_and_the_queries_that_it_and_the_readme_offer(run):
     with duckdb.connect("forestql_demo.duckdb", read_only=True) as plain:
         for query in re.search(r"```sql\n(.*?);\n```", readme, re.DOTALL)[1].split(";"):
             assert plain.sql(query).fetchall()
+
+
+def test_the_version_is_the_packages(run):
+    assert run("--version") == f"forestql {forestql.__version__}\n"
+    assert f"## {forestql.__version__}" in (Path(__file__).parents[1] / "CHANGELOG.md").read_text(encoding="utf-8")
+
+
+def test_add_takes_rows_a_missing_value_and_target_names(run):
+    rows = pd.DataFrame({"x": [-999.0, 1, 2, 3] * 10})
+    model = xgboost.XGBRegressor(n_estimators=3, missing=-999).fit(rows, [5, 0, 0, 5] * 10)
+    model.save_model("cost.json")
+    rows.to_csv("rows.csv", index=False)
+    rows.rename(columns={"x": "z"}).to_csv("other.csv", index=False)
+    assert "no column 'x'" in run("add store.duckdb cost.json --rows other.csv", fails=True)
+    run("add store.duckdb cost.json --rows rows.csv --missing -999 --target-names euros")
+    found = table(run("predict store.duckdb rows.csv --format csv"))
+    assert set(found.output) == {"euros"}
+    assert found.prediction.tolist() == pytest.approx(model.predict(rows))

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import os
+import re
 import reprlib
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
@@ -16,6 +17,7 @@ from forestql.store.session import plain_errors
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
+Scalar = Any  # One value of any type, such as a class or a period.
 
 
 class Type(NamedTuple):
@@ -34,26 +36,37 @@ def _is_whole(value: Any) -> bool:
 
 def _is_list(value: Any) -> bool:
     """A list, or anything like one, such as an array or a DataFrame's columns."""
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) == 1
+    is_other = isinstance(value, str | bytes | Mapping) or getattr(value, "ndim", 1) != 1
+    return isinstance(value, Iterable) and not is_other
+
+
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, Hashable) and not _is_list(value)
 
 
 def _are_names(value: Any) -> bool:
     return _is_list(value) and all(isinstance(name, Hashable) and name is not None for name in value)
 
 
-NAMES = Type("a list of names", _are_names, lambda names: [str(name) for name in names])
 # By how an annotation spells them. Numbers count as names, since a DataFrame's columns and classes may be numbers.
 TYPES = {
     "None": Type("None", lambda value: value is None),
     "bool": Type("True or False", _is_flag, bool),
     "int": Type("a whole number", _is_whole, int),
     "float": Type("a number", lambda value: isinstance(value, Real | Decimal) and not _is_flag(value), float),
-    "str": Type("text", lambda value: isinstance(value, str | Real) or _is_flag(value), str),
-    "Sequence[str]": NAMES,
+    "str": Type("text", lambda value: isinstance(value, str) or _is_whole(value), str),
+    "Name": Type("a name", lambda value: isinstance(value, str | Real) or _is_flag(value), str),
+    "Scalar": Type("a single value", _is_scalar),
+    "Sequence[str]": Type("a list of names", _are_names, lambda names: [str(name) for name in names]),
     "Sequence[Any]": Type("a list", _is_list, list),
     "Sequence[Sequence[str]]": Type("a list of pairs of names", _is_list, list),
-    "os.PathLike[str]": Type("a path", lambda value: isinstance(value, os.PathLike)),
+    "Path": Type("a path", lambda value: isinstance(value, str | os.PathLike)),
     "Mapping": Type("a dict", lambda value: isinstance(value, Mapping)),
+}
+SPELLINGS = {
+    r"\bNames\b": "Name | Sequence[str] | None",
+    r"str \| os\.PathLike\[str]": "Path",
+    r"Mapping\[.*]": "Mapping",
 }
 
 
@@ -83,8 +96,9 @@ def checked(function: Function) -> Function:
 
 def _types_of(annotation: str) -> list[Type]:
     """The types that an annotation allows, or none if it is left to the method to check."""
-    options = ["str", "Sequence[str]", "None"] if annotation == "Names" else annotation.split(" | ")
-    options = ["Mapping" if option.startswith("Mapping[") else option for option in options]
+    for pattern, spelling in SPELLINGS.items():
+        annotation = re.sub(pattern, spelling, annotation)
+    options = annotation.split(" | ")
     return [TYPES[option] for option in options] if TYPES.keys() >= set(options) else []
 
 

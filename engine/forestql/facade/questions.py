@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from forestql.errors import ForestQLError
 from forestql.facade.base import StoredModel
+from forestql.facade.checks import Scalar
 from forestql.rows.names import Names
 from forestql.store.sinks import Into
 
@@ -58,8 +59,8 @@ class Questions(StoredModel):
         key: str | None = None,
         *,
         period: str,
-        before: Any,
-        after: Any,
+        before: Scalar,
+        after: Scalar,
         into: Into = None,
         replace: bool = False,
     ) -> pd.DataFrame:
@@ -97,7 +98,7 @@ class Questions(StoredModel):
         key: str | None = None,
         *,
         cutoff: float | None = None,
-        output: Any = None,
+        output: Scalar = None,
         into: Into = None,
         replace: bool = False,
     ) -> pd.DataFrame:
@@ -116,7 +117,7 @@ class Questions(StoredModel):
         top: int = 20,
         min_support: float = 0.01,
         overlap: float = 0.7,
-        output: Any = None,
+        output: Scalar = None,
         into: Into = None,
         replace: bool = False,
     ) -> pd.DataFrame:
@@ -132,7 +133,7 @@ class Questions(StoredModel):
         key: str | None = None,
         *,
         cutoff: float | None = None,
-        output: Any = None,
+        output: Scalar = None,
         features: Names = None,
         allowed: Mapping[str, Iterable[Any]] | None = None,
         integers: Names = None,
