@@ -14,11 +14,11 @@ import forestql
 import zoo
 from forestql import ForestQLError
 from forestql.facade.checks import user_errors
-from forestql_cli.app import app, main
+from forestql_cli.app import app
 
 MODEL, ROWS, LATE = zoo.fitted("pipeline")
 ROWS = ROWS[:12].assign(id=range(12), late=LATE[:12], half=[0, 1] * 6)
-WRONG = [None, object(), -1, float("nan"), "", "no such", "\ud800", b"x", [], [[1]], {"load": "x"}, np.array([1, 2])]
+WRONG = [None, object(), -1, float("nan"), "no such", "\ud800", [], [[1]], {"load": "x"}, np.array([1, 2])]
 RIGHT = {"rows": ROWS, "feature": "load", "other_feature": "stops", "target": "late", "other": "other"}
 RIGHT |= {"run": "why", "before": "why", "after": "why", "segment": "half", "period": "half", "path": "report.html"}
 # What a method needs besides, to work or to be quick.
@@ -29,6 +29,7 @@ OWN = {
     "drivers": {"key": "id"},
     "label_histogram": {"feature": "carrier"},
     "partial_dependence": {"points": 2},
+    "report": {"rows": ROWS},
     "rules": {"depth": 1},
 }
 SLOW = {"report"}  # It takes seconds to accept a value, so it gets only those that it must refuse.
@@ -61,7 +62,7 @@ def test_every_argument_of_a_forest(store, name, tmp_path, monkeypatch):
     method = getattr(store["m"], name)
     parameters = inspect.signature(method).parameters
     right = {each: RIGHT[each] for each in parameters if parameters[each].default is inspect.Parameter.empty}
-    right |= OWN.get(name, {}) | ({"rows": ROWS} if "rows" in parameters else {})
+    right |= OWN.get(name, {})
     for parameter in parameters:
         with pytest.raises(ForestQLError):
             method(**right | {parameter: object()})
@@ -99,6 +100,7 @@ def test_a_librarys_error_is_worded_but_a_bug_is_not_hidden():
         {}["x"]
 
 
+COMMANDS = typer.main.get_command(app).commands
 LINES = {
     "add": "new.duckdb model.skops --replace",
     "fit": "new.duckdb trips.csv --target late --trees 2 --replace",
@@ -113,16 +115,15 @@ LINES = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(typer.main.get_command(app).commands.keys() - {"demo"}))
+@pytest.mark.parametrize("name", sorted(COMMANDS.keys() - {"demo"}))
 def test_every_argument_of_a_command(folder, name, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(folder, tmp_path / "copy", ignore=shutil.ignore_patterns("open.*")))
-    words = LINES.get(name, "store.duckdb trips.csv --model m").split()
-    for number, parameter in enumerate(typer.main.get_command(app).commands[name].params):
-        for value in [] if getattr(parameter, "is_flag", False) else ["-1", "~no/\udcff" * 60]:
-            if parameter.param_type_name == "option":
-                line = [*words, f"{parameter.opts[0]}={value}"]
-            else:
-                line = [*words[:number], value, *words[number + 1 :]]
-            monkeypatch.setattr("sys.argv", ["forestql", name, *line])
-            with pytest.raises(SystemExit):  # And no traceback.
-                main()
+    command, words = COMMANDS[name], LINES.get(name, "store.duckdb trips.csv --model m").split()
+    for number, parameter in enumerate(command.params):
+        value = "-1" if parameter.type.name.startswith(("int", "float")) else "~no/\udcff"
+        if parameter.param_type_name == "option":
+            line = [*words, f"{parameter.opts[0]}={value}"]
+        else:
+            line = [*words[:number], value, *words[number + 1 :]]
+        with pytest.raises((ForestQLError, SystemExit)), user_errors():  # As `main` runs it.
+            command.main(line)

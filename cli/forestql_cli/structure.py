@@ -66,6 +66,7 @@ def sql(
 
     Example: forestql sql store.duckdb "from fql.split_stats"
     """
+    query.encode()  # A shell can pass bytes that are not text. This error says so, and DuckDB's does not.
     with opened(store, write=_writes(query)) as db:
         # Not through pandas, which would turn decimals into doubles and dates into times.
         if (result := db.connection.sql(query)) is not None:

@@ -132,6 +132,8 @@ def user_errors() -> Iterator[None]:
     except OSError as error:
         raise ForestQLError(str(error)) from error
     except Exception as error:
+        if str(error) == "Could not determine home directory.":  # A RuntimeError from Path.expanduser.
+            raise ForestQLError("A path starts with ~ but names no home folder. Give the full path.") from error
         if (arrow := sys.modules.get("pyarrow")) and isinstance(error, arrow.ArrowException):
             raise ForestQLError(f"Cannot convert the data: {error}") from error
         raise
