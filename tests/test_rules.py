@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -153,3 +154,12 @@ def test_a_target_with_another_index_is_refused(one_db, method):
     model, rows, target = zoo.fitted("forest")
     with pytest.raises(ForestQLError, match="index differs"):
         getattr(one_db.add(model), method)(rows[::-1], pd.Series(target))
+
+
+def test_the_words_of_a_strict_cut_are_true(one_db):
+    rows = pd.DataFrame({"x": [0.1, 2, 4, 7.5] * 10})
+    model = zoo.xgb(xgboost.XGBRegressor, n_estimators=1, reg_lambda=0).fit(rows, [0, 1, 9, 11] * 10)
+    one_db.connection.register("given", rows.assign(id=rows.index))
+    rules = one_db.add(model).rules(rows, **EVERY_RULE)
+    assert {"x < 4", "x >= 4", "2 <= x < 4"} <= set(rules.rule)
+    assert [set(rows.query(words).index) for words in rules.rule] == selected(one_db, rules)

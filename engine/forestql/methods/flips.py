@@ -17,8 +17,11 @@ from forestql.kernels.reach import reach_of
 from forestql.methods.job import Job
 from forestql.methods.lines import Coded, Lines, Repeated
 from forestql.methods.tables import feature_types
+from forestql.model.compiled import CompiledModel
 from forestql.rows.chunks import Chunk
 from forestql.rows.names import Names, names_of
+from forestql.rows.spelling import evaluate
+from forestql.store.quoting import literal
 
 BLOCK_SCORES = 100_000  # Scores that a thread holds at once: few enough to stay in its cache.
 OPTIONS = "$2::varchar[], map($3::varchar[], $4::varchar[][]), $5::varchar[]"  # features, allowed and integers.
@@ -105,7 +108,7 @@ class Search:
             "new_value": self._numbers[place],
             "new_value_text": Coded(self._texts.codes[place], self._texts.names),
             "new_prediction": new_prediction,
-            "value_text": _labels(chunk, row, feature),
+            "value_text": _texts(model, chunk, row, feature),
             "prediction": prediction,
             "output": Coded(new_output.copy(), model.output_names),
             "decision": Coded(self._answer_codes[output, answer], self._answers),
@@ -130,10 +133,13 @@ class Search:
         return row + rows.start, feature, found, values[feature, row], model.link(scores)[row, output], new_prediction
 
 
-def _labels(chunk: Chunk, row: np.ndarray, feature: np.ndarray) -> Coded:
-    """The row's own label on each line."""
+def _texts(model: CompiledModel, chunk: Chunk, row: np.ndarray, feature: np.ndarray) -> Coded:
+    """The row's own label or date, for each flip."""
     codes, names = np.full(len(row), -1, np.int32), dict[str, int]()
-    for position, (_, texts) in enumerate(chunk.features):
+    for position, (column, (numbers, texts)) in enumerate(zip(model.columns, chunk.features, strict=True)):
+        if texts is None and column.value_type == "timestamp":
+            sql = f"fql_private.number_text(number, 'timestamp', {literal(str(column.time_unit))})"
+            texts = evaluate(sql, number=pa.array(numbers, from_pandas=True))[0].combine_chunks().dictionary_encode()
         if texts is not None:
             own = [names.setdefault(text, len(names)) for text in texts.dictionary.to_pylist()]
             lines = feature == position

@@ -60,7 +60,7 @@ def feature_types(source: Source, model: CompiledModel, key: str | None) -> pa.T
 def bind_both(job: Job, other: Job, rows: Any, key: str | None) -> None:
     """Give two jobs the same rows, even if those are a sample or a stream, or come in no fixed order."""
     source = job.bind(rows, key=key).source
-    if source.notation:  # Each model types a text file's columns in its own way.
+    if source.notation or source.n_rows is not None:  # Each model reads a text file or an array in its own way.
         other.bind(rows, key=key)
         return
     other.rows = BoundRows(source, other.model.columns, other.model.info["n_inputs"], key=key)

@@ -11,15 +11,17 @@
 --   features: The features that may change, as a list. By default, all.
 --   allowed: The values that some features may take, such as {'hour': range(5, 24), 'origin': ['JFK', 'LGA']}.
 --       Any other may take each label that the model knows, or each number that its column's type can hold.
+--       A date changes by whole days, and a timestamp by whole seconds.
 --   integers: Features that get whole numbers although their columns are not of an integer type, as a list.
+--       A timestamp that is named here gets whole days.
 -- Columns:
 --   row_key: The row's key, in its own type.
 --   feature: The column to change.
 --   value: The row's number. NULL for a gap or a category.
 --   new_value: The number to change it to. NULL for a category.
---   new_value_text: The label to change it to. NULL for a number.
+--   new_value_text: The label, date or timestamp to change it to. NULL for any other number.
 --   new_prediction: The output's prediction after the change.
---   value_text: The row's label. NULL for a gap or a number.
+--   value_text: The row's label, date or timestamp. NULL for a missing value or any other number.
 --   prediction: The output's prediction before the change.
 --   output: The class or target; with several classes and none named, the new class.
 --   decision: The class before the change; for a number, above or not above.

@@ -11,26 +11,44 @@ create or replace macro fql_private.allowed_values(model, allowed) as table
     fql_given as (
         select
             l.feature,
-            unnest(list_append(l.listed, null)) collate "binary" as written
+            unnest(list_append(l.listed, null)) as written
         from fql_lists as l
+    ),
+
+    fql_read as (
+        select
+            g.*,
+            f.position,
+            f.kind,
+            f.value_type,
+            case
+                when f.kind = 'number' then 0 + coalesce(
+                    try_cast(g.written as double), fql_private.time_count(fql_private.parse_time(g.written), f.time_unit)
+                )
+            end as value
+        from fql_given as g
+        left join fql.features as f on f.model = model and g.feature = f.feature
     )
 
     select distinct
         g.feature,
-        f.position,
-        case when f.kind = 'number' then try_cast(g.written as double) + 0 end as value,
+        g.position,
+        g.value,
         coalesce(by_text.label, by_number.label) as value_text,
         coalesce(by_text.code, by_number.code) as code,
         case
             when g.written is null then null
-            when f.kind = 'number' and not coalesce(isfinite(try_cast(g.written as double)), false)
+            when g.kind = 'number' and not coalesce(isfinite(g.value), false)
                 then concat('The allowed values of ''', g.feature, ''' must be finite numbers, not ''', g.written, '''.')
-            when f.kind = 'category' and by_text.code is null and by_number.code is null
+            when g.kind = 'category' and by_text.code is null and by_number.code is null
                 then concat('The model knows no label ''', g.written, ''' of ''', g.feature, '''. See fql.labels.')
         end as fault
-    from fql_given as g
-    left join fql.features as f on f.model = model and g.feature = f.feature
-    left join fql.labels as by_text on by_text.model = model and g.feature = by_text.feature and g.written = by_text.label
+    from fql_read as g
+    left join fql.labels as by_text
+        on
+            by_text.model = model and g.feature = by_text.feature
+            and encode(fql_private.label_key(g.written, g.value_type))
+            = encode(fql_private.label_key(by_text.label, g.value_type))
     left join fql.labels as by_number
         on
             by_number.model = model and g.feature = by_number.feature

@@ -13,8 +13,15 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
             f.*,
             c.type,
             f.feature in (select a.feature from fql_allowed as a) as is_listed,
+            fql_private.shown_unit(f.value_type, f.time_unit, c.type) as shown_unit,
+            list_contains(fql_private.name_list(integers), f.feature) as is_whole,
             case
-                when list_contains(fql_private.name_list(integers), f.feature) or c.type similar to '\w*INT(EGER)?' then 1
+                when shown_unit is null or c.type = 'FLOAT' then null
+                when c.type = 'DATE' or is_whole then 86400e6
+                else 1e6
+            end as step_microseconds,
+            case
+                when is_whole or c.type similar to '\w*INT(EGER)?' then 1
                 when c.type like 'DECIMAL%' then 10 ** try_cast(regexp_extract(c.type, '(\d+)\)', 1) as integer)
             end as steps_in_one
         from fql.features as f
@@ -42,8 +49,14 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
             f.position,
             unnest(case
                 when f.type = 'BOOLEAN' then [0::double, 1::double]
+                -- Here and below, the arithmetic is rounded, and so may be a step out.
+                when f.step_microseconds is not null
+                    then list_transform([-1, 0, 1, 2], lambda step: fql_private.time_count(
+                        f.step_microseconds
+                        * (floor(b.boundary / fql_private.time_count(f.step_microseconds, f.time_unit)) + step),
+                        f.time_unit
+                    ))
                 when f.steps_in_one = 1 then [floor(b.boundary), floor(b.boundary) + 1]
-                -- The product is rounded, and so may be a step out.
                 when f.steps_in_one is not null
                     then list_transform(
                         [-1, 0, 1, 2], lambda step: (floor(b.boundary * f.steps_in_one) + step) / f.steps_in_one
@@ -84,7 +97,10 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
         select
             t.position,
             t.value,
-            t.value_text,
+            case
+                when f.shown_unit is null then t.value_text
+                else fql_private.number_text(t.value, 'timestamp', f.shown_unit)
+            end as value_text,
             case when t.value between f.placeholder_low and f.placeholder_high then -2 else t.code end as code
         from fql_tried as t
         inner join fql_free as f on t.position = f.position

@@ -7,6 +7,7 @@ create or replace macro fql_private.label_tests(model, conditions) as table
             k.*,
             l.code,
             l.label,
+            case when k.needs_key then fql_private.label_key(l.label, k.value_type) else l.label end as literal,
             fql_private.has_label(k.labels, l.code) as passes,
             passes <> k.allows_special as is_listed,
             case when not k.is_literal then l.number end as number
@@ -27,7 +28,7 @@ create or replace macro fql_private.label_tests(model, conditions) as table
             coalesce(list(l.label order by l.code asc) filter (where not l.passes and l.code is not null), []) as failing,
             string_agg(fql_private.number_literal(l.number), ', ' order by l.code asc)
             filter (where l.is_listed) as numbers,
-            string_agg('''' || replace(l.label, '''', '''''') || '''', ', ' order by l.code asc)
+            string_agg('''' || replace(l.literal, '''', '''''') || '''', ', ' order by l.code asc)
             filter (where l.is_listed and l.number is null) as texts
         from fql_labels as l
         group by all

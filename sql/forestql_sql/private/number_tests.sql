@@ -9,10 +9,8 @@ create or replace macro fql_private.number_tests(conditions) as table
             coalesce(k.low, '-inf'::double) < coalesce(k.high, 'inf'::double) or k.low is null as has_range,
             case when k.is_integer then floor(k.low) else k.low end as exact_low,
             case when k.is_integer then floor(k.high) else k.high end as exact_high,
-            case when k.is_integer then fql_private.number_literal(exact_low) else format('{:.7g}', k.said_low) end
-                as above,
-            case when k.is_integer then fql_private.number_literal(exact_high) else format('{:.7g}', k.said_high) end
-                as up_to,
+            fql_private.shown_cut(k.low, k.said_low, k.is_integer, k.shown_unit, k.is_daily) as shown_low,
+            fql_private.shown_cut(k.high, k.said_high, k.is_integer, k.shown_unit, k.is_daily) as shown_high,
             concat_ws(
                 ' and ',
                 k.as_number || ' > ' || fql_private.number_literal(exact_low),
@@ -25,15 +23,26 @@ create or replace macro fql_private.number_tests(conditions) as table
         where k.kind = 'number'
     ),
 
+    -- The number that is shown may itself go right, as XGBoost's thresholds do.
+    fql_worded as (
+        select
+            r.*,
+            fql_private.number_text(r.shown_low, 'timestamp', r.shown_unit) || r.zone as low_text,
+            fql_private.number_text(r.shown_high, 'timestamp', r.shown_unit) || r.zone as high_text,
+            case when r.shown_low > r.low then '= ' else ' ' end as low_ending,
+            case when r.shown_high > r.high then ' < ' else ' <= ' end as high_operator
+        from fql_ranges as r
+    ),
+
     fql_parts as (
         select
             r.*,
             case
                 when not r.has_range then null
                 else coalesce(
-                    r.above || ' < ' || r.feature || ' <= ' || r.up_to,
-                    r.feature || ' > ' || r.above,
-                    r.feature || ' <= ' || r.up_to,
+                    r.low_text || ' <' || r.low_ending || r.feature || r.high_operator || r.high_text,
+                    r.feature || ' >' || r.low_ending || r.low_text,
+                    r.feature || r.high_operator || r.high_text,
                     ''
                 )
             end as range_words,
@@ -48,7 +57,7 @@ create or replace macro fql_private.number_tests(conditions) as table
                 when r.allows_special and not holds then 'add'
                 when not r.allows_special and touches then 'remove'
             end as amendment
-        from fql_ranges as r
+        from fql_worded as r
     )
 
     select

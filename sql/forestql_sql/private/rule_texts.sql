@@ -1,19 +1,27 @@
--- Rules in words and as WHERE clauses. The words mention gaps only in columns where the rows have some.
+-- Rules in words and as WHERE clauses. The words mention gaps only in columns where the rows have some, and
+-- the time of day only in columns where the rows have one.
 -- Grain: one row for each node in `conditions`, which names lines of fql_private.rule_conditions.
 
 create or replace macro fql_private.rule_texts(model, rows, conditions, cells) as table
-    with fql_gappy as (
-        select distinct c.position from query_table(cells) as c
-        where c.code = -1
+    with fql_seen as (
+        select
+            c.position,
+            coalesce(bool_or(c.code = -1), false) as has_gaps,
+            bool_and(c.value % fql_private.time_count(86400e6, f.time_unit) = 0) as is_daily
+        from query_table(cells) as c
+        inner join fql.features as f on f.model = model and c.position = f.position
+        group by c.position
     ),
 
     fql_described as materialized (
         select
             k.*,
             c.* exclude (position),
-            k.position in (select g.position from fql_gappy as g) as has_gaps
+            s.has_gaps,
+            s.is_daily
         from query_table(conditions) as k
         inner join fql_private.rule_columns(model, rows) as c on k.position = c.position
+        inner join fql_seen as s on k.position = s.position
     ),
 
     fql_tests as (
