@@ -1,6 +1,7 @@
 """From a fitted model to the one model form. Each library's quirks stay in its importer."""
 
 from importlib import import_module
+from numbers import Real
 from typing import Any
 
 from forestql.errors import ForestQLError
@@ -26,10 +27,38 @@ IMPORTERS = {
 
 
 def import_model(model: Any, missing: float | None = None) -> Ensemble:
+    """`missing` is a number that an XGBoost model reads as a missing value."""
+    if missing is not None:
+        if not isinstance(missing, Real) or isinstance(missing, bool):
+            raise ForestQLError(f"missing= must be a number, such as -999, not {missing!r}.")
+        _require_fitted(model)
+        model = _module("pipelines").with_final(model, lambda final: _with_missing(final, float(missing)))
+    return import_estimator(model, model)
+
+
+def import_estimator(model: Any, given: Any) -> Ensemble:
+    """`given` is the object whose predictions count: the model itself, or a Pipeline or search that ends in it."""
+    importer = _module(_importer_name(model))
+    _require_fitted(model)
+    return importer.load(model, given)
+
+
+def _with_missing(model: Any, missing: float) -> Any:
+    if _importer_name(model) != "xgboost_models":
+        raise ForestQLError(
+            f"missing= is for XGBoost models only, and this {type(model).__name__} is not one. Leave it out."
+        )
+    return _module("xgboost_models").with_missing(model, missing)
+
+
+def _module(name: str) -> Any:
+    return import_module(f"{__name__}.{name}")
+
+
+def _importer_name(model: Any) -> str:
     for ancestor in type(model).__mro__:
-        if module := IMPORTERS.get((ancestor.__module__.partition(".")[0], ancestor.__name__)):
-            _require_fitted(model)
-            return import_module(f"{__name__}.{module}").load(model)
+        if name := IMPORTERS.get((ancestor.__module__.partition(".")[0], ancestor.__name__)):
+            return name
     raise ForestQLError(
         f"forestql cannot import a {type(model).__name__}. It takes scikit-learn's decision trees, random "
         "forests, extra trees and gradient boosting, XGBoost and LightGBM, alone or at the end of a Pipeline."

@@ -9,7 +9,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from forestql.errors import ForestQLError
 from forestql.importers.joining import join_trees
-from forestql.importers.sklearn_trees import in_bitset, read_features, read_tree
+from forestql.importers.sklearn_trees import in_bitset, read_features, read_tree, without_missing_labels
 from forestql.model.form import LEAF, Ensemble, Feature, Output, class_outputs, with_intercepts
 from forestql.model.inputs import as_fitted
 
@@ -23,7 +23,7 @@ LINKS = {
 }
 
 
-def load(estimator: Any) -> Ensemble:
+def load(estimator: Any, given: Any) -> Ensemble:
     link_name = type(estimator._loss.link).__name__
     if link_name not in LINKS:
         raise ForestQLError(f"forestql does not know the link {link_name} of this model's loss.")
@@ -31,14 +31,13 @@ def load(estimator: Any) -> Ensemble:
     features = read_features(estimator)
     is_binned = hasattr(estimator, "_predictors")
     trees, intercepts = (_binned_trees if is_binned else _exact_trees)(estimator, features)
-    nodes = join_trees(trees)
+    features, nodes = without_missing_labels(features, join_trees(trees))
+    names = getattr(estimator, "feature_names_in_", None)
     nodes.value *= factor
     outputs = class_outputs(estimator.classes_) if is_classifier(estimator) else [Output("target")]
 
     def predict(rows: Any) -> np.ndarray:
-        return (
-            estimator.predict_proba(rows)[:, -len(outputs) :] if is_classifier(estimator) else estimator.predict(rows)
-        )
+        return given.predict_proba(rows)[:, -len(outputs) :] if is_classifier(estimator) else given.predict(rows)
 
     return Ensemble(
         library="scikit-learn",
@@ -48,10 +47,10 @@ def load(estimator: Any) -> Ensemble:
         link=link,
         features=features,
         n_inputs=len(features),
-        named=hasattr(estimator, "feature_names_in_"),
+        named=names is not None,
         outputs=with_intercepts(outputs, factor * intercepts.ravel()),
         nodes=nodes,
-        native=lambda frame: as_fitted(frame, estimator),
+        native=lambda frame: as_fitted(frame, features, names),
         predict=predict,
         is_boosted=True,
         tree_outputs=np.arange(len(trees)) % len(outputs),

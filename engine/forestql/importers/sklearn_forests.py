@@ -7,23 +7,25 @@ import sklearn
 from sklearn.base import is_classifier
 
 from forestql.importers.joining import join_trees
-from forestql.importers.sklearn_trees import read_features, read_tree
+from forestql.importers.sklearn_trees import read_features, read_tree, without_missing_labels
 from forestql.model.form import Ensemble, Output, class_outputs, target_names
 from forestql.model.inputs import as_fitted
 
 
-def load(estimator: Any) -> Ensemble:
+def load(estimator: Any, given: Any) -> Ensemble:
     classifies = is_classifier(estimator)
     outputs, targets, classes = _outputs(estimator)
     features = read_features(estimator)
     trees = [member.tree_ for member in getattr(estimator, "estimators_", [estimator])]
     nodes = join_trees([read_tree(tree, tree.value[:, targets, classes], features) for tree in trees])
+    features, nodes = without_missing_labels(features, nodes)
+    names = getattr(estimator, "feature_names_in_", None)
     gains = np.bincount(nodes.tree, np.where(nodes.left >= 0, nodes.gain, 0))
 
     def predict(rows: Any) -> np.ndarray:
         if not classifies:
-            return estimator.predict(rows)
-        shares = estimator.predict_proba(rows)
+            return given.predict(rows)
+        shares = given.predict_proba(rows)
         shares = shares if isinstance(shares, list) else [shares]
         return np.column_stack([shares[target][:, label] for target, label in zip(targets, classes, strict=True)])
 
@@ -35,10 +37,10 @@ def load(estimator: Any) -> Ensemble:
         link="identity",
         features=features,
         n_inputs=len(features),
-        named=hasattr(estimator, "feature_names_in_"),
+        named=names is not None,
         outputs=outputs,
         nodes=nodes,
-        native=lambda frame: as_fitted(frame, estimator),
+        native=lambda frame: as_fitted(frame, features, names),
         predict=predict,
         tree_weight=1 / len(trees),
         # feature_importances_ gives every tree an equal say, however much it gained.

@@ -1,29 +1,79 @@
 """What scikit-learn's tree models share: the `tree_` structure and the way they take columns."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import get_tags
+from sklearn.utils._missing import is_scalar_nan
 
 from forestql.errors import ForestQLError
 from forestql.model.doubles import float32_boundary
-from forestql.model.form import Feature, input_names
+from forestql.model.form import Feature, Nodes, input_names
+from forestql.model.inputs import can_be_unseen
 from forestql.model.shape import require
 
 NUMERIC, BITSET, HASHED = 0, 1, 2  # split_kind, from scikit-learn 1.10.
 
 
 def read_features(estimator: Any) -> list[Feature]:
-    """Native categories pass through an OrdinalEncoder that turns unseen labels into gaps."""
+    """Native categories pass through an OrdinalEncoder, which turns unseen labels into NaN.
+
+    It gives None a code, so None is among these labels until `without_missing_labels` takes it out.
+    """
     names = input_names(getattr(estimator, "feature_names_in_", None), estimator.n_features_in_)
-    labels = {}
+    allows_missing = get_tags(estimator).input_tags.allow_nan
+    features = [Feature(name, position, allows_missing=allows_missing) for position, name in enumerate(names)]
     if (mask := getattr(estimator, "is_categorical_", None)) is not None:
         encoder = estimator._preprocessor.transformers_[0][1]
         for position, known in zip(np.flatnonzero(mask).tolist(), encoder.categories_, strict=True):
-            labels[position] = tuple(label for label in known.tolist() if not pd.isna(label))
-    allows_missing = get_tags(estimator).input_tags.allow_nan
-    return [Feature(name, position, labels.get(position), allows_missing) for position, name in enumerate(names)]
+            labels = encoder_labels(known)
+            if sum(map(pd.isna, labels)) > 1:
+                raise two_missing_values(names[position])
+            features[position] = replace(
+                features[position],
+                labels=tuple(label for label in labels if not is_scalar_nan(label)),
+                dtype=encoder_dtype(known),
+                missing_is_none=None in labels,
+            )
+    return features
+
+
+def without_missing_labels(features: list[Feature], nodes: Nodes) -> tuple[list[Feature], Nodes]:
+    """Where None or NaT has a code, missing values go its way, and only unseen labels go the way of NaN."""
+    is_missing = [np.array([pd.isna(label) for label in feature.labels or ()], bool) for feature in features]
+    missing_right, right_labels = nodes.missing_right.copy(), dict(nodes.right_labels)
+    for row, goes_right in nodes.right_labels.items():
+        if (own := is_missing[nodes.feature[row]]).any():
+            missing_right[row], right_labels[row] = goes_right[own][0], goes_right[~own]
+
+    def cleaned(feature: Feature) -> Feature:
+        if feature.labels is None:
+            return feature
+        labels = tuple(label for label in feature.labels if not pd.isna(label))
+        return replace(feature, labels=labels, allows_unseen=can_be_unseen(labels))
+
+    nodes = replace(nodes, missing_right=missing_right, special_right=nodes.missing_right, right_labels=right_labels)
+    return [cleaned(feature) for feature in features], nodes
+
+
+def encoder_labels(categories: np.ndarray) -> list[Any]:
+    """One of an encoder's `categories_`, as the user had them. NumPy's own `tolist` turns some times into integers."""
+    values = pd.Index(categories) if categories.dtype.kind in "Mm" else categories
+    return [label.item() if isinstance(label, np.number | np.bool_) else label for label in values.tolist()]
+
+
+def encoder_dtype(categories: np.ndarray) -> Any:
+    """An encoder that was fitted on Python objects fails on a column of numbers."""
+    return object if categories.dtype.kind == "O" else None
+
+
+def two_missing_values(name: str) -> ForestQLError:
+    return ForestQLError(
+        f"The model tells None from NaN in {name!r}, but a table has one kind of missing value. Make them one kind "
+        "and fit it again."
+    )
 
 
 def read_tree(tree: Any, value: np.ndarray, features: list[Feature]) -> dict[str, Any]:

@@ -18,14 +18,16 @@ class Feature:
 
     name: str
     input_position: int
-    labels: tuple[Any, ...] | None = None  # As the library knows them; None for a number.
+    labels: tuple[Any, ...] | None = None  # The Python objects that the user had; None for a number.
     allows_missing: bool = True
     allows_unseen: bool = True
-    placeholder: tuple[float, float] | None = None  # Numbers, both ends included, that stand for a gap.
+    placeholder: tuple[float, float] | None = None  # Numbers, both ends included, that stand for a missing value.
     typical: float = 1.0  # A number that the model accepts.
     scaler: int | None = None  # As in fql.features.
     value_type: str | None = None  # As in fql.features. None if the labels or the cuts must tell.
     time_unit: str | None = None  # As in fql.features.
+    dtype: Any = None  # The pandas dtype that the library needs labels in; None if it takes any.
+    missing_is_none: bool = False  # Whether the library met its missing values as None, and not as NaN.
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Nodes:
     value: np.ndarray  # Nodes by outputs, or by 1 where a tree feeds one output. Only the leaves' count.
     n_rows: np.ndarray | None = None
     impurity: np.ndarray | None = None
-    # The side of a number's placeholder or a category's unseen label; None if always the gap's.
+    # The side of a number's placeholder or a category's unseen label; None if always the missing value's.
     special_right: np.ndarray | None = None
     # For each split on a category, by row: which labels go right. Nodes may share an array.
     right_labels: dict[int, np.ndarray] = field(default_factory=dict)
@@ -89,9 +91,9 @@ class Ensemble:
     named: bool  # Whether the features' names are the user's own.
     outputs: list[Output]
     nodes: Nodes
-    native: Callable[[pd.DataFrame], Any]  # A frame of all inputs, in order, as the library wants it.
-    predict: Callable[[Any], np.ndarray]  # The library's own predictions for that, rows by outputs.
-    absent_is_missing: bool = False  # Whether what a sparse matrix leaves out is a gap, and not zero.
+    native: Callable[[pd.DataFrame], Any]  # From a frame of all raw inputs, in order, to what `predict` takes.
+    predict: Callable[[Any], np.ndarray]  # The given object's own predictions, rows by outputs.
+    absent_is_missing: bool = False  # Whether what a sparse matrix leaves out is a missing value, and not zero.
     rounds_integer_arrays: bool = False  # Whether the library reads a NumPy array of integers as float32.
     sparse_boundary: np.ndarray | None = None  # The boundaries for sparse input, if they differ.
     float_nodes: Nodes | None = None  # Where a Pipeline's scalers send float32 columns, if it has any.

@@ -1,20 +1,35 @@
 """Pipelines and searches. Preprocessing is folded into the splits, so nothing is transformed at query time."""
 
-from dataclasses import replace
+import copy
+from collections.abc import Callable
 from typing import Any
 
+from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline
 
 from forestql.errors import ForestQLError
-from forestql.importers import import_model
+from forestql.importers import import_estimator
 from forestql.importers.pipelines.folding import fold
 from forestql.model.form import Ensemble
 
 
-def load(model: Any) -> Ensemble:
+def load(model: Any, given: Any) -> Ensemble:
     steps, final = _unwrapped(model)
-    ensemble = import_model(final)
-    return replace(fold(ensemble, steps), named=hasattr(steps[0], "feature_names_in_")) if steps else ensemble
+    ensemble = import_estimator(final, given)
+    return fold(ensemble, steps, final) if steps else ensemble
+
+
+def with_final(model: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of a Pipeline or a search, with its final estimator changed. The user's own is left as it was."""
+    if isinstance(model, Pipeline):
+        model, (name, final) = copy.copy(model), model.steps[-1]
+        model.steps = [*model.steps[:-1], (name, with_final(final, change))]
+        return model
+    if isinstance(model, BaseSearchCV):
+        model = copy.copy(model)
+        model.best_estimator_ = with_final(_best(model), change)
+        return model
+    return change(model)
 
 
 def _unwrapped(model: Any) -> tuple[list[Any], Any]:
@@ -24,8 +39,10 @@ def _unwrapped(model: Any) -> tuple[list[Any], Any]:
         # Samplers, in imbalanced-learn's Pipeline, act only while fitting.
         own = [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
         return [step for step in own if not hasattr(step, "fit_resample")] + steps, final
-    if hasattr(model, "cv_results_"):
-        if not hasattr(model, "best_estimator_"):
-            raise ForestQLError(f"This {type(model).__name__} kept no model. Fit it with refit=True.")
-        return _unwrapped(model.best_estimator_)
-    return [], model
+    return _unwrapped(_best(model)) if isinstance(model, BaseSearchCV) else ([], model)
+
+
+def _best(search: Any) -> Any:
+    if not hasattr(search, "best_estimator_"):
+        raise ForestQLError(f"This {type(search).__name__} kept no model. Fit it with refit=True.")
+    return search.best_estimator_

@@ -13,12 +13,13 @@ from forestql.importers.pipelines.rescaling import undo_all
 from forestql.importers.pipelines.tracing import REMEDY, Derived
 from forestql.model.doubles import float32_boundary, shortest_between
 from forestql.model.form import Ensemble, Feature, Nodes
+from forestql.model.inputs import can_be_unseen
 
 FLOAT32_NOISE = 2.0**-23  # How far, in proportion, rounding may have moved a cut from where a person would put it.
 
 
-def fold(final: Ensemble, steps: Sequence[Any]) -> Ensemble:
-    preprocessing = Preprocessing(steps, final)
+def fold(final: Ensemble, steps: Sequence[Any], estimator: Any) -> Ensemble:
+    preprocessing = Preprocessing(steps, final, estimator)
     features = _with_refusals(preprocessing, final)
     nodes = _rewritten(final, preprocessing, features, floats=False)
     is_scaled = any(feature.scaler for feature in features)
@@ -37,7 +38,10 @@ def fold(final: Ensemble, steps: Sequence[Any]) -> Ensemble:
         n_inputs=preprocessing.n_inputs,
         nodes=nodes,
         float_nodes=float_nodes,
+        named=preprocessing.names is not None,
         native=preprocessing.native,
+        absent_is_missing=final.absent_is_missing and preprocessing.keeps_absent_entries(),
+        rounds_integer_arrays=final.rounds_integer_arrays and preprocessing.keeps_integers(),
     )
 
 
@@ -59,8 +63,8 @@ def _rewritten(final: Ensemble, preprocessing: Preprocessing, features: list[Fea
     for place, rows in zip(places.tolist(), np.split(splits, starts[1:]), strict=False):
         column, own = preprocessing.columns[place], final.features[place]
         feature = features[owner[column.source]]
-        own = replace(own, placeholder=preprocessing.placeholder_of(own))
-        distinct, which = _turns(old, rows, own, outcomes[place][: len(trials[owner[column.source]])])
+        values = outcomes[place][: len(trials[owner[column.source]])]
+        distinct, which = _turns(old, rows, own, values.mask(values == 0) if preprocessing.zero_is_missing else values)
         new.feature[rows] = owner[column.source]
         new.missing_right[rows], special_right[rows] = distinct[which, 0], distinct[which, 1]
         if feature.labels is not None:
@@ -73,9 +77,9 @@ def _rewritten(final: Ensemble, preprocessing: Preprocessing, features: list[Fea
 
 
 def _with_refusals(preprocessing: Preprocessing, final: Ensemble) -> list[Feature]:
-    """The features, each marked with whether the Pipeline itself takes a gap and an unseen label."""
+    """The features, each marked with whether the Pipeline itself takes a missing value and an unseen label."""
     features = preprocessing.features
-    with_gaps = preprocessing.accepts(dict.fromkeys(range(len(features)), np.nan))
+    with_missing = preprocessing.accepts(dict.fromkeys(range(len(features)), np.nan))
     with_unseen = preprocessing.accepts(
         {position: len(each.labels) for position, each in enumerate(features) if each.labels is not None}
     )
@@ -91,13 +95,17 @@ def _with_refusals(preprocessing: Preprocessing, final: Ensemble) -> list[Featur
                 f"the column for each use, or: {REMEDY}"
             )
     return [
-        replace(feature, allows_missing=position in with_gaps, allows_unseen=position in with_unseen)
+        replace(
+            feature,
+            allows_missing=position in with_missing,
+            allows_unseen=position in with_unseen and can_be_unseen(feature.labels or ()),
+        )
         for position, feature in enumerate(features)
     ]
 
 
 def _trial_values(feature: Feature) -> np.ndarray:
-    """A gap, the special value, and then each label or one ordinary number. What is refused is left ordinary."""
+    """A missing value, the special value, then each label or one ordinary number. What is refused is left ordinary."""
     if feature.labels is None:
         special = feature.placeholder[1] if feature.placeholder else feature.typical
         ordinary = [feature.typical if special != feature.typical else 2 * abs(special) + 1]
@@ -109,20 +117,20 @@ def _trial_values(feature: Feature) -> np.ndarray:
 
 def _turns(nodes: Nodes, rows: np.ndarray, feature: Feature, values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Whether each value goes right at these splits on one column: the distinct patterns, and each split's."""
-    is_gap = values.isna().to_numpy()
+    is_missing = values.isna().to_numpy()
     if feature.labels is not None:
         codes = pd.Index(feature.labels, dtype=object).get_indexer(values.astype(object))
         turns = np.array([np.append(nodes.right_labels[row], nodes.special_side[row])[codes] for row in rows.tolist()])
-        return np.where(is_gap, nodes.missing_right[rows, None], turns), np.arange(len(rows))
+        return np.where(is_missing, nodes.missing_right[rows, None], turns), np.arange(len(rows))
     numbers = values.to_numpy(float, na_value=np.nan)
     low, high = feature.placeholder or (np.nan, np.nan)
     # Cuts that fall between the same two values act alike.
-    rank = np.searchsorted(np.sort(numbers[~is_gap]), nodes.boundary[rows], side="right")
+    rank = np.searchsorted(np.sort(numbers[~is_missing]), nodes.boundary[rows], side="right")
     kinds = 4 * rank + 2 * nodes.missing_right[rows] + nodes.special_side[rows]
     _, first, which = np.unique(kinds, return_index=True, return_inverse=True)
     rows = rows[first, None]
     turns = np.where((low <= numbers) & (numbers <= high), nodes.special_side[rows], numbers > nodes.boundary[rows])
-    return np.where(is_gap, nodes.missing_right[rows], turns), which
+    return np.where(is_missing, nodes.missing_right[rows], turns), which
 
 
 def _move_cuts(nodes: Nodes, rows: np.ndarray, column: Derived) -> None:

@@ -1,16 +1,18 @@
-"""A Pipeline's fitted steps, run for real on made-up rows to see what becomes of labels and gaps."""
+"""A Pipeline's fitted steps, run for real on made-up rows to see what becomes of labels and missing values."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.pipeline import FeatureUnion, Pipeline
 
 from forestql.errors import ForestQLError
 from forestql.importers.pipelines.tracing import REMEDY, Derived, Source, Tracer
+from forestql.importers.sklearn_trees import two_missing_values
 from forestql.model.form import Ensemble, Feature, input_names
 from forestql.model.inputs import as_fitted, input_frame
 
@@ -20,21 +22,21 @@ ROWS_AT_ONCE = 1_000  # Thousands of labels, one-hot encoded, would not fit in m
 class Preprocessing:
     """`features` are the user's columns; `columns` says where each of the estimator's own comes from."""
 
-    def __init__(self, steps: Sequence[Any], final: Ensemble) -> None:
+    def __init__(self, steps: Sequence[Any], final: Ensemble, estimator: Any) -> None:
         self._steps, self._final = steps, final
-        self.n_inputs: int = steps[0].n_features_in_ if hasattr(steps[0], "n_features_in_") else final.n_inputs
+        first = next(_fitted(steps), estimator)
+        self.n_inputs: int = first.n_features_in_
+        self.names = getattr(first, "feature_names_in_", None)
         tracer = Tracer(self.n_inputs)
-        self.columns = [Derived(source) for source in range(self.n_inputs)]
+        self.columns = [Derived(source, typed_by=frozenset([source])) for source in range(self.n_inputs)]
         for step in steps:
             self.columns = tracer.through(step, self.columns)
         if len(self.columns) != final.n_inputs:
             raise ForestQLError(f"The Pipeline's steps do not give the columns that its estimator takes. {REMEDY}")
         for column, feature in zip(self.columns, final.features, strict=True):
-            tracer.sources[column.source].is_read = True
-            if feature.labels is not None:
-                tracer.label(column, feature.labels)
+            tracer.finish(column, feature)
         self._sources = tracer.sources
-        names = input_names(getattr(steps[0], "feature_names_in_", None), self.n_inputs)
+        names = input_names(self.names, self.n_inputs)
         self.features = [
             _feature(names[position], position, source)
             for position, source in enumerate(self._sources)
@@ -44,31 +46,46 @@ class Preprocessing:
         self.is_sparse = sparse.issparse(
             self.transform(input_frame(self.features, self.n_inputs, self._usual[:, None]))
         )
-        self.zero_is_gap = self.is_sparse and final.absent_is_missing
+        # A sparse matrix leaves zeros out, and XGBoost takes what is left out for a missing value.
+        self.zero_is_missing = self.is_sparse and final.absent_is_missing
         for column, feature in zip(self.columns, final.features, strict=True):
-            if feature.labels is None and (placeholder := self.placeholder_of(feature)):
-                tracer.set_aside(column, *placeholder)
+            if feature.placeholder:
+                tracer.set_aside(column, *feature.placeholder)
+            low, high = feature.placeholder or (np.nan, np.nan)
+            if self.zero_is_missing and not low <= 0 <= high:
+                tracer.set_aside(column, 0.0, 0.0)
         self.features = [_with_placeholder(each, self._sources[each.input_position]) for each in self.features]
 
-    def placeholder_of(self, feature: Feature) -> tuple[float, float] | None:
-        """Of one of the estimator's own columns. A sparse matrix leaves zeros out, and XGBoost takes that for a gap."""
-        return feature.placeholder or ((0.0, 0.0) if self.zero_is_gap else None)
+    def native(self, frame: pd.DataFrame) -> Any:
+        """What the Pipeline takes for these rows."""
+        return as_fitted(frame, self.features, self.names)
 
     def transform(self, frame: pd.DataFrame) -> Any:
-        for position, source in enumerate(self._sources):
-            if source.gaps == {"None"}:
-                frame = frame.copy()
-                frame[position] = frame[position].astype(object).where(frame[position].notna(), None)
-        rows = as_fitted(frame, self._steps[0])
+        return self._through_steps(self.native(frame))
+
+    def keeps_absent_entries(self) -> bool:
+        """Whether what the user's own sparse matrix leaves out reaches the estimator as NaN would: unchanged."""
+        absent = self._given_array(sparse.csr_matrix((1, self.n_inputs)))
+        missing = self._given_array(np.full((1, self.n_inputs), np.nan))
+        return sparse.issparse(absent) and missing is not None and bool(_dense(missing).isna().all(axis=None))
+
+    def keeps_integers(self) -> bool:
+        """Whether the user's own array of integers reaches the estimator as one."""
+        rows = self._given_array(np.ones((1, self.n_inputs), np.int64))
+        return isinstance(rows, np.ndarray) and rows.dtype.kind == "i"
+
+    def _given_array(self, rows: Any) -> Any:
+        """None if the steps refuse it."""
+        try:
+            return self._through_steps(rows)
+        except (ValueError, TypeError):
+            return None
+
+    def _through_steps(self, rows: Any) -> Any:
         with warnings.catch_warnings(action="ignore"):  # Of the unseen labels that are sent on purpose.
             for step in self._steps:
                 rows = step.transform(rows)
         return rows
-
-    def native(self, frame: pd.DataFrame) -> Any:
-        """What the estimator gets for these rows."""
-        rows = self.transform(frame)
-        return rows if self.is_sparse else self._final.native(_dense(rows))
 
     def outcomes(self, trials: dict[int, np.ndarray], places: np.ndarray, *, floats: bool = False) -> pd.DataFrame:
         """The estimator's columns at `places`, with each feature in `trials` set in turn to each of its values."""
@@ -86,15 +103,25 @@ class Preprocessing:
                 {feature: np.array([value]) for feature, value in trials.items()},
                 np.arange(len(self.columns)),
             )
-        except (ValueError, TypeError):  # How steps refuse a gap or a label.
+        except (ValueError, TypeError):  # How steps refuse a missing value or a label.
             return set() if len(trials) == 1 else set().union(*(self.accepts({key: trials[key]}) for key in trials))
-        # scikit-learn's forests take gaps in dense rows only.
+        # scikit-learn's forests take missing values in dense rows only.
         refused = {
             column.source
             for column, feature, value in zip(self.columns, self._final.features, row.iloc[0], strict=True)
             if not _takes(feature, value) or (pd.isna(value) and self.is_sparse and not self._final.is_boosted)
         }
         return {feature for feature in trials if self.features[feature].input_position not in refused}
+
+
+def _fitted(steps: Sequence[Any]) -> Iterator[Any]:
+    """The steps that recorded their input. The first saw the user's own columns."""
+    for step in steps:
+        if isinstance(step, Pipeline | FeatureUnion):
+            members = step.steps if isinstance(step, Pipeline) else step.transformer_list
+            yield from _fitted([member for _, member in members])
+        elif hasattr(step, "n_features_in_"):
+            yield step
 
 
 def _dense(rows: Any, places: np.ndarray | slice = slice(None)) -> pd.DataFrame:
@@ -117,18 +144,25 @@ def _first_label(feature: Feature) -> float:
 
 
 def _feature(name: str, position: int, source: Source) -> Feature:
-    if len(source.gaps) > 1:
-        raise ForestQLError(
-            f"The Pipeline tells None from NaN in {name!r}, but a table has one kind of gap. Make them one kind "
-            "and fit it again."
-        )
+    if len(source.missing_kinds) > 1:
+        raise two_missing_values(name)
     labels = None if source.labels is None else tuple(source.labels | dict.fromkeys(source.markers))
-    return Feature(name, position, labels, typical=source.typical, scaler=source.scaler if labels is None else None)
+    missing_is_none = source.missing_kinds == {"None"}
+    return Feature(
+        name,
+        position,
+        labels,
+        typical=source.typical,
+        scaler=source.scaler if labels is None else None,
+        value_type=source.value_type,
+        dtype=object if missing_is_none else source.dtype,
+        missing_is_none=missing_is_none,
+    )
 
 
 def _with_placeholder(feature: Feature, source: Source) -> Feature:
     if feature.labels is not None or not source.placeholders:
         return feature
     if len(source.placeholders) > 1:
-        raise ForestQLError(f"The Pipeline reads more than one value of {feature.name!r} as a gap. {REMEDY}")
+        raise ForestQLError(f"The Pipeline reads more than one value of {feature.name!r} as missing. {REMEDY}")
     return replace(feature, placeholder=next(iter(source.placeholders)))

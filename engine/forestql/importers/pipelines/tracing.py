@@ -1,6 +1,6 @@
 """Following each of the user's columns through fitted steps, to the columns that the trees split on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,11 +8,17 @@ import numpy as np
 import pandas as pd
 from sklearn import compose, impute, pipeline, preprocessing
 from sklearn.feature_selection import SelectorMixin
+from sklearn.utils._set_output import _get_output_config
 
 from forestql.errors import ForestQLError
 from forestql.importers.pipelines.rescaling import Rescaling, preimage
+from forestql.importers.sklearn_trees import encoder_dtype, encoder_labels
+from forestql.model.form import Feature
 
-REMEDY = "Add the final estimator alone, pipeline[-1], and explain the transformed columns."
+REMEDY = (
+    "Add the final estimator alone, pipeline[-1], and explain pipeline[:-1].transform(rows). If that is a sparse "
+    "matrix, keep it sparse."
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,7 @@ class Derived:
     keeps_numbers: bool = True  # Off once an encoder or a missing indicator has replaced the value.
     is_sparse: bool = False
     is_double: bool = False  # Whether it is float64 even if the user's numbers are float32.
+    typed_by: frozenset[int] = frozenset()  # The user's columns whose types decide its type.
 
 
 @dataclass
@@ -33,10 +40,12 @@ class Source:
     is_read: bool = False
     labels: dict[Any, None] | None = None  # In order.
     placeholders: set[tuple[float, float]] = field(default_factory=set)
-    markers: list[Any] = field(default_factory=list)  # What imputers take for a gap, besides NaN.
-    gaps: set[str] = field(default_factory=set)  # Which of None and NaN an encoder met in training.
+    markers: list[Any] = field(default_factory=list)  # What imputers take for a missing value, besides NaN.
+    missing_kinds: set[str] = field(default_factory=set)  # Which of None and NaN an encoder met in training.
+    dtype: Any = None  # As in Feature.
+    value_type: str | None = None  # As in Feature.
     typical: float = 1.0  # A number that every step accepts.
-    scaler: int | None = None  # The number of the first scaler that takes it.
+    scaler: int | None = None  # The number of the first scaler whose precision depends on its type.
 
 
 Columns = list[Derived]
@@ -59,7 +68,7 @@ class Tracer:
             )
         return rule(self, step, columns)
 
-    def label(self, column: Derived, labels: Any) -> None:
+    def label(self, column: Derived, labels: Sequence[Any], dtype: Any) -> None:
         """Note that a column is read as a category. Only the first reader sees the user's own labels."""
         source = self.sources[column.source]
         source.is_read = True
@@ -67,11 +76,21 @@ class Tracer:
             return
         if column.rescalings:
             raise ForestQLError(f"This Pipeline reads a column as labels after scaling it. {REMEDY}")
-        source.gaps |= {"None" if label is None else "NaN" for label in labels if pd.isna(label)}
+        source.missing_kinds |= {"None" if label is None else "NaN" for label in labels if pd.isna(label)}
         source.labels = (source.labels or {}) | dict.fromkeys(label for label in labels if not pd.isna(label))
+        source.dtype = source.dtype if dtype is None else dtype
+
+    def finish(self, column: Derived, feature: Feature) -> None:
+        """Note how the final estimator reads a column."""
+        source = self.sources[column.source]
+        source.is_read = True
+        if feature.labels is not None:
+            self.label(column, [*feature.labels, None] if feature.missing_is_none else feature.labels, feature.dtype)
+            if column.keeps_numbers:
+                source.value_type = feature.value_type
 
     def set_aside(self, column: Derived, low: float, high: float) -> None:
-        """Note that these values of a column are read as a gap."""
+        """Note that these values of a column are read as a missing value."""
         if column.keeps_numbers and (numbers := preimage(column.rescalings, low, high)):
             self.sources[column.source].placeholders.add(numbers)
 
@@ -82,38 +101,41 @@ class Tracer:
 
     def unite(self, step: pipeline.FeatureUnion, columns: Columns) -> Columns:
         result = [column for _, member in step.transformer_list for column in self.through(member, columns)]
-        return [replace(column, is_sparse=any(each.is_sparse for each in result)) for column in result]
+        return [replace(column, is_sparse=any(each.is_sparse for each in result)) for column in _stacked(step, result)]
 
     def deal(self, step: compose.ColumnTransformer, columns: Columns) -> Columns:
         result = []
         for name, member, _ in step.transformers_:
             if places := step._transformer_to_input_indices[name]:
                 result += self.through(member, [columns[place] for place in places])
-        return [replace(column, is_sparse=step.sparse_output_) for column in result]
+        return [replace(column, is_sparse=step.sparse_output_) for column in _stacked(step, result)]
 
     def select(self, step: Any, columns: Columns) -> Columns:
         for column in columns:
             self.sources[column.source].is_read = True
+        columns = _stacked(step, columns)
         return [columns[place] for place in step.get_support(indices=True)]
 
     def rescale(self, step: Any, columns: Columns) -> Columns:
-        result, is_double = [], any(column.is_double for column in columns)
+        result = []
         self._n_scalers += 1
+        columns = _in_one_array(columns)
+        for position in columns[0].typed_by:
+            self.sources[position].scaler = self.sources[position].scaler or self._n_scalers
         for place, column in enumerate(columns):
-            source, rescaling = self.sources[column.source], Rescaling(step, place, column.is_sparse, is_double)
+            source, rescaling = self.sources[column.source], Rescaling(step, place, column.is_sparse, column.is_double)
             source.is_read = True
-            if column.keeps_numbers and source.scaler is None:
-                source.scaler = self._n_scalers
             if rescaling.needs_positive and column.keeps_numbers:
                 source.typical = (preimage(column.rescalings, 1e-3, 1e3) or (1.0, 1.0))[0]
-            result.append(replace(column, rescalings=(*column.rescalings, rescaling), is_double=is_double))
+            result.append(replace(column, rescalings=(*column.rescalings, rescaling)))
         return result
 
     def fill(self, step: impute.SimpleImputer, columns: Columns) -> Columns:
         self._note_marker(step, columns)
+        columns = _in_one_array(columns, is_double=step._fit_dtype.kind == "O")
         empty = pd.isna(step.statistics_) & (not step.keep_empty_features)
         kept = [column for column, is_empty in zip(columns, empty, strict=True) if not is_empty]
-        return kept + (self.indicate(step.indicator_, columns) if step.add_indicator else [])
+        return _in_one_array(kept + self.indicate(step.indicator_, columns)) if step.add_indicator else kept
 
     def indicate(self, step: impute.MissingIndicator, columns: Columns) -> Columns:
         self._note_marker(step, columns)
@@ -121,13 +143,14 @@ class Tracer:
 
     def encode(self, step: Any, columns: Columns) -> Columns:
         for column, labels in zip(columns, step.categories_, strict=True):
-            self.label(column, labels.tolist())
+            self.label(column, encoder_labels(labels), encoder_dtype(labels))
         if isinstance(step, preprocessing.OneHotEncoder):
             widths = step._n_features_outs
         else:
             widths = [len(step.classes_) if getattr(step, "target_type_", "") == "multiclass" else 1] * len(columns)
+        is_double = np.result_type(getattr(step, "dtype", float), np.float32) != np.float32
         return [
-            Derived(column.source, keeps_numbers=False, is_double=getattr(step, "dtype", float) != np.float32)
+            Derived(column.source, keeps_numbers=False, is_double=is_double)
             for column, width in zip(columns, widths, strict=True)
             for _ in range(width)
         ]
@@ -136,11 +159,23 @@ class Tracer:
         marker = step.missing_values
         for column in columns:
             if marker is None:
-                self.sources[column.source].gaps.add("None")
+                self.sources[column.source].missing_kinds.add("None")
             elif not pd.isna(marker) and column.keeps_numbers:
                 self.sources[column.source].markers.append(marker)
                 if not isinstance(marker, str):
                     self.set_aside(column, marker, marker)
+
+
+def _in_one_array(columns: Columns, *, is_double: bool = False) -> Columns:
+    """An array has one type, which all of its columns decide together."""
+    is_double = is_double or any(column.is_double for column in columns)
+    typed_by = frozenset().union(*{column.typed_by for column in columns})
+    return [replace(column, is_double=is_double, typed_by=typed_by) for column in columns]
+
+
+def _stacked(step: Any, columns: Columns) -> Columns:
+    """Columns that a step puts side by side. They keep their own types only in a DataFrame."""
+    return _in_one_array(columns) if _get_output_config("transform", step)["dense"] == "default" else columns
 
 
 RULES: dict[type, Callable[[Tracer, Any, Columns], Columns]] = {
