@@ -11,9 +11,14 @@ import pictures
 import zoo
 from forestql import ForestQLError, chart
 from forestql.charts.choosing import KINDS
-from forestql.charts.words import number
+from forestql.charts.saving import save
+from forestql.charts.words import distinct_numbers, number, with_scale
 from forestql_cli.app import app
+from forestql_sql import meanings, relations
+from forestql_sql import results as results_of_python
 from pictures import marks, svg_texts
+
+PUBLIC = [relation for relation in relations() if relation.is_public]
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +70,7 @@ def test_each_result_gets_its_chart_and_names_stay_text(results, kind, tmp_path)
     assert "<!--" not in spec
 
 
-def test_a_histogram_draws_far_out_bins_as_wide_as_the_rest_and_gaps_apart():
+def test_a_histogram_draws_far_out_bins_as_wide_as_the_rest_and_missing_values_apart():
     edges = pd.DataFrame({"low": [-900, 1, 2, 3, np.nan], "high": [1, 2, 3, 5000, np.nan], "weight": [1, 2, 3, 4, 10]})
     drawn = chart(edges.assign(feature="x", chirality="greater"))
     bars = marks(drawn)
@@ -75,7 +80,7 @@ def test_a_histogram_draws_far_out_bins_as_wide_as_the_rest_and_gaps_apart():
     assert "900 and 5000" in " ".join(drawn.title.subtitle)
 
 
-def test_a_waterfall_ends_at_the_prediction_with_gaps_named_and_small_steps_gathered(trips):
+def test_a_waterfall_ends_at_the_prediction_with_missing_values_named_and_small_steps_gathered(trips):
     forest, rows = trips
     row = rows[rows.load.isna()][:1]
     explained = forest.explain(row)
@@ -157,11 +162,78 @@ def test_a_bad_request_is_named(results, result, options, message):
 def test_what_cannot_be_drawn_is_named(results):
     for result, message in (
         (pd.DataFrame({"a": [1]}), "No chart suits"),
-        (results["labels"][:0], "no lines"),
+        (results["labels"][:0], "no rows"),
         ([], "list"),
     ):
         with pytest.raises(ForestQLError, match=message):
             chart(result)
+
+
+def test_a_result_with_no_chart_of_its_own_is_refused(db):
+    model, rows, _ = zoo.fitted("pipeline")
+    forest, rows = db.add(model, "m"), rows[:60].assign(id=range(60))
+    why = forest.explain(rows, "id")
+    db.connection.from_df(rows).create("my_rows")
+    forest.explain(rows, "id", into="why")
+    for result in [
+        forest.drivers(why, rows, "id", segment="carrier"),
+        forest.flips(rows, "id", features=["distance"]),
+        forest.drift(why, why),
+        forest.predict(rows),
+        forest.splits(),
+        forest.redundant_features(rows, threshold=0.01),
+        forest.shap_interactions(rows[:2]),
+        db.sql("from fql.reasons('why')"),
+        db.sql("from fql.flips('m', 'my_rows', 'id', features := ['distance'])"),
+    ]:
+        assert len(result)
+        with pytest.raises(ForestQLError, match=r"No chart suits|would misread it"):
+            chart(result)
+    chart(forest.explain(rows.assign(rank=1), "id", keep=["rank"]))
+    chart(forest.average_contributions(rows.assign(segment="a"), by="segment"))
+
+
+DRAWN = {kind.source for kind in KINDS.values()}
+
+
+@pytest.mark.parametrize("name", sorted({*results_of_python(), *(each.name[4:] for each in PUBLIC)} - DRAWN))
+def test_no_documented_result_is_drawn_as_another(name):
+    result = pd.DataFrame({column: [1.0] for column in meanings(name)})
+    for kind in [None, *KINDS]:
+        with pytest.raises(ForestQLError, match=r"No chart suits|would misread it|needs the columns"):
+            chart(result, kind)
+
+
+@pytest.mark.parametrize(("link", "title"), [("logistic", "Total (log-odds)"), ("softmax", "Total (raw score)")])
+def test_only_a_logistic_score_is_called_log_odds(link, title):
+    result = pd.DataFrame()
+    result.attrs = {"scale": "log_odds", "link": link}
+    assert with_scale("Total", result) == title
+
+
+def test_close_numbers_get_the_digits_that_tell_them_apart():
+    assert distinct_numbers([40.7012, 40.7024, np.nan]) == ["40.701", "40.702", "missing"]
+
+
+def test_a_chart_never_replaces_data_and_a_failed_one_replaces_nothing(results, tmp_path):
+    drawn = chart(results["split_stats"])
+    forestql.connect(tmp_path / "store.svg").close()
+    (tmp_path / "rows.csv").write_text("a\n1\n")
+    (tmp_path / "link.svg").symlink_to(tmp_path / "rows.csv")
+    (tmp_path / "old.svg").write_text("old")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for name, message in [("store.svg", "a DuckDB database"), ("link.svg", "a link to")]:
+        with pytest.raises(ForestQLError, match=message):
+            save(drawn, tmp_path / name)
+
+    class Failing:
+        def save(self, path, **_):
+            path.write_text("half")
+            raise OSError("No space left on device")
+
+    with pytest.raises(ForestQLError, match="No space"):
+        save(Failing(), tmp_path / "old.svg")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 def test_numbers_are_written_as_people_write_them():

@@ -1,14 +1,19 @@
 import html
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 import vl_convert
+from sklearn.compose import make_column_transformer
 from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 from typer.testing import CliRunner
+from xgboost import XGBClassifier
 
 import forestql
 import pictures
@@ -129,7 +134,7 @@ def test_size_does_not_grow_with_rows(db, page):
 
 
 def test_features_that_do_not_fit_are_left_out_and_said_to_be(db, page, monkeypatch):
-    monkeypatch.setattr(contents, "MOST_PANELS", 6)
+    monkeypatch.setattr(contents, "MAX_PANELS", 6)
     forest = db.add(zoo.fitted("forest of words").model)
     assert unpacked(forest.report(page))["features"] == list(forest.split_stats().feature[:2])
     assert "lists 2 of 4 features" in page.read_text(encoding="utf-8")
@@ -153,6 +158,7 @@ def test_a_bad_request_is_named_and_writes_nothing(db, page):
         ({"rows": rows, "target": "late"}, "no column 'late'"),
         ({"rows": rows, "target": "stops"}, "one of the model's features"),
         ({"rows": rows, "target": target[:9]}, "9 values"),
+        ({"rows": rows, "target": pd.Series(target)[::-1]}, "index differs"),
         ({"rows": rows[:9], "target": target}, "9 rows"),
         ({"rows": rows, "target": target + 5}, "the model's classes"),
         ({"rows": rows, "key": "stops"}, "more than once"),
@@ -160,6 +166,60 @@ def test_a_bad_request_is_named_and_writes_nothing(db, page):
         with pytest.raises(ForestQLError, match=message):
             forest.report(**{"path": page, **options})
     assert not list(page.parent.iterdir())
+
+
+def test_metrics_say_which_rows_they_were_measured_on(db, page):
+    model, rows, target = zoo.fitted("forest")
+    forest = db.add(model)
+    assert "AUC on these rows" in forest.report(page, rows, target).read_text(encoding="utf-8")
+    text = forest.report(page, rows, target, sample=50).read_text(encoding="utf-8")
+    lowest = db.sql("select range as at from range(400) order by md5(range::varchar) limit 50")["at"]
+    expected = roc_auc_score(np.asarray(target)[lowest], model.predict_proba(rows.iloc[lowest])[:, 1])
+    assert f"<dt>AUC on 50 sampled rows</dt><dd>{expected:.3g}</dd>" in text
+    assert "to these rows" not in text
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "objective", "untrue"),
+    [(3, "multi:softprob", "log-odds"), (2, "binary:logitraw", "probability|chance")],
+)
+def test_scores_are_not_called_what_they_are_not(db, page, n_classes, objective, untrue):
+    rows = pd.DataFrame({"x": np.arange(60.0), "y": np.arange(60) % 7})
+    model = XGBClassifier(n_jobs=1, n_estimators=2, objective=objective).fit(rows, rows.x // (60 / n_classes))
+    text = db.add(model).report(page, rows).read_text(encoding="utf-8")
+    assert not re.search(untrue, text + str(unpacked(page)))
+
+
+def test_a_report_holds_only_the_labels_that_it_shows_and_says_so(db, page):
+    rows = pd.DataFrame({"b": np.arange(60) % 6, "email": [f"p{number}@example.com" for number in range(60)]})
+    target = rows.b + 9 * (rows.index == 7)
+    encoder = make_column_transformer((zoo.one_hot(), ["email"]), remainder="passthrough")
+    forest = db.add(make_pipeline(encoder, DecisionTreeRegressor(random_state=0)).fit(rows, target))
+
+    def emails(**options):
+        text = forest.report(page, **options).read_text(encoding="utf-8")
+        return set(re.findall(r"p\d+@", text + str(unpacked(page)))), "Share it as" in text
+
+    assert emails() == ({"p7@"}, True)
+    assert emails(features=["b"]) == (set(), False)
+    assert emails(rows=rows, target=target, features=["b"]) == (set(), True)
+
+
+def test_a_report_never_replaces_a_store(db, page):
+    forestql.connect(page).close()
+    with pytest.raises(ForestQLError, match="it is a DuckDB database"):
+        db.add(zoo.fitted("forest").model).report(page)
+    forestql.connect(page, read_only=True).close()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_limit_on_virtual_memory_is_an_error_and_not_an_abort(page, tmp_path):
+    with forestql.connect(store := tmp_path / "store.duckdb") as db:
+        db.add(zoo.fitted("forest").model)
+    limited = ["sh", "-c", 'ulimit -v 20000000; exec "$@"', "sh", sys.executable, "-m", "forestql_cli"]
+    done = subprocess.run([*limited, "report", store, "--out", page], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "virtual memory" in " ".join(done.stderr.split())
 
 
 def test_the_command_reads_a_file_and_gives_no_path_away(page, tmp_path):

@@ -1,12 +1,18 @@
 """Splits, their statistics and their histograms."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMRegressor
 from sklearn import ensemble, tree
+from sklearn.preprocessing import StandardScaler
+from xgboost import XGBRegressor
 
 import zoo
 from forestql import ForestQLError
+from forestql_cli.bars import print_thresholds
 
 
 def crawled(model, output):
@@ -89,6 +95,54 @@ def test_far_out_thresholds_do_not_flatten_the_picture(db):
     assert histogram.share.max() < 0.25
 
 
+STUMPS = {
+    "xgboost": lambda: XGBRegressor(n_jobs=1, n_estimators=1, max_depth=1),
+    "scaled xgboost": lambda: zoo.make_pipeline(StandardScaler(), XGBRegressor(n_jobs=1, n_estimators=1, max_depth=1)),
+    "lightgbm": lambda: LGBMRegressor(n_jobs=1, n_estimators=1, num_leaves=2, verbose=-1),
+    "tree": lambda: tree.DecisionTreeRegressor(max_depth=1),
+}
+
+
+@pytest.mark.parametrize("name", STUMPS)
+@pytest.mark.parametrize(("first", "step", "sign"), [(0, 1, 1), (-3, 1, -1), (0, 0.1, 1), (202_300, 1, -1)])
+def test_a_condition_names_exactly_the_values_that_the_model_favours(db, name, first, step, sign):
+    steps = np.tile(np.arange(8), 30)
+    rows = pd.DataFrame({"x": np.round(first + step * steps, 1)})
+    model = STUMPS[name]().fit(rows, sign * (steps >= 4))
+    forest, predictions = db.add(model), model.predict(rows)
+    split, histogram = forest.splits().squeeze(), forest.threshold_histogram("x")
+    assert list(rows.eval(f"x {split.condition}")) == list(predictions == predictions.max())
+    assert histogram.condition[histogram.weight.idxmax()] == split.condition
+    at_cut, highest = model.predict(pd.DataFrame({"x": [split.threshold, rows.x.max()]}))
+    assert split.threshold_side == ("greater" if at_cut == highest else "less_equal")
+
+
+def test_a_strict_cut_lies_in_the_bin_below_its_threshold(db, capsys):
+    rows = pd.DataFrame({"calls": np.tile(np.arange(8), 30)})
+    forest = db.add(XGBRegressor(n_jobs=1, n_estimators=9).fit(rows, 30 * (rows.calls >= 4) + rows.calls))
+    bins = forest.threshold_histogram("calls", 6, low=1, high=7).query("chirality == 'greater'")
+    assert bins.loc[bins.weight.idxmax(), ["low", "high", "condition"]].tolist() == [3, 4, ">= 4"]
+    assert bins.condition.iloc[0] == ">= 1 to >= 2"
+    assert bins.low.iloc[0] < 1
+    print_thresholds(forest.threshold_histogram("calls"), "calls")
+    assert re.search(r"< 4 +█{22} \d+% +>= 4", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("xgboost", "2024-03-01"), ("lightgbm", "2024-02-29 12:00:00"), ("tree", "2024-02-29 12:00:00")],
+)
+def test_a_dates_cuts_read_as_dates(db, unit, name, expected):
+    dates = pd.date_range("2024-01-01", periods=120, unit=unit).repeat(3)
+    forest = db.add(STUMPS[name]().fit(pd.DataFrame({"day": dates.astype("int64")}), 1.0 * (dates >= "2024-03-01")))
+    db.connection.execute("update fql.features set value_type = 'timestamp', time_unit = ?", [unit])
+    db.connection.execute("set TimeZone = 'Asia/Tokyo'")
+    condition = forest.splits().condition[0]
+    assert condition in ([f">= {expected}"] if name == "xgboost" else [f"> {expected}", f">= {expected}"])
+    assert condition in set(forest.threshold_histogram("day").condition)
+
+
 def test_split_stats_equal_pandas(db):
     model = zoo.fitted("forest").model
     splits, stats = crawled(model, 1), db.add(model).split_stats().set_index("feature").sort_index()
@@ -108,13 +162,14 @@ def test_importance_equals_scikit_learns(db, name):
 
 
 def test_a_labels_weight_is_its_share_of_each_splits_gain(db):
-    """One split, a against b, c and d, of 8 rows: Gini falls from 3/8 to 0, so the gain is 3."""
+    """One split, a against b, c and d, of 8 rows: Gini falls from 3/8 to 0, so the gain is 3.
+
+    The other three go where an unseen label goes, so they are not listed.
+    """
     rows = pd.DataFrame({"kind": list("aabbccdd")})
     model = zoo.make_pipeline(zoo.one_hot(), tree.DecisionTreeClassifier()).fit(rows, rows.kind == "a")
     histogram = db.add(model).label_histogram("kind")
-    assert histogram.label.tolist() == ["a", "b", "c", "d"]
-    assert histogram.towards.tolist() == pytest.approx([3, 0, 0, 0])
-    assert histogram.away.tolist() == pytest.approx([0, 1, 1, 1])
+    assert histogram[["label", "towards", "away"]].to_numpy().tolist() == [["a", pytest.approx(3), 0]]
     assert db.sql("select label from fql.split_labels where side = 'right'").label.tolist() == ["a"]
 
 

@@ -14,13 +14,15 @@ from forestql.charts.picture import Chart, Picture
 from forestql.charts.style import CONFIG
 from forestql.charts.words import short
 from forestql.errors import ForestQLError, listed
+from forestql_sql import meanings, relations, results
 
-MOST_PANELS = 12
+MAX_PANELS = 12
 
 
 @dataclass(frozen=True)
 class Kind:
     picture: Callable[..., Picture]
+    source: str  # The method or macro whose result it draws.
     columns: str  # Those that it needs.
     panel: str | None = None  # It shows one value of this column at a time.
 
@@ -28,20 +30,24 @@ class Kind:
 EXPLAINED = "row_key feature value value_text contribution"
 DEPENDENT = "feature value value_text prediction"
 KINDS = {
-    "thresholds": Kind(thresholds.thresholds, "feature chirality low high weight", "feature"),
-    "labels": Kind(thresholds.labels, "feature label towards away net", "feature"),
-    "beeswarm": Kind(points.beeswarm, EXPLAINED),
-    "waterfall": Kind(contributions.waterfall, EXPLAINED, "row_key"),
-    "contribution": Kind(points.contribution_by_value, EXPLAINED, "feature"),
-    "average_contributions": Kind(contributions.averages, "feature mean mean_abs n_rows"),
-    "dependence_surface": Kind(dependence.surface, f"{DEPENDENT} other_feature other_value other_value_text"),
-    "partial_dependence": Kind(dependence.curves, DEPENDENT, "feature"),
-    "permutation_importance": Kind(importance.permutation, "feature repeat metric importance", "metric"),
-    "split_stats": Kind(importance.gain, "feature importance n_splits"),
-    "feature_dendrogram": Kind(pairs.dendrogram, "node parent feature distance position"),
-    "feature_correlations": Kind(pairs.correlations, "feature other_feature correlation"),
-    "interactions": Kind(pairs.interactions, "feature other_feature contrast"),
-    "interaction_strength": Kind(pairs.interaction_strength, "feature other_feature strength"),
+    "thresholds": Kind(thresholds.thresholds, "threshold_histograms", "feature chirality low high weight", "feature"),
+    "labels": Kind(thresholds.labels, "label_histograms", "feature label towards away net", "feature"),
+    "beeswarm": Kind(points.beeswarm, "explain", EXPLAINED),
+    "waterfall": Kind(contributions.waterfall, "explain", EXPLAINED, "row_key"),
+    "contribution": Kind(points.contribution_by_value, "explain", EXPLAINED, "feature"),
+    "average_contributions": Kind(contributions.averages, "average_contributions", "feature mean mean_abs n_rows"),
+    "dependence_surface": Kind(
+        dependence.surface, "dependence_surface", f"{DEPENDENT} other_feature other_value other_value_text"
+    ),
+    "partial_dependence": Kind(dependence.curves, "partial_dependence", DEPENDENT, "feature"),
+    "permutation_importance": Kind(
+        importance.permutation, "permutation_importance", "feature repeat metric importance", "metric"
+    ),
+    "split_stats": Kind(importance.gain, "split_stats", "feature importance n_splits"),
+    "feature_dendrogram": Kind(pairs.dendrogram, "feature_dendrogram", "node parent feature distance position"),
+    "feature_correlations": Kind(pairs.correlations, "feature_correlations", "feature other_feature correlation"),
+    "interactions": Kind(pairs.interactions, "interactions", "feature other_feature contrast"),
+    "interaction_strength": Kind(pairs.interaction_strength, "interaction_strength", "feature other_feature strength"),
 }
 
 
@@ -51,8 +57,9 @@ def draw(result: Any, kind: str | None, *, output: Any, feature: str | None, row
     for column, wanted in (("output", output), ("row_key", row), ("feature", feature)):
         lines = lines if wanted is None else _only(lines, column, wanted)
     if lines.empty:
-        raise ForestQLError("The result has no lines, so there is nothing to draw.")
+        raise ForestQLError("The result has no rows, so there is nothing to draw.")
     name = kind or _suited(lines)
+    _require_own_result(lines, name)
     options = {option: value for option, value in options.items() if value is not None}
     for option in options.keys() - signature(KINDS[name].picture).parameters.keys():
         raise ForestQLError(f"{option}= does not apply to a {name} chart.")
@@ -91,6 +98,23 @@ def _require_suited(lines: pd.DataFrame, kind: str | None) -> None:
         raise ForestQLError(f"A {kind} chart needs the columns {listed(lacking)}, which this result lacks.")
 
 
+def _require_own_result(lines: pd.DataFrame, name: str) -> None:
+    """Some results have all of a chart's columns but mean something else by them, as flips does by `prediction`.
+
+    Such a result is known by its attrs, or by its other columns. One alone may be the user's, from keep= or by=.
+    """
+    kind = KINDS[name]
+    own = meanings(kind.source).keys()
+    for other in (*results(), *(each.name.removeprefix("fql.") for each in relations() if each.is_public)):
+        columns = meanings(other).keys()
+        telling = columns - own if columns >= set(kind.columns.split()) else set()
+        if telling and (lines.attrs.get("kind") == other or len(telling & set(lines)) > 1):
+            raise ForestQLError(
+                f"This is a result of {other}, and a {name} chart would misread it: that chart draws a result of "
+                f"{kind.source}. Read it as a table, or plot its columns yourself."
+            )
+
+
 def _suited(lines: pd.DataFrame) -> str:
     name = next(name for name in KINDS if not _lacking(lines, name))
     if name == "beeswarm" and lines["feature"].nunique() == 1:
@@ -112,10 +136,10 @@ def _panels(lines: pd.DataFrame, kind: Kind, options: dict[str, Any]) -> list[Pi
     """A picture for each model, output, and feature or row."""
     varying = [column for column in ("model", "output", kind.panel) if column in lines and lines[column].nunique() > 1]
     groups = lines.groupby(varying, sort=False, observed=True) if varying else [((), lines)]
-    if len(groups) > MOST_PANELS:
+    if len(groups) > MAX_PANELS:
         raise ForestQLError(
             f"That would be {len(groups):,} charts, one for each {' and '.join(map(str, varying))}, and the limit is "
-            f"{MOST_PANELS}. Pick one with output=, feature= or row=, or ask for fewer."
+            f"{MAX_PANELS}. Pick one with output=, feature= or row=, or ask for fewer."
         )
     pictures = []
     for _, group in groups:

@@ -1,6 +1,7 @@
 """One row's contributions, and their averages."""
 
 from functools import partial
+from typing import Any
 
 import altair as alt
 import numpy as np
@@ -9,17 +10,26 @@ import pandas as pd
 from forestql.charts import style
 from forestql.charts.picture import Picture
 from forestql.charts.sets import set_colour, with_sets
-from forestql.charts.words import PREDICTION_SCALES, number, short, slots, some_of, value_names, with_scale
+from forestql.charts.words import (
+    PREDICTION_SCALES,
+    PROBABILITY_SCALES,
+    number,
+    short,
+    slots,
+    some_of,
+    value_names,
+    with_scale,
+)
 from forestql.errors import ForestQLError
 from forestql.model.form import BASELINE
+
+ROUNDING = 1e-6
 
 
 def waterfall(lines: pd.DataFrame, top: int = 10) -> Picture:
     is_baseline = (lines["feature"] == BASELINE).to_numpy()
     if is_baseline.sum() != 1:
-        raise ForestQLError(
-            f"A waterfall starts from the row's one {BASELINE} line, but there are {is_baseline.sum()}."
-        )
+        raise ForestQLError(f"A waterfall starts from the row's one {BASELINE} row, but there are {is_baseline.sum()}.")
     baseline = lines["contribution"][is_baseline].iloc[0]
     ranked = lines[~is_baseline].sort_values("contribution", key=abs, ascending=False, kind="stable")
     shown = ranked if len(ranked) <= top + 1 else ranked[:top]
@@ -30,7 +40,13 @@ def waterfall(lines: pd.DataFrame, top: int = 10) -> Picture:
     if len(shown) < len(ranked):
         other = f"{len(ranked) - len(shown):,} other features"
         names, in_full, moves = [*names, other], [*in_full, other], [*moves, ranked["contribution"][top:].sum()]
+    is_probability = lines.attrs.get("scale") in PROBABILITY_SCALES
+    if is_probability:
+        order = _order_within_bounds(baseline, moves)
+        names, in_full, moves = ([each[index] for index in order] for each in (names, in_full, moves))
     levels = np.cumsum([baseline, *moves])
+    if is_probability:  # Rounding can carry a sum just past 0 or 1.
+        levels = np.where(np.abs(levels - levels.clip(0, 1)) < ROUNDING, levels.clip(0, 1), levels)
     written = partial(number, like=max(map(abs, moves), default=0))
     is_prediction = lines.attrs.get("scale") in PREDICTION_SCALES
     total, verb = ("Prediction", "gets") if is_prediction else ("Score", "scores")
@@ -53,7 +69,18 @@ def waterfall(lines: pd.DataFrame, top: int = 10) -> Picture:
         marks,
         _steps,
         (with_scale("Running total", lines),),
+        variant={"is_probability": is_probability},
     )
+
+
+def _order_within_bounds(baseline: float, moves: list[float]) -> list[int]:
+    """The moves in their own order, except that one waits while it would take the total below 0 or above 1."""
+    waiting, order, level = list(range(len(moves))), [], baseline
+    while waiting:
+        overshoots = [max(abs(level + moves[index] - 0.5) - 0.5, ROUNDING) for index in waiting]
+        order.append(waiting.pop(int(np.argmin(overshoots))))
+        level += moves[order[-1]]
+    return order
 
 
 def averages(lines: pd.DataFrame, top: int = 15) -> Picture:
@@ -69,15 +96,17 @@ def averages(lines: pd.DataFrame, top: int = 15) -> Picture:
         "A bar is how far a feature moves a typical row, up or down, and its diamond is what is left once ups and "
         "downs cancel.",
         marks,
-        _bars_by_set if "(set)" in lines else _bars,
+        _bars_and_diamonds,
         (with_scale("Mean contribution", lines),),
         f"{some_of(len(features), len(ranked), 'features')} {sets_note}".strip(),
+        {"in_sets": "(set)" in lines},
     )
 
 
-def _steps(quantity: str) -> alt.LayerChart:
-    x = alt.X("end:Q", scale=style.tight(16), axis=style.number_axis(quantity))
-    y, tips = style.names_down(), style.tips(Step="name:N", Size="text:N", Total="end:Q")
+def _steps(quantity: str, *, is_probability: bool) -> alt.LayerChart:
+    axis = style.probability_axis(quantity) if is_probability else style.number_axis(quantity)
+    x = alt.X("end:Q", scale=style.tight(16), axis=axis)
+    y, tips = style.names_down(), style.tips(Step="name:N", Size="text:N")
     colour = alt.condition("datum.end >= datum.start", alt.value(style.RAISES), alt.value(style.LOWERS))
     moves = style.part("move").transform_calculate(edge="max(datum.start, datum.end)")
     return style.layers(
@@ -90,23 +119,17 @@ def _steps(quantity: str) -> alt.LayerChart:
     )
 
 
-def _bars(quantity: str) -> alt.LayerChart:
-    return _bars_and_diamonds(quantity, {"color": alt.value(style.PLAIN)}, {}, style.STEP)
-
-
-def _bars_by_set(quantity: str) -> alt.LayerChart:
-    return _bars_and_diamonds(quantity, {"color": set_colour()}, {"yOffset": "set:N"}, 11)
-
-
-def _bars_and_diamonds(quantity: str, colour: dict, offset: dict, step: int) -> alt.LayerChart:
+def _bars_and_diamonds(quantity: str, *, in_sets: bool) -> alt.LayerChart:
+    colour: Any = set_colour() if in_sets else alt.value(style.PLAIN)
+    offset: dict = {"yOffset": "set:N"} if in_sets else {}
     tips = style.tips(Feature="feature:N", Mean_size="mean_abs:Q", Mean="mean:Q")
     lines = alt.Chart().encode(style.names_down().scale(paddingInner=0.3), tooltip=tips, **offset)
     diamonds = lines.mark_point(shape="diamond", fill="white", stroke=style.INK, strokeWidth=1, size=55, opacity=1)
     return style.layers(
         lines.mark_bar().encode(
-            alt.X("mean_abs:Q", scale=style.tight(zero=True), axis=style.number_axis(quantity)), **colour
+            alt.X("mean_abs:Q", scale=style.tight(zero=True), axis=style.number_axis(quantity)), color=colour
         ),
         style.zero_line("x"),
         diamonds.encode(x="mean:Q"),
-        height=alt.Step(step),
+        height=alt.Step(11 if in_sets else style.STEP),
     )

@@ -6,14 +6,15 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from forestql.charts import style
+from forestql.charts import dates, style
 from forestql.charts.picture import Picture
 from forestql.charts.sets import set_colour, with_sets
-from forestql.charts.words import short, slots, some_of, value_names
+from forestql.charts.words import distinct_numbers, predicts_probability, short, slots, some_of
 from forestql.errors import ForestQLError
 
 OWN = {"feature", "value", "value_text", "score", "prediction", "n_rows", "row_key", "low", "high"}
 ICE_LINES, SPREAD_BINS = 40, 30
+MAX_NAMED_CELLS = 16  # Of a number. Every label is named, since none can be guessed from its neighbours.
 
 
 def curves(lines: pd.DataFrame, top: int = 20, rows: pd.DataFrame | None = None) -> Picture:
@@ -38,32 +39,27 @@ def curves_of(means: pd.DataFrame, ice: pd.DataFrame, values: pd.Series | None, 
     means, note = with_sets(means, OWN)
     in_sets = "(set)" in means
     ice = ice[:0] if in_sets else ice  # They would hide which colour is which.
-    # At their own levels, the rows would lie so far apart that the average looked flat.
-    levels = ice.groupby("row_key", observed=True)["prediction"].transform("mean")
-    ice = ice.assign(prediction=ice["prediction"] - levels + means["prediction"].mean())
-    notes = [note, f"Faint: {ice['row_key'].nunique()} single rows, shifted to the average's level." * bool(len(ice))]
+    notes = [note, f"Faint: {ice['row_key'].nunique()} single rows." * bool(len(ice))]
     marks = pd.concat([_lines(means, "mean", means.get("(set)", "")), _lines(ice, "ice", ice["row_key"])])
     title = f"Dependence on {feature}"
-    if means["value_text"].notna().any():
+    if dates.has_labels(means):
         marks, note = _by_label(marks, values, top)
         reading = "Each large dot is the average prediction if every row had that label and kept its other values."
         notes += [note, "" if values is None else "In brackets: the label's share of the rows."]
-        dots = _labels_by_set if in_sets else _labels
-        return Picture(title, reading, marks, dots, (quantity,), " ".join(filter(None, notes)))
-    marks = marks.drop(columns="text")
+        return Picture(title, reading, marks, _dots, (quantity,), " ".join(filter(None, notes)), {"in_sets": in_sets})
+    scale = dates.milliseconds_per_count(means["value"], means["value_text"])
+    marks = marks.drop(columns="text").assign(value=marks["value"] * (scale or 1))
     marks.loc[marks["value"].isna(), "part"] = "missing"
     tried = np.unique(marks["value"].dropna())
     if values is None or len(tried) < 2:
-        spread = pd.DataFrame({"part": "tried", "value": np.unique(means["value"].dropna())})
+        spread = pd.DataFrame({"part": "tried", "value": np.unique(means["value"].dropna()) * (scale or 1)})
         notes.append("Ticks mark the values tried.")
     else:
-        spread = _spread(values, tried)
+        spread = _spread(_as_plotted(values, scale), tried)
         notes.append("Grey bars: where the rows lie.")
     reading = "The line is the average prediction if every row had that value and kept its other values."
-    design = _line_by_set if in_sets else _line
-    return Picture(
-        title, reading, pd.concat([marks, spread]), design, (feature, quantity), " ".join(filter(None, notes))
-    )
+    note, variant = " ".join(filter(None, notes)), {"in_sets": in_sets, "is_time": bool(scale)}
+    return Picture(title, reading, pd.concat([marks, spread]), _curves, (feature, quantity), note, variant)
 
 
 def surface(lines: pd.DataFrame) -> Picture:
@@ -74,8 +70,9 @@ def surface(lines: pd.DataFrame) -> Picture:
     for axis, column in (("across", "value"), ("up", "other_value")):
         points = lines[[column, f"{column}_text"]].astype({f"{column}_text": "string"})
         place = points.groupby(list(points), dropna=False).ngroup()
-        names = value_names(points.groupby(place).first(), column)
-        marks[axis], marks[f"{axis}_name"] = np.take(slots(names, 18), place), np.take(names, place)
+        numbers, texts = (values for _, values in points.groupby(place).first().items())
+        names = list(texts.fillna(pd.Series(distinct_numbers(numbers), texts.index)))
+        marks[axis], marks[f"{axis}_name"] = np.take(slots(names, 20), place), np.take(names, place)
     return Picture(
         f"Dependence on {first} and {second}",
         "Each cell is the average prediction if every row had that pair of values, darker where it is higher.",
@@ -83,11 +80,12 @@ def surface(lines: pd.DataFrame) -> Picture:
         _heat_map,
         (first, second, _quantity(lines)),
         "The values tried need not be evenly spaced.",
+        {"names_all": dates.has_labels(lines) or marks["across"].nunique() <= MAX_NAMED_CELLS},
     )
 
 
 def _quantity(lines: pd.DataFrame) -> str:
-    return "Predicted probability" if lines.attrs.get("scale") in ("probability", "log_odds") else "Prediction"
+    return "Predicted probability" if predicts_probability(lines.attrs) else "Prediction"
 
 
 def _lines(lines: pd.DataFrame, line: str, group: pd.Series | str) -> pd.DataFrame:
@@ -101,7 +99,7 @@ def _lines(lines: pd.DataFrame, line: str, group: pd.Series | str) -> pd.DataFra
             "prediction": lines["prediction"],
         }
     )
-    if "low" not in lines or marks["text"].notna().any():
+    if "low" not in lines or dates.has_labels(lines):
         return marks
     # An exact curve is flat from one boundary to the next.
     edges = [lines[edge].where(np.isfinite(lines[edge]), marks["value"]) for edge in ("low", "high")]
@@ -124,9 +122,15 @@ def _by_label(marks: pd.DataFrame, values: pd.Series | None, top: int) -> tuple[
     return marks[marks["slot"].notna()], some_of(len(order), len(levels), which)
 
 
-def _spread(values: pd.Series, tried: np.ndarray) -> pd.DataFrame:
+def _as_plotted(values: pd.Series, scale: float | None) -> np.ndarray:
+    """The rows of a feature that counts time may hold its counts or its dates."""
+    if scale and not pd.api.types.is_numeric_dtype(values):
+        return dates.milliseconds(values)
+    return pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan) * (scale or 1)
+
+
+def _spread(numbers: np.ndarray, tried: np.ndarray) -> pd.DataFrame:
     """A histogram over the curve's range, its tallest bar 1."""
-    numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
     low, high = tried[0], tried[-1]
     edges = np.linspace(low, high, SPREAD_BINS + 1)
     if (tried % 1 == 0).all():  # Whole widths, or some bars would get one number more.
@@ -136,54 +140,44 @@ def _spread(values: pd.Series, tried: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"part": "spread", "value": edges[:-1], "right": edges[1:], "height": height})
 
 
-def _line(feature: str, quantity: str) -> alt.LayerChart:
-    return _curves(feature, quantity, alt.value(style.INK))
+def _colour(in_sets: bool) -> Any:
+    return set_colour() if in_sets else alt.value(style.INK)
 
 
-def _line_by_set(feature: str, quantity: str) -> alt.LayerChart:
-    return _curves(feature, quantity, set_colour())
-
-
-def _curves(feature: str, quantity: str, colour: Any) -> alt.LayerChart:
-    x = alt.X("value:Q", axis=style.number_axis(feature, grid=False), scale=style.tight())
-    above_spread = alt.Scale(zero=False, range=[alt.ExprRef("height - 34"), 0])
+def _curves(feature: str, quantity: str, *, in_sets: bool, is_time: bool) -> alt.LayerChart:
+    x, colour = style.feature_x("value", feature, is_time=is_time), _colour(in_sets)
+    above_spread = alt.Scale(zero=False, range=[style.HEIGHT - 34, 0])
     y = alt.Y("prediction:Q", axis=style.number_axis(quantity, tickCount=5), scale=above_spread)
-    tips = style.tips(Value="value:Q", Prediction="prediction:Q")
-    floor, top = alt.value("height"), alt.value(alt.ExprRef("height - 26 * datum.height"))
-    means, gaps = style.part("mean").encode(x, y, color=colour), style.part("missing").encode(y, x=style.in_margin())
+    tips = [style.value_tip(is_time=is_time), *style.tips(Prediction="prediction:Q")]
+    floor, top = alt.value(style.HEIGHT), alt.value(alt.ExprRef(f"{style.HEIGHT} - 26 * datum.height"))
+    means = style.part("mean").encode(x, y, color=colour)
+    missing = style.part("missing").encode(y, x=style.in_margin())
+    missing_ice, missing_mean = missing.transform_filter("!datum.is_mean"), missing.transform_filter("datum.is_mean")
     return style.layers(
         style.part("spread").mark_rect(color="#cfd5dc").encode(x, x2="right", y=top, y2=floor),
         style.part("tried").mark_tick(color=style.MUTED, size=8, yOffset=-4, orient="vertical").encode(x, y=floor),
         style.part("ice").mark_line(color=style.PLAIN, opacity=0.25, strokeWidth=1).encode(x, y, detail="set:N"),
         means.mark_line(strokeWidth=2.5, strokeJoin="round"),
         means.mark_circle(size=12, opacity=1).encode(tooltip=tips),
-        gaps.transform_filter("!datum.is_mean").mark_circle(color=style.PLAIN, opacity=0.3, size=16),
-        gaps.transform_filter("datum.is_mean").mark_circle(size=70, opacity=1).encode(color=colour, tooltip=tips[1:]),
+        missing_ice.mark_circle(color=style.PLAIN, opacity=0.3, size=16, xOffset=style.MARGIN),
+        missing_mean.mark_circle(size=70, opacity=1, xOffset=style.MARGIN).encode(color=colour, tooltip=tips[1:]),
         style.missing_label(),
         height=style.HEIGHT,
     )
 
 
-def _labels(quantity: str) -> alt.LayerChart:
-    return _dots(quantity, alt.value(style.INK))
-
-
-def _labels_by_set(quantity: str) -> alt.LayerChart:
-    return _dots(quantity, set_colour())
-
-
-def _dots(quantity: str, colour: Any) -> alt.LayerChart:
+def _dots(quantity: str, *, in_sets: bool) -> alt.LayerChart:
     x, y = alt.X("prediction:Q", axis=style.number_axis(quantity), scale=style.tight()), style.names_down()
     tips = style.tips(Label="label:N", Prediction="prediction:Q")
     return style.layers(
         style.part("ice").mark_circle(color=style.PLAIN, opacity=0.3, size=20).encode(x, y),
-        style.part("mean").mark_circle(size=100, opacity=1).encode(x, y, color=colour, tooltip=tips),
+        style.part("mean").mark_circle(size=100, opacity=1).encode(x, y, color=_colour(in_sets), tooltip=tips),
         height=alt.Step(style.STEP),
     )
 
 
-def _heat_map(first: str, second: str, quantity: str) -> alt.LayerChart:
-    across = style.name_axis(first, labelAngle=-45, labelOverlap=True, labelPadding=4)
+def _heat_map(first: str, second: str, quantity: str, *, names_all: bool) -> alt.LayerChart:
+    across = style.name_axis(first, labelAngle=-45, labelOverlap=not names_all, labelPadding=4)
     up = style.name_axis(second, labelOverlap=True)
     cells = alt.Chart().mark_rect(stroke="white", strokeWidth=0.5)
     return style.layers(

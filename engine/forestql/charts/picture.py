@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import altair as alt
 import pandas as pd
@@ -23,6 +23,7 @@ class Picture:
     design: Callable[..., alt.LayerChart]
     axes: tuple[str, ...] = ()  # The design's arguments: its axis titles.
     note: str = ""  # What was sampled or left out.
+    variant: dict[str, bool] = field(default_factory=dict)  # The design's keyword arguments.
 
     @property
     def axis_titles(self) -> list[str]:
@@ -33,7 +34,7 @@ class Picture:
         """Altair puts a chart into a <script> as it is, in files and notebooks, so no text here may end one."""
         subtitle = textwrap.wrap(f"{self.reading} {self.note}", 110)
         lines = self.marks.to_json(orient="records", double_precision=15).replace("<", "\\u003c")
-        chart = self.design(*map(_inert, self.axis_titles)).properties(
+        chart = self.design(*map(_inert, self.axis_titles), **self.variant).properties(
             title=alt.Title(_inert(self.title), subtitle=subtitle)
         )
         chart.data = alt.InlineData(lines, format=alt.DataFormat(type="json"))

@@ -4,7 +4,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from forestql.charts import style
+from forestql.charts import dates, style
 from forestql.charts.picture import Picture
 from forestql.charts.words import short, slots, some_of, value_names, with_scale
 from forestql.model.form import BASELINE
@@ -38,7 +38,7 @@ def contribution_by_value(lines: pd.DataFrame, top: int = 20) -> Picture:
     feature, quantity = short(lines["feature"].iloc[0], 60), with_scale("Contribution", lines)
     title = f"Contribution of {feature}"
     shown, sampled = _sample(lines, SCATTER_ROWS)
-    if shown["value_text"].notna().any():
+    if dates.has_labels(shown):
         names = pd.Series(value_names(shown), shown.index)
         counts = names.value_counts()
         kept = names.isin(counts.index[:top])
@@ -47,13 +47,14 @@ def contribution_by_value(lines: pd.DataFrame, top: int = 20) -> Picture:
         reading = "Each dot is a row with that label, right of zero if the label raised its result."
         note = f"{some_of(len(order), len(counts), 'labels, the most common')} {sampled}".strip()
         return Picture(title, reading, marks, _plain_swarms, (quantity,), note)
-    value = shown["value"].to_numpy(float, na_value=np.nan)
+    scale = dates.milliseconds_per_count(shown["value"], shown["value_text"])
+    value = shown["value"].to_numpy(float, na_value=np.nan) * (scale or 1)
     far = _far_out(value)
     marks = pd.DataFrame({"value": value, "contribution": shown["contribution"].to_numpy()})[~far]
     marks["part"] = np.where(marks["value"].isna(), "missing", "number")
     reading = "Each dot is a row, above zero if its value of this feature raised its result and below if it lowered it."
     note = f"{sampled} {f'Far-out values left out: {far.sum():,}.' if far.any() else ''}".strip()
-    return Picture(title, reading, marks, _scatter, (feature, quantity), note)
+    return Picture(title, reading, marks, _scatter, (feature, quantity), note, {"is_time": bool(scale)})
 
 
 def _sample(lines: pd.DataFrame, most: int) -> tuple[pd.DataFrame, str]:
@@ -112,16 +113,22 @@ def _plain_swarms(quantity: str) -> alt.LayerChart:
     return style.layers(style.zero_line("x"), dots, height=alt.Step(style.STEP, **{"for": "position"}))
 
 
-def _scatter(feature: str, quantity: str) -> alt.LayerChart:
-    x = alt.X("value:Q", axis=style.number_axis(feature, grid=False), scale=style.tight())
+def _scatter(feature: str, quantity: str, *, is_time: bool) -> alt.LayerChart:
+    x = style.feature_x("value", feature, is_time=is_time)
     shared = {
         "y": alt.Y("contribution:Q", axis=style.number_axis(quantity, tickCount=5)),
         "color": _by_sign(),
-        "tooltip": style.tips(Value="value:Q", Contribution="contribution:Q"),
     }
-    known, gaps = (style.part(name).mark_circle(size=22, opacity=0.5) for name in ("number", "missing"))
-    layers = style.zero_line("y"), known.encode(x, **shared), gaps.encode(x=style.in_margin(), **shared)
-    return style.layers(*layers, style.missing_label(), height=style.HEIGHT)
+    tips = style.tips(Contribution="contribution:Q")
+    known = style.part("number").mark_circle(size=22, opacity=0.5)
+    missing = style.part("missing").mark_circle(size=22, opacity=0.5, xOffset=style.MARGIN)
+    return style.layers(
+        style.zero_line("y"),
+        known.encode(x, tooltip=[style.value_tip(is_time=is_time), *tips], **shared),
+        missing.encode(x=style.in_margin(), tooltip=tips, **shared),
+        style.missing_label(),
+        height=style.HEIGHT,
+    )
 
 
 def _by_sign() -> dict:

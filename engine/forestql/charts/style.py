@@ -27,9 +27,12 @@ CONFIG: dict[str, Any] = {
     "concat": {"spacing": 36},
 }
 
+# 250k is easier to read than 250000, but 202.304k is not.
 _NUMBER = (
-    "abs(datum.value) >= 1e4 && abs(datum.value) < 1e9 ? format(datum.value, '~s') : replace(datum.label, ',', '')"
+    "abs(datum.value) >= 1e4 && abs(datum.value) < 1e9 && length(format(abs(datum.value), '~s')) <= 5"
+    " ? format(datum.value, '~s') : replace(datum.label, regexp(',', 'g'), '')"
 )
+_TIME = "utcFormat(datum.value, time(datum.value) % 864e5 ? '%Y-%m-%d %H:%M:%S' : '%Y-%m-%d')"
 SLOT_NAME = "slice(datum.label, 5)"
 
 
@@ -37,6 +40,25 @@ def number_axis(title: str | None, **options: Any) -> alt.Axis:
     """Users' names go in an axis's title and in the data, never in a field's name, where Vega would parse them."""
     plain: dict[str, Any] = {"labelExpr": _NUMBER, "tickCount": 6, "labelSeparation": 6}
     return alt.Axis(title=title, **(plain | options))
+
+
+def probability_axis(title: str) -> alt.Axis:
+    """With no label beyond 0 and 1."""
+    return number_axis(title, labelExpr="inrange(datum.value, [0, 1]) ? datum.label : ''")
+
+
+def feature_x(field: str, feature: str, *, is_time: bool) -> alt.X:
+    """A feature's values from left to right. Times are in milliseconds."""
+    if not is_time:
+        return alt.X(f"{field}:Q", axis=number_axis(feature, grid=False), scale=tight())
+    axis = number_axis(feature, grid=False, labelExpr=_TIME, tickCount=5, labelOverlap="greedy")
+    return alt.X(f"{field}:T", axis=axis, scale=alt.Scale(type="utc", nice=False, padding=8))
+
+
+def value_tip(*, is_time: bool) -> alt.Tooltip:
+    if is_time:
+        return alt.Tooltip("value:T", title="Value", format="%Y-%m-%d %H:%M:%S", formatType="utc")
+    return alt.Tooltip("value:Q", title="Value", format=",.7~r")
 
 
 def name_axis(title: str | None = None, **options: Any) -> alt.Axis:
@@ -74,7 +96,7 @@ def layers(*charts: alt.Chart, height: int | alt.Step) -> alt.LayerChart:
 
 
 def part(name: str) -> alt.Chart:
-    """The lines of a table of marks that one layer draws."""
+    """The rows of a table of marks that one layer draws."""
     return alt.Chart().transform_filter(alt.datum.part == name)
 
 
@@ -83,12 +105,13 @@ def zero_line(channel: str) -> alt.Chart:
     return once.mark_rule(color=FAINT).encode(**{channel: "zero:Q"})
 
 
-def in_margin(offset: float = 0) -> Any:
-    return alt.value(alt.ExprRef(f"width + {MARGIN + offset}"))
+def in_margin() -> Any:
+    """For marks with xOffset=MARGIN. In an expression, `width` and `height` would not be those of one panel."""
+    return alt.value("width")
 
 
 def missing_label() -> alt.Chart:
     """Under the margin, if any mark stands there."""
     once = part("missing").transform_aggregate(lines="count()").transform_filter("datum.lines > 0")
-    label = once.mark_text(text="missing", color=MUTED, baseline="top", dy=7)
+    label = once.mark_text(text="missing", color=MUTED, baseline="top", dy=7, xOffset=MARGIN)
     return label.encode(x=in_margin(), y=alt.value("height"))

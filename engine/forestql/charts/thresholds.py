@@ -4,43 +4,66 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from forestql.charts import style
+from forestql.charts import cuts, style
 from forestql.charts.picture import Picture
-from forestql.charts.words import MISSING, number, short, slots, some_of
+from forestql.charts.words import MISSING, short, slots, some_of
 
-SIDES = {"greater": "Favours higher (greater)", "less_equal": "Favours lower (less_equal)"}
+SIDES = {"greater": "Favours higher values", "less_equal": "Favours lower values"}
 
 
 def thresholds(lines: pd.DataFrame) -> Picture:
     feature = short(lines["feature"].iloc[0], 60)
-    # Splits that only part other classes have no direction for this one.
-    weight = (lines["weight"] - lines.get("tied_weight", 0)).clip(lower=0).to_numpy(float)
+    listed = cuts.listed_cuts(lines)
+    return _binned(lines, feature) if listed is None else _listed(listed, feature)
+
+
+def _listed(listed: pd.DataFrame, feature: str) -> Picture:
+    conditions = listed["condition"].replace({"<=": "≤", ">=": "≥"}, regex=True)
+    shares = listed["weight"].astype(float) / (listed["weight"].to_numpy().sum() or 1)
+    rows = slots(conditions["less_equal"], 60)
+    sides = [
+        pd.DataFrame({"slot": rows, "side": name, "condition": conditions[side], "share": shares[side]})
+        for side, name in SIDES.items()
+    ]
+    return Picture(
+        f"Cutoffs of {feature}",
+        "Each row is a cut, with its two sides named at the left and right. A bar points to the side that raises the "
+        "prediction, and is longer the more the model relies on it.",
+        pd.concat(sides),
+        _two_sided,
+    )
+
+
+def _binned(lines: pd.DataFrame, feature: str) -> Picture:
+    weight = cuts.directed_weight(lines).to_numpy(float)
     low, high = (lines[edge].to_numpy(float, na_value=np.nan) for edge in ("low", "high"))
     left, right = _drawn_edges(low, high)
-    ranges = [MISSING if np.isnan(a) else f"{number(a, 4)} to {number(b, 4)}" for a, b in zip(low, high, strict=True)]
+    names, scale = cuts.edge_names(lines), cuts.time_scale(lines)
+    ranges = [MISSING if np.isnan(a) else f"{names[a]} to {names[b]}" for a, b in zip(low, high, strict=True)]
     marks = pd.DataFrame(
         {
             "part": np.where(np.isnan(low), "missing", "bin"),
             "side": lines["chirality"].map(SIDES).to_numpy(),
-            "left": left,
-            "right": right,
+            "left": left * (scale or 1),
+            "right": right * (scale or 1),
             "range": ranges,
             "share": weight / (weight.sum() or 1),
         }
     )
     notes = []
     if (left > low).any() or (right < high).any():
-        notes.append(f"The end bins hold all cuts out to {number(np.nanmin(low))} and {number(np.nanmax(high))}.")
+        notes.append(f"The end bins hold all cuts out to {names[np.nanmin(low)]} and {names[np.nanmax(high)]}.")
     if np.isnan(low).any():
         notes.append("On the missing bar, orange favours a missing value and blue a known one.")
     return Picture(
         f"Cutoffs of {feature}",
-        "Tall bars are the cutoffs that the model relies on most, orange where values above the cut favour the "
-        "outcome, blue where values below it do, and dark where the two overlap.",
+        "Tall bars are the cutoffs that the model relies on most, orange where the higher values favour the "
+        "outcome, blue where the lower ones do, and dark where the two overlap.",
         marks,
         _overlaid,
         (feature,),
         " ".join(notes),
+        {"is_time": bool(scale)},
     )
 
 
@@ -65,7 +88,7 @@ def _drawn_edges(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndar
     """The outer bins stretch to hold far-out thresholds, but are drawn as wide as the rest."""
     edges = np.unique(np.concatenate([low, high]))
     edges = edges[~np.isnan(edges)]
-    if len(edges) == 1:  # One threshold, as on a yes-or-no column.
+    if len(edges) == 1:  # One threshold, in a result without its conditions.
         reach = abs(edges[0]) / 20 or 0.05
         return low - reach, high + reach
     if len(edges) < 4:
@@ -74,19 +97,42 @@ def _drawn_edges(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndar
     return np.maximum(low, edges[1] - reach), np.minimum(high, edges[-2] + reach)
 
 
-def _overlaid(feature: str) -> alt.LayerChart:
-    colours = alt.Scale(domain=list(SIDES.values()), range=[style.RAISES, style.LOWERS])
+def _side_colour() -> alt.Color:
+    colours = alt.Scale(domain=[SIDES["less_equal"], SIDES["greater"]], range=[style.LOWERS, style.RAISES])
+    return alt.Color("side:N", scale=colours, title=None)
+
+
+def _two_sided() -> alt.LayerChart:
+    axis = alt.Axis(title="Share of the feature's gain", labelExpr="format(abs(datum.value), '~%')", tickCount=6)
+    x = alt.X("reach:Q", axis=axis, scale=alt.Scale(nice=False, padding=4))
+    sides = alt.Chart().transform_calculate(
+        reach=f"datum.side == '{SIDES['greater']}' ? datum.share : -datum.share", mirrored="-datum.reach"
+    )
+    tips = style.tips(Raised_by="condition:N", Share="share:Q")
+    higher = alt.Chart().transform_filter(alt.datum.side == SIDES["greater"])
+    return style.layers(
+        sides.mark_bar(height=14, opacity=0.85).encode(x, style.names_down(), _side_colour(), tooltip=tips),
+        sides.mark_point(size=0, opacity=0).encode(x="mirrored:Q"),  # Unseen, these keep zero in the middle.
+        higher.mark_text(align="left", dx=8).encode(style.names_down(), x=style.in_margin(), text="condition:N"),
+        style.zero_line("x"),
+        height=alt.Step(style.STEP),
+    )
+
+
+def _overlaid(feature: str, *, is_time: bool) -> alt.LayerChart:
     shared = {
         "y": alt.Y("share:Q", stack=None, axis=alt.Axis(title="Share of the feature's gain", format="%", tickCount=5)),
         "y2": alt.datum(0),
-        "color": alt.Color("side:N", scale=colours, title=None),
+        "color": _side_colour(),
         "tooltip": style.tips(Cut="range:N", Direction="side:N", Share="share:Q"),
     }
-    axis = style.number_axis(feature, grid=False)
-    bins, gaps = (style.part(name).mark_rect(opacity=0.62, stroke="white") for name in ("bin", "missing"))
+    bins = style.part("bin").mark_rect(opacity=0.62, stroke="white")
+    missing = style.part("missing").mark_rect(
+        opacity=0.62, stroke="white", xOffset=style.MARGIN - 10, x2Offset=style.MARGIN + 10
+    )
     return style.layers(
-        bins.encode(alt.X("left:Q", axis=axis, scale=style.tight()), x2="right", **shared),
-        gaps.encode(x=style.in_margin(-10), x2=style.in_margin(10), **shared),
+        bins.encode(style.feature_x("left", feature, is_time=is_time), x2="right", **shared),
+        missing.encode(x=style.in_margin(), x2=style.in_margin(), **shared),
         style.missing_label(),
         height=style.HEIGHT,
     )

@@ -2,11 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import pandas as pd
 
 MISSING = "missing"
+MAX_DIGITS = 9
 CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")  # SVG cannot hold most of them.
 SCALES = {
     "probability": "probability",
@@ -18,7 +20,8 @@ SCALES = {
     "rescaled_probability": "rescaled to probability",
     "rescaled_target": "rescaled to the target's units",
 }
-PREDICTION_SCALES = {"probability", "target", "rescaled_probability", "rescaled_target"}
+PROBABILITY_SCALES = {"probability", "rescaled_probability"}
+PREDICTION_SCALES = {*PROBABILITY_SCALES, "target", "rescaled_target"}
 METRICS = {"r2": "R²", "mse": "MSE", "mae": "MAE", "accuracy": "accuracy", "auc": "AUC", "log_loss": "log loss"}
 METHODS = {"path": "path method", "shap": "SHAP", "interventional_shap": "SHAP against a background"}
 
@@ -45,10 +48,18 @@ def number(value: float, digits: int = 3, *, signed: bool = False, like: float =
     return sign + (text.rstrip("0").rstrip(".") if decimals and not like else text)
 
 
+def distinct_numbers(values: Iterable[float]) -> list[str]:
+    """With four significant figures, or as many more as tell them apart."""
+    values = list(values)
+    wanted = len({number(value, MAX_DIGITS) for value in values})
+    candidates = ([number(value, digits) for value in values] for digits in range(4, MAX_DIGITS + 1))
+    return next(names for names in candidates if len(set(names)) >= wanted)
+
+
 def value_names(lines: pd.DataFrame, column: str = "value") -> list[str]:
-    """A line's label, or else its number, or else that it is missing."""
+    """A row's label or date, or else its number, or else that it is missing."""
     pairs = zip(lines[column], lines[f"{column}_text"], strict=True)
-    return [number(value, 4) if pd.isna(text) else str(text) for value, text in pairs]
+    return [number(value, 6) if pd.isna(text) else str(text) for value, text in pairs]
 
 
 def slots(names: Iterable[object], most: int = 36) -> list[str]:
@@ -56,9 +67,22 @@ def slots(names: Iterable[object], most: int = 36) -> list[str]:
     return [f"{place:05}{short(name, most)}" for place, name in enumerate(names)]
 
 
+def scale_name(about: Mapping[Any, Any]) -> str:
+    """`about` is a result's attrs or a row of fql.models. Scores that go through softmax are not log-odds."""
+    scale = about.get("scale", "")
+    if scale == "log_odds" and about.get("link", "softmax") == "softmax":
+        return SCALES["raw"]
+    return SCALES.get(scale, "score")
+
+
+def predicts_probability(about: Mapping[Any, Any]) -> bool:
+    """Not so for a classifier that returns its raw scores."""
+    return about.get("scale") in PROBABILITY_SCALES or about.get("link") in ("logistic", "softmax")
+
+
 def with_scale(quantity: str, result: pd.DataFrame) -> str:
     """An axis title that says what the result was measured in, and by which method."""
-    notes = [SCALES.get(result.attrs.get("scale", ""), "score"), METHODS.get(result.attrs.get("method", ""))]
+    notes = [scale_name(result.attrs), METHODS.get(result.attrs.get("method", ""))]
     return f"{quantity} ({', '.join(filter(None, notes))})"
 
 

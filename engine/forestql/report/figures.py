@@ -3,7 +3,7 @@
 import base64
 import gzip
 import json
-from collections.abc import Callable
+from collections.abc import Hashable
 from typing import Any
 
 import altair as alt
@@ -20,7 +20,7 @@ class Figures:
     def __init__(self) -> None:
         self.firsts: dict[str, dict[str, Any]] = {}  # What each place on the page opens with.
         self._figures: dict[str, dict[str, Any]] = {}
-        self._designs: dict[Callable[..., Any], int] = {}
+        self._designs: dict[Hashable, int] = {}
         self._specs: list[str] = []
 
     def add(self, name: str, picked: tuple[int, ...], picture: Picture, sql: str, note: str = "") -> None:
@@ -47,13 +47,14 @@ class Figures:
         self.firsts.setdefault(name, figure)
 
     def _design(self, picture: Picture) -> int:
-        if picture.design not in self._designs:
+        key = (picture.design, *picture.variant.items())
+        if key not in self._designs:
             blanks = [f"\0{place}" for place in range(len(picture.axes))]  # page.js puts the axes' titles there.
-            self._designs[picture.design] = len(self._specs)
-            design = picture.design(*blanks)
+            self._designs[key] = len(self._specs)
+            design = picture.design(*blanks, **picture.variant)
             design.data = alt.NamedData("marks")
             self._specs.append(json.dumps(design.to_dict(validate=False)))
-        return self._designs[picture.design]
+        return self._designs[key]
 
 
 def grouped(result: pd.DataFrame, by: str | list[str]) -> dict[Any, pd.DataFrame]:

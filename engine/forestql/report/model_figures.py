@@ -19,12 +19,11 @@ def add_gain(figures: Figures, contents: Contents) -> None:
 
 
 def add_cutoffs(figures: Figures, forest: "Forest", contents: Contents) -> None:
-    kinds = forest.features().set_index("feature")["kind"]
     histograms = by_panel(forest.threshold_histograms())
-    for feature in kinds.index[(kinds == "category") & kinds.index.isin(contents.features)]:
+    for feature in set(contents.categories) & set(contents.features):
         histograms |= by_panel(forest.label_histogram(feature))
     for picked, output, feature in contents.panels():
-        draw = thresholds.labels if kinds[feature] == "category" else thresholds.thresholds
+        draw = thresholds.labels if feature in contents.categories else thresholds.thresholds
         sql = query(draw.__name__, model=contents.model, output=output, feature=feature)
         if (output, feature) in histograms:
             figures.add("cutoffs", picked, draw(histograms[output, feature]), sql)
@@ -34,10 +33,11 @@ def add_cutoffs(figures: Figures, forest: "Forest", contents: Contents) -> None:
             )
 
 
-def add_interactions(figures: Figures, forest: "Forest") -> list[tuple[str, str]]:
-    """Returns the strongest pairs."""
+def add_interactions(figures: Figures, forest: "Forest", contents: Contents) -> list[tuple[str, str]]:
+    """Returns the strongest pairs whose values may be shown."""
     lines = forest.interactions()
     if len(lines):
         figures.add("interactions", (), pairs.interactions(lines), query("interactions", model=forest.name))
-    strongest = lines.nlargest(N_PAIRS, "contrast")
+    is_withheld = lines[["feature", "other_feature"]].isin(contents.withheld).any(axis=1)
+    strongest = lines[~is_withheld].nlargest(N_PAIRS, "contrast")
     return list(zip(strongest["feature"], strongest["other_feature"], strict=True))

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from forestql.charts import contributions, dependence, importance, pairs, points
-from forestql.charts.words import number, short, some_of
+from forestql.charts import contributions, dates, dependence, importance, pairs, points
+from forestql.charts.words import number, predicts_probability, short, some_of
 from forestql.report.contents import Contents
 from forestql.report.figures import Figures, by_panel, grouped
 from forestql.report.sampling import KEY, Held
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from forestql.forest import Forest
 
 DENDROGRAM_FEATURES = 60
+WITHHELD = "(not shown)"
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class RowFigures:
 
     def add_dots(self) -> None:
         rows = self.sample.rows[: self.contents.n_dots]
-        explained, note = self.forest.explain(rows, KEY, method=self.method), self._note(len(rows))
+        explained, note = self._explain(rows), self._note(len(rows))
         by_output, by_feature = grouped(explained, "output"), by_panel(explained)
 
         def sql(name: str, **values: str) -> str:
@@ -105,7 +106,7 @@ class RowFigures:
         """Returns, for each output, the row picker's groups of values and texts."""
         notable = [self.held.notable(line["position"]) for line in self.contents.outputs]
         places = np.unique(np.concatenate([each for sorts in notable for each in sorts.values()]))
-        explained = self.forest.explain(self.held.rows.take(places), KEY, method=self.method)
+        explained = self._explain(self.held.rows.take(places))
         lines_of = grouped(explained.assign(place=places.repeat(len(explained) // len(places))), ["output", "place"])
         choices = []
         for output_place, (output, sorts) in enumerate(zip(self.contents.outputs, notable, strict=True)):
@@ -117,6 +118,11 @@ class RowFigures:
                 self.figures.add("waterfall", (output_place, row), picture, sql + own, note)
             choices.append({sort: [self._choice(row, output) for row in rows] for sort, rows in sorts.items()})
         return choices
+
+    def _explain(self, rows: pa.Table) -> pd.DataFrame:
+        explained = self.forest.explain(rows, KEY, method=self.method)
+        is_withheld = explained["feature"].isin(self.contents.withheld)
+        return explained.assign(value_text=explained["value_text"].astype(object).mask(is_withheld, WITHHELD))
 
     @property
     def _view(self) -> str:
@@ -135,8 +141,10 @@ class RowFigures:
             return f"predicted {number(prediction)}" + ("" if np.isnan(actual) else f", actually {number(actual)}")
         label = short(output["label"], 20)
         truth = label if actual else short(output["other_label"] or f"not {label}", 24)
-        return f"{prediction:.1%} chance of {label}" + ("" if np.isnan(actual) else f", actually {truth}")
+        is_chance = predicts_probability(self.contents.info)
+        predicted = f"{prediction:.1%} chance of {label}" if is_chance else f"score {number(prediction)} for {label}"
+        return predicted + ("" if np.isnan(actual) else f", actually {truth}")
 
 
 def _values_tried(lines: pd.DataFrame) -> pd.Series:
-    return lines["value_text"] if lines["value_text"].notna().any() else lines["value"]
+    return lines["value_text"] if dates.has_labels(lines) else lines["value"]

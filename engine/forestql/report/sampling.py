@@ -57,7 +57,7 @@ class Held:
 
 def read_rows(job: Job, rows: Any, key: str | None, target: Any, size: int, outputs: list[int]) -> Held:
     """A random sample of `size` rows, and the notable rows of each output. job.rows then knows how many there were."""
-    names, given = ([], None) if target is None else target_columns(job.model, target)
+    names, given = ([], None) if target is None else target_columns(job.model, target, rows)
     job.bind(rows, key=key, extras=names)
     held: Held | None = None
     for chunk in job.chunks(len(job.model.outputs)):

@@ -65,4 +65,4 @@ def contribution_query(name: str, model: str, origin: Origin, method: str, **val
 def stored(method: str, table: str, /, *arguments: Any, **options: Any) -> str:
     """For a result that SQL cannot compute: the call that stores it. repr keeps any name on the comment's line."""
     words = [*map(repr, (VIEW, *arguments)), *(f"{name}={value!r}" for name, value in options.items())]
-    return f"-- Then in Python:\n-- forest.{method}({', '.join(words)}, into={table!r})\n\n"
+    return f"-- Then in Python:\n-- forest.{method}({', '.join(words)}, into={table!r}, replace=True)\n\n"

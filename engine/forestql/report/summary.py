@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from forestql.charts.words import METHODS, METRICS, SCALES, number, short
+from forestql.charts.words import METHODS, METRICS, number, predicts_probability, scale_name, short
 from forestql.report.contents import Contents
 
 SOURCES = {
@@ -18,27 +18,33 @@ def output_names(contents: Contents) -> list[str]:
     ]
 
 
-def lead(contents: Contents, sizes: pd.Series | None = None) -> str:
-    """Features rank by `sizes`, their mean contributions without the sign, or else by gain."""
+def measured_rows(n_rows: int, n_sampled: int) -> str:
+    """The rows that averages and metrics are taken over."""
+    return f"{n_sampled:,} sampled rows" if n_sampled < n_rows else "these rows"
+
+
+def lead(contents: Contents, sizes: pd.Series | None = None, rows: str = "") -> str:
+    """Features rank by `sizes`, their mean contributions to `rows` without the sign, or else by gain."""
     info = contents.info
+    measure = "the probability" if predicts_probability(info) else f"the {scale_name(info)}"
     if info["n_outputs"] > 1:
-        aim = f"{info['n_outputs']:,} targets" if info["task"] == "regression" else "the probability of each class"
+        aim = f"{info['n_outputs']:,} targets" if info["task"] == "regression" else f"{measure} of each class"
     else:
-        aim = ("" if info["task"] == "regression" else "the probability that ") + output_names(contents)[0]
+        aim = ("" if info["task"] == "regression" else f"{measure} that ") + output_names(contents)[0]
     weights = contents.stats.set_index("feature")["importance"] if sizes is None else sizes
     leading = weights[weights > 0].nlargest(3)
     if leading.empty:
         return f"This model predicts {aim}. No feature changes its predictions."
     *others, last = map(short, leading.index)
     names = f"{', '.join(others)} and {last}" if others else last
-    whole = "the gain of its splits" if sizes is None else "all contributions to these rows"
+    whole = "the gain of its splits" if sizes is None else f"all contributions to {rows}"
     return f"This model predicts {aim}. It leans most on {names}, with {leading.sum() / weights.sum():.0%} of {whole}."
 
 
-def facts(contents: Contents, n_rows: int | None, metrics: dict[str, float]) -> dict[str, str]:
+def facts(contents: Contents, n_rows: int | None, metrics: dict[str, float], rows: str = "") -> dict[str, str]:
     counts = {"trees": contents.info["n_trees"], "features": contents.info["n_features"], "rows": n_rows}
     return {name: f"{count:,}" for name, count in counts.items() if count is not None} | {
-        f"{METRICS[name]} on these rows": f"{value:.1%}" if name == "accuracy" else number(value)
+        f"{METRICS[name]} on {rows}": f"{value:.1%}" if name == "accuracy" else number(value)
         for name, value in metrics.items()
     }
 
@@ -58,9 +64,15 @@ def about_model(contents: Contents) -> list[str]:
     return lines
 
 
+def about_labels(contents: Contents) -> list[str]:
+    if not set(contents.categories) & set(contents.features):
+        return []
+    return ["This file holds no rows, but it names labels from the training data. Share it as you would those."]
+
+
 def about_rows(contents: Contents, method: str, n_rows: int, n_sampled: int, has_target: bool) -> list[str]:
     lines = [
-        f"Contributions are in {SCALES[contents.info['scale']]}, by {'the ' * (method == 'path')}{METHODS[method]}: "
+        f"Contributions are in {scale_name(contents.info)}, by {'the ' * (method == 'path')}{METHODS[method]}: "
         f"{SOURCES[method]}. With the baseline, they add up to the row's score."
     ]
     if n_sampled < n_rows:

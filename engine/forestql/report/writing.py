@@ -10,6 +10,7 @@ import altair as alt
 import jinja2
 import vl_convert
 
+from forestql.charts.saving import require_savable
 from forestql.charts.words import short
 from forestql.errors import ForestQLError, listed
 from forestql.methods.arguments import require_count
@@ -22,6 +23,7 @@ from forestql.report.row_figures import RowFigures
 from forestql.report.sampling import read_rows
 from forestql.report.statements import origin_of
 from forestql.rows.names import Names
+from forestql.store.writing import written_aside
 
 if TYPE_CHECKING:
     from forestql.forest import Forest
@@ -53,7 +55,7 @@ def write_report(forest: "Forest", job: Job, path: Path, request: Request) -> Pa
         with_rows = None if request.rows is None else _read(forest, job, request, contents, figures)
         model_figures.add_gain(figures, contents)
         model_figures.add_cutoffs(figures, forest, contents)
-        pairs = model_figures.add_interactions(figures, forest)
+        pairs = model_figures.add_interactions(figures, forest, contents)
         words = _without_rows(contents) if with_rows is None else _add_rows(with_rows, pairs)
     page = jinja2.Template(_asset("page.html"), autoescape=True).render(
         words,
@@ -69,7 +71,8 @@ def write_report(forest: "Forest", job: Job, path: Path, request: Request) -> Pa
         script=_asset("page.js"),
         vega=vega.result(),
     )
-    path.write_text(page, encoding="utf-8")
+    with written_aside(path) as new:
+        new.write_text(page, encoding="utf-8")
     return path
 
 
@@ -77,8 +80,7 @@ def _check(path: Path, request: Request) -> None:
     """Before the work, not after it. The ending also keeps a store or a data file from being overwritten."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise ForestQLError(f"A report is an HTML file, so its name must end in .html, unlike {path.name!r}.")
-    if not path.parent.is_dir():
-        raise ForestQLError(f"There is no folder {str(path.parent)!r} to write the report in.")
+    require_savable(path)
     if request.method not in METHODS:
         raise ForestQLError(f"There is no method {request.method!r}. The methods are: {listed(METHODS)}.")
     if request.sample is not None:
@@ -96,8 +98,8 @@ def _read(forest: "Forest", job: Job, request: Request, contents: Contents, figu
 
 
 def _without_rows(contents: Contents) -> dict[str, Any]:
-    facts = summary.facts(contents, None, {})
-    return {"lead": summary.lead(contents), "rows": [], "facts": facts, "about": summary.about_model(contents)}
+    facts, about = summary.facts(contents, None, {}), summary.about_model(contents) + summary.about_labels(contents)
+    return {"lead": summary.lead(contents), "rows": [], "facts": facts, "about": about}
 
 
 def _add_rows(adding: RowFigures, pairs: list[tuple[str, str]]) -> dict[str, Any]:
@@ -110,11 +112,12 @@ def _add_rows(adding: RowFigures, pairs: list[tuple[str, str]]) -> dict[str, Any
     adding.add_dendrogram()
     metrics = {} if targets is None else adding.add_permutation(targets)
     about = summary.about_rows(contents, adding.method, adding.n_rows, len(adding.sample), targets is not None)
+    measured = summary.measured_rows(adding.n_rows, len(adding.sample))
     return {
-        "lead": summary.lead(contents, sizes),
+        "lead": summary.lead(contents, sizes, measured),
         "rows": adding.add_waterfalls(),
         "pairs": [" and ".join(short(name, 30) for name in pair) for pair in pairs],
-        "facts": summary.facts(contents, adding.n_rows, metrics),
+        "facts": summary.facts(contents, adding.n_rows, metrics, measured),
         "about": summary.about_model(contents) + about,
     }
 

@@ -7,6 +7,8 @@ create or replace macro fql_private.bins(model, feature, bins, low, high) as tab
         select
             n.feature,
             n.threshold,
+            min(fql_private.cut_position(n.threshold, n.boundary)) as position,
+            n.threshold - lag(n.threshold) over (partition by n.feature order by n.threshold) as step,
             sum(sum(n.gain)) over (partition by n.feature order by n.threshold)
             / sum(sum(n.gain)) over (partition by n.feature) as share
         from fql.nodes as n
@@ -18,7 +20,10 @@ create or replace macro fql_private.bins(model, feature, bins, low, high) as tab
         select
             c.feature,
             min(c.threshold) as lowest,
+            min(c.position) as lowest_position,
             max(c.threshold) as highest,
+            -- As for a count, where trimming the range could only merge thresholds that would each have a bin.
+            min(c.step) * bins::integer > highest - lowest as all_fit,
             min(c.threshold) filter (where c.share >= 0.01) as q01,
             min(c.threshold) filter (where c.share >= 0.10) as q10,
             min(c.threshold) filter (where c.share >= 0.90) as q90,
@@ -31,10 +36,11 @@ create or replace macro fql_private.bins(model, feature, bins, low, high) as tab
     fql_ranges as (
         select
             q.feature,
-            q.lowest,
+            q.lowest_position,
             q.highest,
-            case when q.q01 < q.q99 then greatest(q.q01, q.q10 - q.reach) else q.lowest end as usual_low,
-            case when q.q01 < q.q99 then least(q.q99, q.q90 + q.reach) else q.highest end as usual_high,
+            q.q01 < q.q99 and not q.all_fit as is_trimmed,
+            case when is_trimmed then greatest(q.q01, q.q10 - q.reach) else q.lowest end as usual_low,
+            case when is_trimmed then least(q.q99, q.q90 + q.reach) else q.highest end as usual_high,
             coalesce(low::double, least(usual_low, high::double)) as range_low,
             coalesce(high::double, greatest(usual_high, low::double)) as range_high,
             case when range_low < range_high then bins::integer else 1 end as n_bins
@@ -52,7 +58,10 @@ create or replace macro fql_private.bins(model, feature, bins, low, high) as tab
     select
         b.feature,
         b.bin,
-        case when b.bin = 0 then least(b.range_low, b.lowest) else b.range_low + b.bin * b.width end as low,
+        case
+            when b.bin = 0 then least(b.range_low, b.lowest_position)
+            else b.range_low + b.bin * b.width
+        end as low,
         case
             when b.bin = b.n_bins - 1 then greatest(b.range_high, b.highest)
             else b.range_low + (b.bin + 1) * b.width

@@ -1,7 +1,8 @@
 select
     chirality,
-    low,
-    high,
+    low_text,
+    high_text,
+    condition,
     (weight - tied_weight) / sum(weight - tied_weight) over () as share
 from fql.threshold_histograms
 where model = {model} and output = {output} and feature = {feature}

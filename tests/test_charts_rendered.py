@@ -1,0 +1,217 @@
+"""Charts are rendered, and their marks are read off the axes."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from lightgbm import LGBMRegressor
+from sklearn.ensemble import RandomForestRegressor
+from xgboost import XGBRegressor
+
+import forestql
+import zoo
+from forestql import chart
+from forestql.charts.choosing import KINDS
+from scenes import days, panels
+
+
+@pytest.fixture(scope="module")
+def results():
+    model, rows, target = zoo.fitted("pipeline")
+    with forestql.connect() as db:
+        forest = db.add(model)
+        explained = forest.explain(rows[:30])
+        return {
+            "thresholds": forest.threshold_histogram("load", 6),
+            "labels": forest.label_histogram("carrier").dropna(),
+            "beeswarm": explained,
+            "waterfall": explained[explained.row_key == 3],
+            "contribution": explained[explained.feature == "load"],
+            "average_contributions": forest.average_contributions(rows),
+            "dependence_surface": forest.dependence_surface(rows, "stops", "carrier"),
+            "partial_dependence": forest.partial_dependence(rows, "load", points=6),
+            "permutation_importance": forest.permutation_importance(rows, target, 2),
+            "split_stats": forest.split_stats(),
+            "feature_dendrogram": forest.feature_dendrogram(rows),
+            "feature_correlations": forest.feature_correlations(rows),
+            "interactions": forest.interactions(),
+            "interaction_strength": forest.interaction_strength(rows, 15, sample=10),
+        }
+
+
+def assert_at(panel, axis, positions, expected):
+    np.testing.assert_allclose(panel.read(axis, positions), expected, atol=1.5 * panel.pixel(axis))
+
+
+def assert_named_at(panel, x, y, names, expected):
+    """Each name's marks stand at its values, in any order."""
+    drawn = pd.DataFrame({"name": panel.names("y", y), "x": np.asarray(x)}).sort_values(["name", "x"])
+    wanted = pd.DataFrame({"name": list(names), "value": np.asarray(expected)}).sort_values(["name", "value"])
+    assert list(drawn.name) == list(wanted.name)
+    assert_at(panel, "x", drawn.x, wanted.value)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_panel_among_others_is_drawn_as_it_is_alone(results, kind):
+    (alone,) = panels(chart(results[kind]))
+    both = panels(chart(pd.concat([results[kind].assign(model=name) for name in "ab"])))
+    assert len(both) == 2
+    assert len(alone.marks) > 3
+    for panel in both:
+        assert panel.labels == alone.labels
+        assert panel.marks == alone.marks
+
+
+def test_each_dependence_panel_rises_upwards_and_fills_its_height(db):
+    model, rows, _ = zoo.fitted("forest")
+    result = db.add(model).partial_dependence(rows, ["distance", "load"], points=6)
+    for panel, feature in zip(panels(chart(result, rows=rows)), ["distance", "load"], strict=True):
+        line, known = panel.of("line"), result[result.feature == feature].dropna(subset="value")
+        assert_at(panel, "x", line.x, known.value)
+        assert_at(panel, "y", line.y, known.prediction)
+        assert panel.read("y", 0) > panel.read("y", 200)
+        assert np.ptp(list(panel.labels["y"].values())) > 120
+        assert panel.of("rect").y.min() > line.y.max()
+
+
+def test_a_histograms_bars_span_their_bins_and_reach_their_shares(results):
+    (panel,), result = panels(chart(results["thresholds"])), results["thresholds"].dropna(subset="bin")
+    bars = panel.of("rect")[: len(result)]
+    assert_at(panel, "y", bars.y, result.share)
+    is_inner = result.bin.between(1, 4).to_numpy(bool)
+    assert_at(panel, "x", bars.x[is_inner], result.low[is_inner])
+    assert_at(panel, "x", (bars.x + bars.width)[is_inner], result.high[is_inner])
+
+
+def test_label_bars_go_right_to_raise_and_left_to_lower(results):
+    (panel,), result = panels(chart(results["labels"])), results["labels"]
+    bars, zero = panel.of("rect"), panel.of("rule").x[0]
+    signed = np.where(bars.x < zero - 0.5, -bars.width, bars.width)
+    net = pd.Series(signed).groupby(np.array(panel.names("y", bars.y + 7))).sum()[result.label]
+    np.testing.assert_allclose(net / net.abs().max(), result.net / result.net.abs().max(), atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("kind", "column"),
+    [("beeswarm", "contribution"), ("average_contributions", "mean"), ("permutation_importance", "importance")],
+)
+def test_dots_stand_beside_their_feature_at_their_value(results, kind, column):
+    (panel,), result = panels(chart(results[kind])), results[kind].query("feature != '(baseline)'")
+    dots = panel.of("symbol")
+    assert_named_at(panel, dots.x, dots.y, result.feature, result[column])
+
+
+@pytest.mark.parametrize(("kind", "column"), [("average_contributions", "mean_abs"), ("split_stats", "importance")])
+def test_bars_end_at_their_value(results, kind, column):
+    (panel,), result = panels(chart(results[kind])), results[kind]
+    bars = panel.of("rect")
+    assert_named_at(panel, bars.x + bars.width, bars.y + bars.height / 2, result.feature, result[column])
+
+
+def test_a_scatter_has_missing_values_in_its_margin(results):
+    (panel,), result = panels(chart(results["contribution"])), results["contribution"]
+    result = result.sort_values("value", key=pd.isna, kind="stable")
+    dots, is_known = panel.of("symbol"), result.value.notna().to_numpy()
+    assert_at(panel, "y", dots.y, result.contribution)
+    assert_at(panel, "x", dots.x[is_known], result.value[is_known])
+    assert set(dots.x[~is_known]) == set(panel.of("text").x)
+    assert dots.x[~is_known].min() > dots.x[is_known].max() + 20
+
+
+def test_a_waterfall_runs_from_the_baseline_to_the_total(results):
+    (panel,), result = panels(chart(results["waterfall"])), results["waterfall"].set_index("feature").contribution
+    assert_at(panel, "x", panel.of("symbol").x, [result["(baseline)"], result.sum()])
+    bars = panel.of("rect")
+    features = [name.split(" = ")[0] for name in panel.names("y", bars.y + 8)]
+    np.testing.assert_allclose(bars.width * panel.pixel("x"), result[features].abs(), atol=2 * panel.pixel("x"))
+
+
+def test_a_dendrograms_branches_end_at_their_distances(results):
+    (panel,), result = panels(chart(results["feature_dendrogram"])), results["feature_dendrogram"]
+    joins = panel.of("rule").query("x == x2")
+    assert_at(panel, "x", np.unique(joins.x), np.unique(result.distance[result.feature.isna()]))
+    assert set(panel.of("rule").y) >= set(panel.of("symbol").y)
+
+
+@pytest.mark.parametrize(
+    ("kind", "across", "down", "column"),
+    [
+        ("dependence_surface", "value", "other_value_text", "prediction"),
+        ("feature_correlations", "feature", "other_feature", "correlation"),
+        ("interactions", "feature", "other_feature", "contrast"),
+        ("interaction_strength", "feature", "other_feature", "strength"),
+    ],
+)
+def test_the_darkest_cell_is_the_highest(results, kind, across, down, column):
+    (panel,), result = panels(chart(results[kind])), results[kind]
+    cells = panel.of("rect").query("fill != 'white'")
+    light = cells.fill.str.findall(r"\d+").map(lambda parts: sum(map(int, parts)))
+    cells = cells[light == light.min()]
+    darkest = zip(
+        panel.names("x", cells.x + cells.width / 2), panel.names("y", cells.y + cells.height / 2), strict=True
+    )
+    highest = result.loc[result[column].abs().idxmax()]
+    assert (str(highest[across]).removesuffix(".0"), highest[down]) in darkest
+
+
+@pytest.mark.parametrize(
+    ("model", "values", "sides"),
+    [
+        (XGBRegressor(n_jobs=1, n_estimators=2), range(8), ["< 4", "≥ 4"]),
+        (XGBRegressor(n_jobs=1, n_estimators=2), range(2), ["< 1", "≥ 1"]),
+        (LGBMRegressor(n_jobs=1, n_estimators=2, verbose=-1), range(2), ["≤ 0", "> 0"]),
+        (RandomForestRegressor(2), range(2), ["≤ 0.5", "> 0.5"]),
+    ],
+)
+def test_a_count_or_a_flag_shows_both_sides_of_its_cut(db, model, values, sides):
+    rows = pd.DataFrame({"calls": np.tile(values, 40)})
+    (panel,) = panels(
+        chart(db.add(model.fit(rows, 1.0 * (rows.calls >= len(values) / 2))).threshold_histogram("calls"))
+    )
+    assert [*panel.labels["y"], *panel.of("text").text] == sides
+    bar = panel.of("rect").query("width > 1").squeeze()
+    assert bar.x == pytest.approx(panel.of("rule").x[0], abs=1)
+    assert bar.x + bar.width < panel.of("text").x[0]
+
+
+def test_a_date_features_axes_are_dates(db):
+    dates = pd.date_range("2023-01-01", periods=300, unit="us")
+    rows = pd.DataFrame({"id": range(300), "day": dates})
+    target = (dates >= "2023-06-01") + np.random.default_rng(0).normal(0, 0.4, 300)
+    forest = db.add(RandomForestRegressor(10, max_depth=5, random_state=0).fit(rows[["day"]], target), "m")
+    db.connection.from_df(rows).create("my_rows")
+
+    (panel,) = panels(chart(forest.threshold_histogram("day")))
+    tallest = panel.of("rect").nlargest(1, "height").squeeze()
+    start, end = panel.read("x", [tallest.x - 1, tallest.x + tallest.width + 1])
+    assert start < days("2023-05-31 12:00") < end < start + 20
+
+    explained = db.sql("from fql.explain('m', 'my_rows', 'id') order by row_key")
+    (panel,) = panels(chart(explained, feature="day"))
+    assert_at(panel, "x", panel.of("symbol").x, days(dates))
+    assert "day = 2023-01-03" in panels(chart(explained, row=2))[0].labels["y"]
+
+
+def test_single_rows_are_drawn_at_their_own_probabilities(db):
+    model, rows, _ = zoo.fitted("pipeline")
+    result = db.add(model).partial_dependence(rows[:30], ["carrier", "distance"], points=5, ice=True)
+    labels, numbers = panels(chart(result))
+    own = result[result.feature == "carrier"]
+    faint = labels.of("symbol").query("opacity < 1")
+    assert_named_at(labels, faint.x, faint.y, own.value_text.astype(object).fillna("missing"), own.prediction)
+    assert all(0 <= tick <= 1 for tick in [*labels.ticks("x"), *numbers.ticks("y")])
+
+
+@pytest.mark.parametrize(
+    ("moves", "fits"), [([0.4, 0.35, -0.3], True), ([-0.3, -0.1, -0.1 - 1e-16], True), ([0.9, -0.8], False)]
+)
+def test_a_waterfall_of_probabilities_names_none_below_0_or_above_1(moves, fits):
+    features = ["(baseline)", *"abc"[: len(moves)]]
+    result = pd.DataFrame({"row_key": 0, "feature": features, "value": 1.0, "value_text": None})
+    result = result.assign(contribution=[0.5, *moves])
+    result.attrs["scale"] = "probability"
+    drawn = chart(result)
+    (panel,) = panels(drawn)
+    assert all(0 <= tick <= 1 for tick in panel.ticks("x"))
+    assert drawn.title.text == f"Why row 0 gets {abs(0.5 + sum(moves)):.3f}"
+    bars = panel.of("rect")
+    assert (np.abs(panel.read("x", [*bars.x, *(bars.x + bars.width)]) - 0.5) < 0.51).all() == fits
