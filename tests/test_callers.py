@@ -1,6 +1,9 @@
 """A macro's rows do not depend on the query that calls it, or on the caller's settings."""
 
+import json
 import re
+import subprocess
+import sys
 from functools import cache
 
 import pandas as pd
@@ -10,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 import forestql
 import zoo
 from forestql_sql import REFERENCE, relations
+from test_clients import CLIENT, CLIENTS
 
 RELATIONS = {relation.name: relation for relation in relations()}
 MACROS = [name for name, each in RELATIONS.items() if each.is_public and each.kind == "macro table"]
@@ -54,8 +58,8 @@ def words_in(name):
     return set(re.findall(r"[a-z_]\w*", sql.lower())).union(*map(words_in, set(REFERENCE.findall(sql)) - {name}))
 
 
-def filled():
-    db = forestql.connect()
+def filled(*path):
+    db = forestql.connect(*path)
     rows, targets = zoo.trips(24)
     ids = [f"{letter}{number}" for number in range(12) for letter in "kK"]
     db.connection.from_df(rows.assign(id=ids, team=["a", "A", "b"] * 8, size=targets["words"])).create("trips")
@@ -115,3 +119,25 @@ def test_rows_are_read_once(store, expected, macro):
     store.sql("create view counted as from trips where nextval('reads') > 0")
     zoo.assert_same_lines(store.sql(f"from {call(macro, rows=repr('counted'))}"), expected(macro))
     assert store.sql("select currval('reads') as n").n[0] == 24
+
+
+@pytest.mark.parametrize("argument", ["l.row_key", "row_key"])
+def test_reasons_for_each_key_of_the_callers_table(store, expected, argument):
+    watchlist = "(select unnest(['k1', 'K2']) as row_key, 9 as rank)"
+    found = store.sql(f"select r.* from {watchlist} l, {call('fql.reasons', row_key=argument)} r")
+    zoo.assert_same_lines(found, expected("fql.reasons").query("row_key in ('k1', 'K2')"))
+
+
+@pytest.mark.parametrize("version", ["1.4", "1.5"])
+def test_older_clients_behind_such_a_table_and_under_other_settings(expected, need, tmp_path, version):
+    need((CLIENTS / version).is_dir(), f"needs DuckDB {version}")
+    filled(tmp_path / "store.duckdb").close()
+    columns = ", ".join(f'7 as "{word}"' for word in sorted(set().union(*map(words_in, MACROS))))
+    queries = [SETTINGS, *(f"select r.* from (select {columns}) l join {call(macro)} r on true" for macro in MACROS)]
+    command = [sys.executable, "-I", "-S", "-c", CLIENT, CLIENTS / version, tmp_path / "store.duckdb"]
+    child = subprocess.run(command, input=json.dumps(queries), capture_output=True, text=True, check=True)
+    _, (settings, *answers) = json.loads(child.stdout)
+    assert isinstance(settings, dict), settings
+    for macro, answer in zip(MACROS, answers, strict=True):
+        assert isinstance(answer, dict), (macro, answer)
+        zoo.assert_same_lines(pd.DataFrame(**answer, dtype=object).astype(expected(macro).dtypes), expected(macro))

@@ -256,13 +256,13 @@ def damaged(store):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        ("reasons('doubled')", "'doubled' has a row_key more than once"),
+        ("reasons('doubled')", "'doubled' has the row_key 't7' more than once"),
         ("reasons('doubled', row_key := 't7', direction := 'away')", "more than once"),
         ("drivers('doubled', 'trips', 'id', 'gate')", "more than once"),
-        ("drift('plain', 'doubled')", "'doubled' has a row_key more than once"),
+        ("drift('plain', 'doubled')", "'doubled' has the row_key 't7' more than once"),
         ("drift_within('doubled', 'trips', 'id', 'half', 0, 1)", "more than once"),
-        ("compare_rows('doubled', 'plain')", "'doubled' has a row_key more than once"),
-        ("compare_runs('plain', 'doubled')", "'doubled' has a row_key more than once"),
+        ("compare_rows('doubled', 'plain')", "'doubled' has the row_key 't7' more than once"),
+        ("compare_runs('plain', 'doubled')", "'doubled' has the row_key 't7' more than once"),
         ("drivers('thinned', 'trips', 'id', 'gate')", "'thinned' lacks the feature"),
         ("drivers('swapped', 'trips', 'id', 'half')", "'swapped' lacks the feature"),
         ("drift('thinned', 'plain')", "'thinned' lacks the feature"),

@@ -15,7 +15,7 @@
 --   change: The second less the first.
 
 create or replace macro fql.compare_rows(before, after) as table
-    with fql_lines as not materialized (
+    with fql_lines as materialized (
         select
             *,
             false as is_after
@@ -27,44 +27,29 @@ create or replace macro fql.compare_rows(before, after) as table
         from fql_private.run_lines(after)
     ),
 
+    fql_sides as not materialized (
+        select
+            l.*,
+            fql_private.spelling(l.row_key) as key_spelling,
+            fql_private.same_name(l.feature) as name
+        from fql_lines as l
+    ),
+
     fql_pairs as materialized (
         select
-            l.row_key,
-            l.output,
-            max_by(l.feature, l.is_after) as feature,
-            arg_max_null(l.value, l.is_after) as value,
-            arg_max_null(l.value_text, l.is_after) as value_text,
-            min(l.value) < max(l.value) as has_two_values,
-            count(*) filter (where not l.is_after) as n_before,
-            count(*) filter (where l.is_after) as n_after,
-            any_value(l.contribution) filter (where not l.is_after) as contribution_before,
-            any_value(l.contribution) filter (where l.is_after) as contribution_after
-        from fql_lines as l
-        group by l.row_key, fql_private.spelling(l.row_key), l.output, fql_private.same_name(l.feature)
-    ),
-
-    fql_counts as materialized (
-        select
-            case when side.is_after then after else before end as run,
-            p.output,
-            min(p.feature) as feature,
-            sum(case when side.is_after then p.n_after else p.n_before end) as n_rows,
-            count(p.row_key) as n_keys,
-            sum(hash(p.row_key)) as checksum
-        from fql_pairs as p
-        cross join (values (false), (true)) as side (is_after)
-        where case when side.is_after then p.n_after else p.n_before end > 0
-        group by side.is_after, p.output, fql_private.same_name(p.feature)
-    ),
-
-    fql_unpaired as (
-        select
-            p.row_key,
-            p.output,
-            case when max(p.n_before) = 0 then before else after end as run
-        from fql_pairs as p
-        group by p.row_key, fql_private.spelling(p.row_key), p.output
-        having max(p.n_before) = 0 or max(p.n_after) = 0
+            coalesce(a.row_key, b.row_key) as row_key,
+            coalesce(a.output, b.output) as output,
+            coalesce(a.feature, b.feature) as feature,
+            case when a.feature is null then b.value else a.value end as value,
+            case when a.feature is null then b.value_text else a.value_text end as value_text,
+            b.value <> a.value as has_two_values,
+            b.contribution as contribution_before,
+            a.contribution as contribution_after
+        from (select * from fql_sides as s where not s.is_after) as b  -- noqa: LT14
+        full join (select * from fql_sides as s where s.is_after) as a  -- noqa: LT14
+            on
+                b.row_key = a.row_key and b.key_spelling is not distinct from a.key_spelling
+                and b.output = a.output and b.name = a.name
     )
 
     select
@@ -79,21 +64,16 @@ create or replace macro fql.compare_rows(before, after) as table
     from fql_pairs as p
     union all by name
     select * from fql_private.runs_guard(before, after, 2, coalesce(
-        fql_private.repeats_fault('fql_counts'),
+        fql_private.keys_fault('fql_lines', before, after, true),
         (
             select
                 min(concat(
-                    'Both runs must explain the same rows and outputs, but ''', u.run, ''' lacks row ''', u.row_key,
-                    ''' and output ''', u.output, '''.'
+                    'Both runs must explain the same rows and outputs, but ''',
+                    case when p.contribution_before is null then before else after end,
+                    ''' has no baseline for row ''', p.row_key, ''' and output ''', p.output, '''.'
                 ))
-            from fql_unpaired as u
-        ),
-        fql_private.coverage_fault('fql_counts'),
-        (
-            select 'Only one of the runs has its (baseline) rows. Keep them in both.'
-            from fql_counts as c
-            where c.feature = '(baseline)'
-            having count(*) = count(distinct c.output) and count(*) > 0
+            from fql_pairs as p
+            where p.feature = '(baseline)' and (p.contribution_before is null or p.contribution_after is null)
         )
     ), if_positional := (
         select

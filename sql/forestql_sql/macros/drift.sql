@@ -18,25 +18,25 @@
 --   n_after: Number of rows in the second.
 
 create or replace macro fql.drift(before, after) as table
-    with fql_lines as not materialized (
+    with fql_lines as materialized (
         select
-            *,
+            * exclude (value, value_text),
             false as is_after
         from fql_private.run_lines(before)
         union all
         select
-            *,
+            * exclude (value, value_text),
             true as is_after
         from fql_private.run_lines(after)
     ),
 
     fql_means as materialized (
-        select * from fql_private.period_means('fql_lines', before, after)
+        select * from fql_private.period_means('fql_lines')
     )
 
     select * from fql_private.period_changes('fql_means')
     union all by name
-    select * from fql_private.runs_guard(
-        before, after, 1,
+    select * from fql_private.runs_guard(before, after, 1, coalesce(
+        fql_private.keys_fault('fql_lines', before, after, true),
         fql_private.periods_fault('fql_means', '''' || before || '''', '''' || after || '''')
-    );
+    ));

@@ -39,16 +39,16 @@ create or replace macro fql.drift_within(run, rows, key, period, before, after) 
         where fql_private.same_value(s.segment, before) or fql_private.same_value(s.segment, after)
     ),
 
-    fql_lines as not materialized (
+    fql_lines as materialized (
         select
-            l.*,
+            l.* exclude (value, value_text),
             p.is_after
         from fql_private.run_lines(run) as l
         inner join fql_periods as p on fql_private.same_value(l.row_key, p.row_key)
     ),
 
     fql_means as materialized (
-        select * from fql_private.period_means('fql_lines', run, run)
+        select * from fql_private.period_means('fql_lines')
     )
 
     select * from fql_private.period_changes('fql_means')
@@ -58,6 +58,7 @@ create or replace macro fql.drift_within(run, rows, key, period, before, after) 
         case
             when fql_private.same_value(before, after) then concat('before and after are the same period, ', before, '.')
         end,
+        fql_private.keys_fault('fql_lines', run, run, true),
         fql_private.periods_fault('fql_means', concat(period, ' ', before), concat(period, ' ', after))
     ), if_positional := coalesce(
         (select f.message from fql_fault as f), fql_private.position_fault(run, key, 'fql_segments')

@@ -27,21 +27,29 @@ create or replace macro fql.drivers(run, rows, key, segment) as table
         select fql_private.segments_fault(rows, key, segment, 'fql_segments') as message
     ),
 
+    fql_lines as materialized (
+        select
+            l.row_key,
+            l.output,
+            l.feature,
+            l.contribution,
+            s.segment,
+            false as is_after
+        from fql_private.run_lines(run) as l
+        inner join fql_segments as s on fql_private.same_value(l.row_key, s.row_key)
+    ),
+
     fql_means as materialized (
         select
-            run as run,  -- noqa: AL09
-            s.segment,
+            l.segment,
             l.output,
             l.feature,
             count(*) as n_rows,
-            count(distinct s.row_id) as n_keys,
-            sum(hash(s.row_id)) as checksum,
             avg(l.contribution) as mean,
             avg(abs(l.contribution)) as mean_abs,
             stddev_samp(l.contribution) as deviation
-        from fql_private.run_lines(run) as l
-        inner join fql_segments as s on fql_private.same_value(l.row_key, s.row_key)
-        group by s.segment, fql_private.spelling(s.segment), l.output, l.feature
+        from fql_lines as l
+        group by l.segment, fql_private.spelling(l.segment), l.output, l.feature
     )
 
     select
@@ -63,8 +71,7 @@ create or replace macro fql.drivers(run, rows, key, segment) as table
             when not exists (select 1 from fql_means)
                 then concat('No value of the column ''', key, ''' is a row_key of ''', run, '''.')
         end,
-        fql_private.repeats_fault('fql_means'),
-        fql_private.coverage_fault('fql_means')
+        fql_private.keys_fault('fql_lines', run, run, true)
     ), if_positional := coalesce(
         (select f.message from fql_fault as f), fql_private.position_fault(run, key, 'fql_segments')
     ));

@@ -18,19 +18,17 @@
 --   sentence: The same in words.
 
 create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key := null) as table
-    with fql_lines as materialized (
-        select * from fql_private.run_lines(run) as fql_line
-        where row_key is null or fql_private.same_value(fql_line.row_key, row_key)
+    with fql_asked as (
+        -- No column is called row_key here, so that the argument may be the caller's own column of that name.
+        select * from (select * rename (row_key as fql_key) from fql_private.run_lines(run)) as fql_line
+        where row_key is null or fql_private.same_value(fql_line.fql_key, row_key)
     ),
 
-    fql_counts as (
+    fql_lines as materialized (
         select
-            run as run,  -- noqa: AL09
-            l.feature,
-            count(*) as n_rows,
-            fql_private.count_keys(l.row_key) as n_keys
-        from fql_lines as l
-        group by l.output, l.feature
+            * rename (fql_key as row_key),
+            false as is_after
+        from fql_asked
     ),
 
     fql_ranked as (
@@ -52,7 +50,7 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
         r.feature,
         r.value,
         r.value_text,
-        r.value is null and r.value_text is null as is_missing,
+        r.is_missing,
         r.contribution,
         concat(
             r.feature, ' is ',
@@ -80,5 +78,5 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
             when not coalesce(direction in ('towards', 'away'), false)
                 then concat('direction must be ''towards'' or ''away'', not ''', direction, '''.')
         end,
-        fql_private.repeats_fault('fql_counts')
+        fql_private.keys_fault('fql_lines', run, run, false)
     ));

@@ -1,4 +1,5 @@
--- The columns of a long explain result. Any that the table lacks is NULL, so that a guard can say so.
+-- The columns of a long explain result, and is_missing. Any that the table lacks is NULL,
+-- so that a guard can say so.
 -- Grain: that of the run.
 
 create or replace macro fql_private.run_lines(run) as table
@@ -8,7 +9,8 @@ create or replace macro fql_private.run_lines(run) as table
         padded.feature::varchar collate "binary" as feature,
         padded.value::double as value,
         padded.value_text::varchar as value_text,
-        padded.contribution::double as contribution
+        padded.contribution::double as contribution,
+        padded.value is null and padded.value_text is null as is_missing
     from (
         select * from query_table(run)
         union all by name
