@@ -1,6 +1,7 @@
 """Whatever is passed to a method or a command, it works or raises a ForestQLError."""
 
 import inspect
+import re
 import shutil
 from contextlib import suppress
 
@@ -119,8 +120,9 @@ LINES = {
 def test_every_argument_of_a_command(folder, name, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(folder, tmp_path / "copy", ignore=shutil.ignore_patterns("open.*")))
     command, words = COMMANDS[name], LINES.get(name, "store.duckdb trips.csv --model m").split()
+    annotations = inspect.unwrap(command.callback).__annotations__
     for number, parameter in enumerate(command.params):
-        value = "-1" if parameter.type.name.startswith(("int", "float")) else "~no/\udcff"
+        value = "-1" if re.search(r"\b(int|float)\b", str(annotations.get(parameter.name))) else "~no/\udcff"
         if parameter.param_type_name == "option":
             line = [*words, f"{parameter.opts[0]}={value}"]
         else:
