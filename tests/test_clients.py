@@ -11,6 +11,7 @@ import duckdb
 import pandas as pd
 import pytest
 
+import deliveries
 import forestql
 import zoo
 from forestql_sql import relations
@@ -99,3 +100,14 @@ def test_a_plain_client_gets_the_same_answers(store, need, version):
         zoo.assert_same_lines(pd.DataFrame(**answer, dtype=object).astype(frame.dtypes), frame)
     for answer, message in zip(answers[len(QUERIES) :], FAULTS.values(), strict=True):
         assert message in answer
+
+
+def test_a_store_in_a_newer_file_reaches_older_clients_as_a_snapshot(tmp_path, need):
+    need((folder := CLIENTS / "1.4").is_dir(), "needs DuckDB 1.4")
+    with duckdb.connect(tmp_path / "mine.duckdb") as own, forestql.connect(own) as db:
+        deliveries.fill(db).publish(snapshot := tmp_path / "snapshot.duckdb", tables="trips")
+    command = [sys.executable, "-I", "-S", "-c", CLIENT, folder, snapshot]
+    query = "select sum(prediction) from fql.predict('late', 'trips', 'id')"
+    child = subprocess.run(command, input=json.dumps([query]), capture_output=True, text=True, check=True)
+    expected = deliveries.model().predict_proba(deliveries.trips().drop(columns="id"))[:, 1].sum()
+    assert json.loads(child.stdout)[1][0]["data"] == [[pytest.approx(expected)]]

@@ -3,9 +3,9 @@
 A header is a paragraph, then "Grain: ...", then optional "Parameters:" and "Columns:" lists of "name: text".
 A result that only Python computes has a header alone, in results/.
 
-upgrades/N/ takes a store from format N to the current one. It has a file for each kept table that changed, named for the
-table, with one query that reads the tables of format N and gives the table's new rows. Columns are matched by name,
-and one that the query leaves out gets its default. A new table with no file starts empty.
+upgrades/N/ takes a store from format N to the current one. It has a file for each kept table that changed, named for
+the table, with one query that reads the tables of format N and gives the table's new rows. Columns are matched by
+name, and one that the query leaves out gets its default. A new table with no file starts empty.
 """
 
 import hashlib

@@ -12,6 +12,7 @@ from forestql.store.quoting import literal
 CACHE_BYTES = 256 << 20
 
 # The settings that change what a query returns, with DuckDB's defaults. Our queries are written for these.
+# TimeZone is not among them: our SQL does not depend on it, and the user's views, which our cursors read, may.
 REQUIRED = {
     "arrow_large_buffer_size": "false",
     "arrow_lossless_conversion": "false",
@@ -29,16 +30,13 @@ REQUIRED = {
     "preserve_insertion_order": "true",
 }
 
-# These change only how times and progress are shown.
-PREFERRED = {"TimeZone": "UTC", "Calendar": "gregorian", "enable_progress_bar": "false"}
-
 
 def pin(cursor: duckdb.DuckDBPyConnection) -> None:
     """Set them for this cursor alone. A plain SET would change most of them for the whole database."""
     if cursor.execute("select current_setting('lock_configuration')").fetchall() == [(True,)]:
         _require_defaults(cursor)
     else:
-        pinned = REQUIRED | PREFERRED
+        pinned = REQUIRED | {"enable_progress_bar": "false"}
         cursor.execute(";".join(f"set session {name} = {literal(value)}" for name, value in pinned.items()))
 
 
