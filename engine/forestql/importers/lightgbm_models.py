@@ -48,7 +48,7 @@ def load(model: Any, given: Any) -> Ensemble:
     wrapper = None if isinstance(model, lightgbm.Booster) else model
     booster = model if wrapper is None else wrapper.booster_
     text = booster.model_to_string()  # Up to the best round of early stopping, as in predict.
-    header, *blocks = sections(text)
+    header, *blocks = _sections(text)
     objective, *settings = header.get("objective", "custom").split()
     if objective not in OBJECTIVES:
         raise ForestQLError(
@@ -97,7 +97,25 @@ def load(model: Any, given: Any) -> Ensemble:
     )
 
 
-def sections(text: str) -> list[dict[str, str]]:
+def is_whole(text: str) -> bool:
+    """Whether a model's text reaches its end, with every tree and every array at its stated size."""
+    header, *blocks = _sections(text)
+    # Early LightGBM 2 wrote neither an end of trees nor parameters.
+    ending = "end of parameters|pandas_categorical:" if "\nend of trees" in text else "feature importances:"
+    n_trees = len(header["tree_sizes"].split()) if "tree_sizes" in header else len(blocks)
+    return bool(re.search(f"(?m)^({ending})", text)) and len(blocks) == n_trees and all(map(_is_whole_tree, blocks))
+
+
+def _is_whole_tree(block: dict[str, str]) -> bool:
+    n_leaves, n_sets = int(block.get("num_leaves", 0)), int(block.get("num_cat", 0))
+    sizes = dict.fromkeys(["split_feature", "threshold", "decision_type", "left_child", "right_child"], n_leaves - 1)
+    sizes["leaf_value"] = n_leaves
+    if n_sets:
+        sizes |= {"cat_boundaries": n_sets + 1, "cat_threshold": _array(block, "cat_boundaries").max(initial=0)}
+    return all(len(block.get(name, "").split()) == size for name, size in sizes.items())
+
+
+def _sections(text: str) -> list[dict[str, str]]:
     """The fields of the header, and then those of each tree."""
     trees = re.split(r"(?m)^(?:end of trees|feature importances:)", text, maxsplit=1)[0]
     return [_fields(block) for block in re.split(r"(?m)^Tree=\d+$", trees)]

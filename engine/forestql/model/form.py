@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -137,13 +136,3 @@ def class_outputs(classes: Sequence[Any] | np.ndarray, target: str = "target") -
 
 def with_intercepts(outputs: list[Output], intercepts: np.ndarray) -> list[Output]:
     return [replace(output, intercept=float(each)) for output, each in zip(outputs, intercepts, strict=True)]
-
-
-def has_numeric_labels(labels: tuple[Any, ...]) -> bool:
-    return bool(labels) and all(isinstance(label, Real | np.bool_) for label in labels)
-
-
-def label_text(label: Any) -> str:
-    """How a category is written. 3.0 is written 3: a gap in the column is often all that made it a float."""
-    whole = isinstance(label, float | np.floating) and float(label).is_integer() and abs(float(label)) < 2**53
-    return str(int(label)) if whole else str(label)

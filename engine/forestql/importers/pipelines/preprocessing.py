@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from forestql.errors import ForestQLError
-from forestql.importers.pipelines.tracing import REMEDY, Derived, Source, Tracer
+from forestql.importers.pipelines.tracing import REMEDY, Source, trace
 from forestql.importers.sklearn_trees import two_missing_values
 from forestql.model.form import Ensemble, Feature, input_names
 from forestql.model.inputs import as_fitted, input_frame
@@ -27,10 +27,7 @@ class Preprocessing:
         first = next(_fitted(steps), estimator)
         self.n_inputs: int = first.n_features_in_
         self.names = getattr(first, "feature_names_in_", None)
-        tracer = Tracer(self.n_inputs)
-        self.columns = [Derived(source, typed_by=frozenset([source])) for source in range(self.n_inputs)]
-        for step in steps:
-            self.columns = tracer.through(step, self.columns)
+        tracer, self.columns = trace(steps, self.n_inputs)
         if len(self.columns) != final.n_inputs:
             raise ForestQLError(f"The Pipeline's steps do not give the columns that its estimator takes. {REMEDY}")
         for column, feature in zip(self.columns, final.features, strict=True):

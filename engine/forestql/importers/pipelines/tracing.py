@@ -42,6 +42,7 @@ class Source:
     placeholders: set[tuple[float, float]] = field(default_factory=set)
     markers: list[Any] = field(default_factory=list)  # What imputers take for a missing value, besides NaN.
     missing_kinds: set[str] = field(default_factory=set)  # Which of None and NaN an encoder met in training.
+    has_wide_labels: bool = False  # Whether an encoder got it in a type that does not fit in float32.
     dtype: Any = None  # As in Feature.
     value_type: str | None = None  # As in Feature.
     typical: float = 1.0  # A number that every step accepts.
@@ -144,6 +145,8 @@ class Tracer:
     def encode(self, step: Any, columns: Columns) -> Columns:
         for column, labels in zip(columns, step.categories_, strict=True):
             self.label(column, encoder_labels(labels), encoder_dtype(labels))
+            if column.keeps_numbers and not np.can_cast(labels.dtype, np.float32):
+                self.sources[column.source].has_wide_labels = True
         if isinstance(step, preprocessing.OneHotEncoder):
             widths = step._n_features_outs
         else:
@@ -164,6 +167,21 @@ class Tracer:
                 self.sources[column.source].markers.append(marker)
                 if not isinstance(marker, str):
                     self.set_aside(column, marker, marker)
+
+
+def trace(steps: Sequence[Any], n_inputs: int) -> tuple[Tracer, Columns]:
+    """A first pass finds the labels that widen any array they share with numbers, which the second needs to know."""
+    sources = [Source() for _ in range(n_inputs)]
+    for _ in range(2):
+        tracer = Tracer(n_inputs)
+        columns = [
+            Derived(position, is_double=source.has_wide_labels, typed_by=frozenset([position]))
+            for position, source in enumerate(sources)
+        ]
+        for step in steps:
+            columns = tracer.through(step, columns)
+        sources = tracer.sources
+    return tracer, columns
 
 
 def _in_one_array(columns: Columns, *, is_double: bool = False) -> Columns:
