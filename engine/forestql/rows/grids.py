@@ -20,11 +20,11 @@ from forestql.rows.names import folded, locate
 from forestql.rows.source import Expected, Source
 from forestql.rows.untyped import Notation, decimal_mark
 
-SAMPLE_BYTES = 1 << 20
+SAMPLE_SIZE = 1 << 20
 TITLE_LINES = 100  # How far down a header may stand.
 SAMPLE_CELLS = 100_000
 DELIMITERS = ",;\t|"
-NARROW, WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 Grid = list[list[str]]
 
@@ -108,23 +108,19 @@ def from_workbook(path: Path, file: File, expected: Expected) -> Source:
 
 def _sample(path: Path, encoding: str | None) -> tuple[str, str]:
     """The start of the file as text, and its encoding."""
-    from charset_normalizer import from_bytes
+    import chardet
 
-    with pa.input_stream(path) as stream:
-        start = stream.read(SAMPLE_BYTES)
-    # Only UTF-16 has a zero byte by the end of its first line. Any even number of bytes might pass for it otherwise.
-    is_wide = b"\0" in start[: len(start.partition(b"\n")[0]) + 2]
-    if len(start) == SAMPLE_BYTES:  # Up to the last line's end, so that no character is cut in two.
-        start = start[: start.rfind(b"\n") & ~1 if is_wide else start.rfind(b"\n")]
+    if encoding is None:
+        with pa.input_stream(path) as stream:
+            start = stream.read(SAMPLE_SIZE)
+        found = chardet.detect(start, max_bytes=SAMPLE_SIZE, include_encodings=ENCODINGS, compat_names=False)
+        if (encoding := found["encoding"]) is None:
+            raise ForestQLError(f"{path.name} does not look like text. If it is, name its encoding with --encoding.")
     try:
-        if encoding is None:
-            # A table need not look like any language, so all that decodes is accepted, and UTF-8 wins if it does.
-            found = from_bytes(start, cp_isolation=WIDE if is_wide else NARROW, threshold=99, language_threshold=99)
-            encoding = sorted(found, key=lambda match: match.encoding != "utf_8")[0].encoding
-        return start.decode(encoding).removeprefix("\ufeff"), encoding
+        with io.TextIOWrapper(pa.input_stream(path), encoding) as text:
+            return (text.read(SAMPLE_SIZE) + text.readline(SAMPLE_SIZE)).removeprefix("\ufeff"), encoding
     except (UnicodeError, LookupError):
-        known = encoding or "UTF-8, UTF-16 or Windows-1252"
-        raise ForestQLError(f"{path.name} is not text in {known}. Name its encoding with --encoding.") from None
+        raise ForestQLError(f"{path.name} is not text in {encoding}. Name its encoding with --encoding.") from None
 
 
 def _header(top: Grid, file: File, expected: Expected) -> tuple[tuple[int, int], int]:
