@@ -48,6 +48,7 @@ def test_dates_are_ordered_however_a_file_writes_them(dated, one_db, tmp_path, f
         (["01/02/2022", "03/04/2022"], "'01/02/2022', and no date in it shows"),
         (["13/02/2022", "14/02/2022", "02/15/2022"], "'02/15/2022', which is no date"),
         (["1/31/22"], "lacks its century"),
+        (["44592", "NA"], "must hold dates, but has numbers such as '44592'"),
     ],
 )
 def test_dates_in_doubt_are_refused(dated, tmp_path, days, message):

@@ -132,9 +132,10 @@ def test_a_folder_keeps_what_is_not_ours(db, tmp_path):
 
 
 def test_names_stay_inside_the_folder_and_sums_stay_exact(db, tmp_path):
-    db.sql("""create view "../it's" as select sum(9007199254740993) as total""")
+    db.sql("""create view "../it's" as select sum(9007199254740993) as total, ~0::uhugeint as hash""")
     db.publish(tmp_path / "lake", tables="../it's")
-    assert pq.read_table(tmp_path / "lake" / "%2E%2E%2Fit%27s.parquet")["total"].to_pylist() == [9007199254740993]
+    found = pq.read_table(tmp_path / "lake" / "%2E%2E%2Fit%27s.parquet").to_pylist()
+    assert found == [{"total": 9007199254740993, "hash": str(2**128 - 1)}]
 
 
 @pytest.mark.parametrize("target", TARGETS)

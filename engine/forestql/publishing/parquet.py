@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from forestql.errors import ForestQLError, listed
-from forestql.publishing.contents import Contents, Table
+from forestql.publishing.contents import Column, Contents, Table
 from forestql.publishing.permissions import make_folder, make_ready
 from forestql.publishing.staging import staging
 from forestql.store.exporting import exported
@@ -50,15 +50,18 @@ def _file_name(table: str) -> str:
 
 
 def _write(contents: Contents, table: Table, path: Path) -> dict[str, Any]:
-    columns = ", ".join(
-        f"{exported(identifier(name), kind.lower(), 'parquet')} as {identifier(name)}"
-        for name, kind, _ in table.columns
-    )
+    columns = ", ".join(f"{_values(column)} as {identifier(column.name)}" for column in table.columns)
     [(n_lines,)] = contents.cursor.execute(
         f"copy (select {columns} from {table.source}) to {literal(str(path.absolute()))} (format parquet)"
     ).fetchall()
     comments = {column.name: column.comment for column in table.columns}
     return {"table": table.name, "n_lines": n_lines, "comment": table.comment, "columns": comments}
+
+
+def _values(column: Column) -> str:
+    if column.kind == "UHUGEINT":  # Mostly hashes, whose 39 digits are one more than readers' decimals hold.
+        return f"{identifier(column.name)}::varchar"
+    return exported(identifier(column.name), column.kind.lower(), "parquet")
 
 
 def _previous(folder: Path) -> set[str]:

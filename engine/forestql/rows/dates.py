@@ -13,6 +13,7 @@ MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*"
 WORDED = rf"[0-3]?\d[- ]{MONTH}[- ]\d\d(?:\d\d)?|{MONTH} [0-3]?\d,? \d{{4}}"
 DATE_AND_TIME = rf"^(?P<date>{NUMERIC}|{WORDED})(?:[ T](?P<time>\d\d?:\d\d.*))?$"
 ISO = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d[^M]*)?$"
+DAY_NUMBER = r"^(\d{5}(\.\d+)?|(19|20)\d{6})$"  # Excel's 44592, or 20220131.
 
 # With a space for every separator. A year of two digits would leave its century, and often the order, in doubt.
 CLEAR_FORMATS = ["%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"]
@@ -22,6 +23,15 @@ TIME_FORMATS = ["%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p"]
 
 def look_like_dates(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     return pc.match_substring_regex(texts, DATE_AND_TIME)
+
+
+def refuse_day_numbers(name: str, texts: pa.ChunkedArray) -> None:
+    """For a feature that counts time since 1970, which would read them as moments in that year."""
+    if pc.all(pc.match_substring_regex(texts, DAY_NUMBER)).as_py():
+        raise ForestQLError(
+            f"Column {name!r} must hold dates, but has numbers such as {texts.drop_null()[0].as_py()!r}. "
+            "Write dates like 2024-01-31."
+        )
 
 
 class DateReader:

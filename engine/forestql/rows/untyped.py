@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forestql.errors import ForestQLError
-from forestql.rows.dates import DateReader
+from forestql.rows.dates import DateReader, refuse_day_numbers
 from forestql.rows.labels import nearest, refuse_near_misses, tidied
 from forestql.rows.spelling import spellings
 from forestql.rows.values import KEYED_TYPES, Column
@@ -68,7 +68,10 @@ class Notation:
     def feature(self, column: Column, texts: pa.ChunkedArray) -> pa.ChunkedArray:
         """Numbers, or text for the reader of values, with labels spelt as in training."""
         if column.time_unit or column.value_type in KEYED_TYPES:
-            return self.times(column.name, texts)
+            times = self.times(column.name, texts)
+            if column.time_unit:
+                refuse_day_numbers(column.name, times)
+            return times
         if column.labels is None:
             return self.numbers(column.name, texts)
         distinct = pc.unique(texts)
