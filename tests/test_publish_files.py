@@ -1,9 +1,11 @@
 """Publishing to a snapshot and to a folder."""
 
+import gzip
 import json
 import os
 import shutil
 import stat
+from pathlib import Path
 
 import duckdb
 import pyarrow.parquet as pq
@@ -37,7 +39,7 @@ def test_a_snapshot_is_a_store_without_the_users_other_tables(db, tmp_path):
     db.publish(target := tmp_path / "dashboard.duckdb", tables="trips")
     assert b"CONFIDENTIAL" not in target.read_bytes()
     with forestql.connect(target, read_only=True) as snapshot:
-        for name in {*deliveries.PUBLIC, "why", "trips"} - {"fql.store"}:
+        for name in {*deliveries.RELATIONS, "why", "trips"} - {"fql.store"}:
             zoo.assert_same_lines(snapshot.sql(f"from {name} order by all"), db.sql(f"from {name} order by all"))
         zoo.assert_same_lines(snapshot.sql("from fql.explain('late', 'trips', 'id')"), db.sql("from why"))
         described = "select column_name, data_type, comment from duckdb_columns() where table_name = 'why'"
@@ -53,7 +55,7 @@ def test_a_snapshot_is_replaced_under_its_reader(db, tmp_path, read_only):
     db.publish(target := tmp_path / "dashboard.duckdb", tables="trips")
     target.chmod(0o640)
     with deliveries.dashboard(target, read_only) as (_, ask):
-        db["late"].explain(deliveries.trips(5), "id", into="why")
+        db["late"].explain(deliveries.trips(5), "id", into="why", replace=True)
         db.publish(target)
         assert ask("select count(*) from why") == "600"
         with duckdb.connect(target, read_only=True) as new:
@@ -65,7 +67,7 @@ def test_a_snapshot_is_replaced_under_its_reader(db, tmp_path, read_only):
 def test_a_snapshot_is_replaced_under_a_reader_in_this_program(db, tmp_path):
     db.publish(target := tmp_path / "dashboard.duckdb")
     with duckdb.connect(target, read_only=True) as old:
-        db["late"].explain(deliveries.trips(5), "id", into="why")
+        db["late"].explain(deliveries.trips(5), "id", into="why", replace=True)
         db.publish(target)
         assert old.sql("select count(*) from why").fetchall() == [(600,)]
     with duckdb.connect(target, read_only=True) as new:
@@ -198,14 +200,17 @@ def test_bad_requests_are_refused(db, tmp_path, monkeypatch, target, options, wh
     assert {path.name for path in tmp_path.iterdir()} <= {"store.duckdb", "store.duckdb.wal"}
 
 
-def test_a_store_with_older_views_is_refused_until_it_is_renewed(db, tmp_path):
-    db.sql("update fql.store set definitions = 'older'")
-    db.close()
-    with (
-        forestql.connect(store := tmp_path / "store.duckdb", read_only=True) as old,
-        pytest.raises(ForestQLError, match="forestql sql STORE checkpoint"),
-    ):
-        old.publish(tmp_path / "lake")
-    assert deliveries.cli("sql", store, "checkpoint").returncode == 0
-    with forestql.connect(store, read_only=True) as renewed:
-        assert "why.parquet" in set(renewed.publish(tmp_path / "lake").published)
+@pytest.mark.parametrize("read_only", [True, False])
+def test_a_store_of_format_1_is_published_as_a_current_one(tmp_path, read_only):
+    packed = Path(__file__).parent / "stores" / "1.duckdb.gz"
+    (store := tmp_path / "store.duckdb").write_bytes(gzip.decompress(packed.read_bytes()))
+    with forestql.connect(store, read_only=read_only) as old:
+        old.publish(tmp_path / "dashboard.duckdb", tables="doubles")
+        old.publish(tmp_path / "lake", tables="path_labels")
+        with duckdb.connect(tmp_path / "dashboard.duckdb", read_only=True) as snapshot:
+            for query in ["from fql.label_histograms", "from fql.predict('pipeline', 'doubles', 'id')"]:
+                zoo.assert_same_lines(snapshot.sql(f"{query} order by all").df(), old.sql(f"{query} order by all"))
+        shown = old.sql("select model, feature, label from fql.label_histograms where label is not null")
+    labels = pq.read_table(tmp_path / "lake" / "labels.parquet", columns=list(shown)).to_pandas()
+    assert set(labels.itertuples(index=False)) == set(shown.itertuples(index=False))
+    assert "value_type" in pq.read_schema(tmp_path / "lake" / "features.parquet").names

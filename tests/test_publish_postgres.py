@@ -168,7 +168,7 @@ def test_publishing_again_replaces_ours_and_nothing_else(db, url, ask):
     db.publish(url, tables=["trips", "salaries"])
     ask("create table fql.notes as select 1 as one; create table public.why as select 2 as two")
     ask("alter table fql.salaries rename to kept; create view public.mine as select count(*) from fql.why")
-    db["late"].explain(deliveries.trips(5), "id", into="why")
+    db["late"].explain(deliveries.trips(5), "id", into="why", replace=True)
     db.publish(url)
     assert tables(ask) == {*deliveries.PUBLIC, "fql.why", "fql.notes", "fql.kept"}
     assert ask("select * from fql.notes, public.why, public.mine") == [(1, 2, 15)]
@@ -183,7 +183,7 @@ def test_new_columns_keep_grants_and_never_cost_a_view(db, url, ask):
     db.publish(url)
     ask(f'create role "{(role := f"Analysts {uuid.uuid4().hex}")}"; grant select on fql.why to "{role}"')
     ask("create view mine as select count(*) from fql.why")
-    db["late"].explain(deliveries.trips(5), "id", keep="stops", into="why")
+    db["late"].explain(deliveries.trips(5), "id", keep="stops", into="why", replace=True)
     with pytest.raises(ForestQLError, match=r"(?s)view mine depends on table fql\.why.*Nothing was published"):
         db.publish(url)
     assert ask("select * from mine") == [(600,)]
@@ -197,7 +197,7 @@ def test_new_columns_never_widen_access(db, url, ask):
     db.publish(url)
     ask("alter default privileges in schema fql grant select on tables to public")
     ask("alter table fql.why enable row level security")
-    db["late"].explain("trips", "id", keep="stops", into="why")
+    db["late"].explain("trips", "id", keep="stops", into="why", replace=True)
     with pytest.raises(ForestQLError, match="row-level security"):
         db.publish(url)
     ask("alter table fql.why disable row level security")
@@ -209,7 +209,7 @@ def test_an_open_transaction_neither_blocks_nor_sees_half(db, url, ask):
     db.publish(url)
     ask("begin isolation level repeatable read")
     assert ask("select n_rows from fql.runs") == [(200,)]
-    db["late"].explain(deliveries.trips(5), "id", into="why")
+    db["late"].explain(deliveries.trips(5), "id", into="why", replace=True)
     db.publish(url)
     assert ask("select n_rows, (select count(*) from fql.why) from fql.runs") == [(200, 600)]
     ask("commit")

@@ -12,6 +12,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeRegressor
 
 import deliveries
 import forestql
@@ -78,6 +79,19 @@ def test_a_snapshot_refuses_the_labels_that_its_model_refuses(db, tmp_path):
         assert snapshot["model"].predict(ROWS).prediction.tolist() == pytest.approx(model.predict(ROWS))
         with pytest.raises(ForestQLError, match="has not seen"):
             snapshot["model"].predict(ROWS.assign(email="new"))
+
+
+def test_a_snapshot_scores_typed_labels_of_which_none_is_published(db, tmp_path):
+    rows = pd.DataFrame({"band": pd.cut(ROWS.amount, 3), "code": 7, "amount": ROWS.amount})
+    encoder = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["band", "code"]), remainder="passthrough"
+    )
+    model = make_pipeline(encoder, DecisionTreeRegressor(max_depth=1)).fit(rows, ROWS.amount > 0)
+    db.add(model)
+    db.publish(target := tmp_path / "dashboard.duckdb")
+    with forestql.connect(target, read_only=True) as snapshot:
+        assert snapshot.sql("from fql.labels").empty
+        assert snapshot["model"].predict(rows).prediction.tolist() == pytest.approx(model.predict(rows))
 
 
 def test_published_files_have_no_more_readers_than_the_store(tmp_path):

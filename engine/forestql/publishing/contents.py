@@ -10,7 +10,6 @@ import duckdb
 from forestql.errors import ForestQLError, listed
 from forestql.store.quoting import identifier, literal
 from forestql.store.runs import OURS
-from forestql.store.schema import digest
 from forestql.store.session import Session, plain_errors
 from forestql_sql import relations
 
@@ -60,30 +59,36 @@ class Contents:
                 )
 
 
+class _Entry(NamedTuple):
+    database: str
+    schema: str
+    name: str
+    comment: str | None
+
+
 @contextmanager
 def reading(session: Session, named: list[str]) -> Iterator[Contents]:
     """The public relations, the stored results, and the user's tables that are `named`."""
-    if session.run("select definitions from fql.store") != [(digest(),)]:
-        raise ForestQLError(
-            "This store's views are from another version of forestql. To renew them, open it once without "
-            "read_only, or run: forestql sql STORE checkpoint"
-        )
-    with plain_errors(), session.connection.cursor() as cursor:
-        cursor.execute(f"use {identifier(session.catalog, 'main')}; set enable_progress_bar = false; begin")
-        yield Contents(cursor, session.path, _chosen(cursor, named))
+    with plain_errors(), session.cursor() as cursor:
+        cursor.execute("begin")
+        yield Contents(cursor, session.path, _chosen(cursor, named, session.layer))
 
 
-def _chosen(cursor: duckdb.DuckDBPyConnection, named: list[str]) -> list[Table]:
+def _chosen(cursor: duckdb.DuckDBPyConnection, named: list[str], layer: str | None) -> list[Table]:
+    # What the layer of an older store has comes last, and so takes the place of the file's own.
     catalog = cursor.execute(
-        "select table_schema, table_name, table_comment from information_schema.tables "
-        "where table_catalog = current_database()"
+        "select table_catalog, table_schema, table_name, table_comment from information_schema.tables "
+        "where table_catalog in (current_database(), ?) order by table_catalog <> current_database()",
+        [layer],
     ).fetchall()
-    found = {f"{schema}.{name}".lower(): (schema, name, comment) for schema, name, comment in catalog}
+    found = {
+        f"{schema}.{name}".lower(): _Entry(database, schema, name, text) for database, schema, name, text in catalog
+    }
     ours = {relation.name for relation in relations()}
     public = sorted(each.name for each in relations() if each.is_public and each.kind in {"table", "view"})
     # A result may have been dropped since, and its name taken by a table of the user's.
     recorded = [f"main.{name}".lower() for (name,) in cursor.execute("select table_name from fql.runs").fetchall()]
-    runs = sorted(name for name in recorded if name in found and (found[name][2] or "").startswith(OURS))
+    runs = sorted(name for name in recorded if name in found and (found[name].comment or "").startswith(OURS))
     own = [name for name in found if name not in ours]
     extras = [_full_name(str(name).lower(), found) for name in named]
     if missing := [name for name, extra in zip(named, extras, strict=True) if extra not in own + public]:
@@ -91,8 +96,8 @@ def _chosen(cursor: duckdb.DuckDBPyConnection, named: list[str]) -> list[Table]:
         raise ForestQLError(f"The store has no table or view {listed(missing)}. It has: {there}.")
 
     usual = [name for name in public if name not in ON_REQUEST]
-    tables = {name: _described(cursor, *found[name]) for name in dict.fromkeys(usual + runs + extras)}
-    kept = ", ".join(["null", *(literal(found[name][1]) for name in runs)])
+    tables = {name: _described(cursor, found[name]) for name in dict.fromkeys(usual + runs + extras)}
+    kept = ", ".join(["null", *(literal(found[name].name) for name in runs)])
     tables["fql.runs"] = replace(tables["fql.runs"], source=f"fql.runs where table_name in ({kept})")
     return list(tables.values())
 
@@ -101,16 +106,17 @@ def _full_name(name: str, found: Container[str]) -> str:
     return next((full for full in (f"main.{name}", f"fql.{name}") if full in found), name)
 
 
-def _described(cursor: duckdb.DuckDBPyConnection, schema: str, name: str, comment: str | None) -> Table:
+def _described(cursor: duckdb.DuckDBPyConnection, entry: _Entry) -> Table:
+    database, schema, name, comment = entry
     source = identifier(schema, name)
-    here = "where database_name = current_database() and schema_name = ? and table_name = ?"
+    here = "where database_name = ? and schema_name = ? and table_name = ?"
     comments = dict(
-        cursor.execute(f"select column_name, comment from duckdb_columns() {here}", [schema, name]).fetchall()
+        cursor.execute(f"select column_name, comment from duckdb_columns() {here}", [database, schema, name]).fetchall()
     )
-    columns = [Column(line[0], line[1], comments.get(line[0])) for line in cursor.sql(f"describe {source}").fetchall()]
+    columns = [Column(row[0], row[1], comments.get(row[0])) for row in cursor.sql(f"describe {source}").fetchall()]
     declared = cursor.execute(
         f"select constraint_column_names from duckdb_constraints() {here} and constraint_type = 'PRIMARY KEY'",
-        [schema, name],
+        [database, schema, name],
     ).fetchall()
     key = declared[0][0] if declared else _key(schema, [column.name for column in columns])
     return Table(schema, name, comment, columns, key, WITHOUT_HIDDEN_LABELS.get(f"{schema}.{name}", source))
