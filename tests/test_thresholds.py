@@ -175,8 +175,16 @@ def test_a_labels_weight_is_its_share_of_each_splits_gain(db):
 
 @pytest.mark.parametrize("name", ["pipeline", "lightgbm", "hist"])
 def test_planted_labels_point_towards_the_output(db, name):
-    histogram = db.add(zoo.fitted(name).model).label_histogram("carrier").dropna()
-    assert set(histogram.nlargest(2, "net").label) == {"EV", "WN"}
+    model, rows, _ = zoo.fitted(name)
+    histogram = db.add(model).label_histogram("carrier").dropna()
+
+    def predicted(label):
+        carrier = pd.Series(label, rows.index, "category" if rows.carrier.dtype == "category" else None)
+        return model.predict_proba(rows.assign(carrier=carrier))
+
+    told_apart = {label for label in ("EV", "WN") if (predicted(label) != predicted("unseen")).any()}
+    assert told_apart
+    assert set(histogram.nlargest(len(told_apart), "net").label) == told_apart
 
 
 @pytest.mark.parametrize(

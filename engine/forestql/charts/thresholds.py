@@ -9,6 +9,7 @@ from forestql.charts.picture import Picture
 from forestql.charts.words import MISSING, short, slots, some_of
 
 SIDES = {"greater": "Favours higher values", "less_equal": "Favours lower values"}
+UNLISTED = "Labels that the model treats like an unseen one are not listed or counted."
 
 
 def thresholds(lines: pd.DataFrame) -> Picture:
@@ -80,7 +81,7 @@ def labels(lines: pd.DataFrame, top: int = 20) -> Picture:
         "A label with a long orange bar tends to raise the prediction, and one with a long blue bar to lower it.",
         pd.concat(sides),
         _opposed,
-        note=some_of(len(shown), len(lines), "labels, those with the most weight"),
+        note=f"{UNLISTED} {some_of(len(shown), len(lines), 'labels, those with the most weight')}".strip(),
     )
 
 
