@@ -13,6 +13,7 @@ import duckdb
 import pandas as pd
 import pytest
 import typer.main
+import vl_convert
 
 import forestql
 import zoo
@@ -168,14 +169,15 @@ def test_commands_read_an_earlier_store_and_then_change_it(old, new, run):
         assert list(db) == ["booster", "hist three", "late"]
 
 
-def test_the_report_on_an_earlier_store_has_the_numbers_of_a_new_one(old, new, run):
+def test_the_report_on_an_earlier_store_is_that_of_a_new_one(old, new, run, monkeypatch):
+    monkeypatch.setattr(vl_convert, "javascript_bundle", lambda **_: "")  # Bundling Vega takes longer than the report.
     run(f"report {old} doubles --model pipeline --key id --out old.html")
     new[1]["pipeline"].report("new.html", "doubles", key="id")
+    versions_and_dates = r"scikit-learn [\d.]+|\d{4}-\d\d-\d\d( \d\d:\d\d)?"
     found, expected = (
-        re.findall(r"(?<=>)-?\d\.\d+%?(?=<)", Path(name).read_text()) for name in ("old.html", "new.html")
+        re.sub(versions_and_dates, "", Path(name).read_text("utf-8")) for name in ("old.html", "new.html")
     )
-    assert len(found) > 20
-    assert found == expected
+    assert found.splitlines() == expected.splitlines()
 
 
 @pytest.mark.parametrize("read_only", [False])
