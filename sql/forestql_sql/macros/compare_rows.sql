@@ -27,12 +27,14 @@ create or replace macro fql.compare_rows(before, after) as table
         from fql_private.run_lines(after)
     ),
 
-    fql_sides as not materialized (
-        select
-            l.*,
-            fql_private.spelling(l.row_key) as key_spelling,
-            fql_private.same_name(l.feature) as name
-        from fql_lines as l
+    fql_before as (
+        select * from fql_lines as l
+        where not l.is_after
+    ),
+
+    fql_after as (
+        select * from fql_lines as l
+        where l.is_after
     ),
 
     fql_pairs as materialized (
@@ -45,11 +47,12 @@ create or replace macro fql.compare_rows(before, after) as table
             b.value <> a.value as has_two_values,
             b.contribution as contribution_before,
             a.contribution as contribution_after
-        from (select * from fql_sides as s where not s.is_after) as b  -- noqa: LT14
-        full join (select * from fql_sides as s where s.is_after) as a  -- noqa: LT14
+        from fql_before as b
+        full join fql_after as a
             on
-                b.row_key = a.row_key and b.key_spelling is not distinct from a.key_spelling
-                and b.output = a.output and b.name = a.name
+                b.row_key = a.row_key and b.output = a.output
+                and fql_private.spelling(b.row_key) is not distinct from fql_private.spelling(a.row_key)
+                and fql_private.same_name(b.feature) = fql_private.same_name(a.feature)
     )
 
     select
