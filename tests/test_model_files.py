@@ -80,6 +80,15 @@ def test_damaged_lightgbm_files_are_refused(light, path, change):
         loaded(path)
 
 
+def test_files_that_crash_their_library_are_refused(light, boosted, path):
+    stored = json.loads(boosted.get_booster().save_raw("json"))
+    stored["learner"]["gradient_booster"]["model"]["trees"][0]["parents"][-1] = 10**9
+    for text in (json.dumps(stored), light.model_to_string().replace("per_iteration=1", "per_iteration=0")):
+        path.write_text(text)
+        with pytest.raises(ForestQLError, match=r"Cannot load model\.bin"):
+            loaded(path)
+
+
 @pytest.mark.parametrize("form", ["json", "ubj"])
 def test_xgboost_files_load_whatever_their_ending(boosted, path, form):
     path.write_bytes(boosted.get_booster().save_raw(form))

@@ -1,6 +1,8 @@
 """Models in files, which are told apart by their content."""
 
 import re
+import subprocess
+import sys
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -134,6 +136,7 @@ def _read_xgboost(path: Path) -> Any:
     xgboost, content = _extra("xgboost"), bytearray(path.read_bytes())  # Given a path, it goes by the ending.
     from forestql.importers.xgboost_models import require_whole_labels
 
+    _require_no_crash(path, "import xgboost; xgboost.Booster(model_file=bytearray(content)).save_raw('json')", content)
     booster = xgboost.Booster(model_file=content)
     require_whole_labels(booster, _xgboost_version(content))
     # A wrapper's file is read back as that wrapper, which predicts with the best round of early stopping.
@@ -155,7 +158,7 @@ def _xgboost_version(content: bytearray) -> tuple[int, ...]:
 
 
 def _read_lightgbm(path: Path) -> Any:
-    """LightGBM loads what there is of a damaged file, or ends the process, so the text is checked first."""
+    """LightGBM loads what there is of a file that was cut short, so the text is checked first."""
     lightgbm, text = _extra("lightgbm"), path.read_text("utf-8-sig")
     from forestql.importers.lightgbm_models import is_whole
 
@@ -164,4 +167,15 @@ def _read_lightgbm(path: Path) -> Any:
             f"Cannot load {path.name}: it is not a whole LightGBM model. It was cut short or edited, so save it again."
         )
     # With the trees' sizes in bytes, it reads them in threads where any error aborts.
-    return lightgbm.Booster(model_str=re.sub(r"(?m)^tree_sizes=.*\n", "", text))
+    text = re.sub(r"(?m)^tree_sizes=.*\n", "", text)
+    trial = "import lightgbm; lightgbm.Booster(model_str=content.decode()).model_to_string()"
+    _require_no_crash(path, trial, text.encode())
+    return lightgbm.Booster(model_str=text)
+
+
+def _require_no_crash(path: Path, trial: str, content: bytes | bytearray) -> None:
+    """Both boosters trust the indices in a file and crash on bad ones, so another process loads it first."""
+    program = f"import sys; content = sys.stdin.buffer.read(); {trial}"
+    status = subprocess.run([sys.executable, "-P", "-c", program], input=content, capture_output=True).returncode
+    if status not in (0, 1):  # 1 is an ordinary exception, which loading it here will raise too.
+        raise ForestQLError(f"Cannot load {path.name}: it is damaged, and its library crashes on it. Save it again.")

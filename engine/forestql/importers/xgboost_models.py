@@ -3,6 +3,7 @@
 import copy
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from forestql.model.form import (
     with_intercepts,
 )
 from forestql.model.inputs import as_fitted
-from forestql.model.shape import require
+from forestql.model.shape import checked_shape, require
 
 PLAIN = [
     "squarederror",
@@ -80,7 +81,9 @@ def load(model: Any, given: Any) -> Ensemble:
     categories = _categories(booster)
     features = _features(booster, categories, trees, missing)
     outputs = _outputs(learner, objective, wrapper)
+    nodes = join_trees([_read_tree(*pair, features, missing) for pair in zip(trees, weights, strict=True)])
     if objective in {"reg:quantileerror", "reg:expectileerror"}:
+        checked_shape(nodes.roots, nodes.left, nodes.right, nodes.feature, len(features))  # XGBoost walks them next.
         _require_separate_outputs(booster, objective, len(outputs))
     base = np.array(json.loads(learner["learner_model_param"]["base_score"]), np.float32).astype(float)
     names = [feature.name for feature in features] if booster.feature_names or categories else None
@@ -106,7 +109,7 @@ def load(model: Any, given: Any) -> Ensemble:
         n_inputs=len(features),
         named=booster.feature_names is not None,
         outputs=with_intercepts(outputs, np.broadcast_to(UNLINK.get(link, np.asarray)(base), len(outputs))),
-        nodes=join_trees([_read_tree(*pair, features, missing) for pair in zip(trees, weights, strict=True)]),
+        nodes=nodes,
         native=lambda frame: as_fitted(frame, features, names),
         predict=predict,
         is_boosted=True,
@@ -135,8 +138,8 @@ def _require_separate_outputs(booster: xgboost.Booster, objective: str, count: i
     """Newer versions keep a row's quantiles or expectiles in order, which shows on scores that are out of order."""
     falling = -1e30 * np.arange(count)[None]
     row = xgboost.DMatrix(np.full((1, booster.num_features()), np.nan), base_margin=falling)
-    scores, predictions = (booster.predict(row, output_margin=raw, validate_features=False) for raw in (True, False))
-    if not np.array_equal(scores, predictions):
+    predict = partial(booster.predict, row, validate_features=False, iteration_range=(0, 1))
+    if not np.array_equal(predict(output_margin=True), predict()):
         raise ForestQLError(
             f"With several alphas for {objective}, XGBoost {xgboost.__version__} adjusts each row's predictions to "
             "keep them in order, so they are not the sums of their trees. Fit one model for each alpha."

@@ -56,7 +56,7 @@ def _labelled(labels: tuple[Any, ...], codes: np.ndarray, precision: type) -> pd
         return pd.Series(pd.Categorical.from_codes(indices, pd.Index(choices)))
     if all(isinstance(label, pd.Timestamp | pd.Timedelta | pd.Period) for label in choices):
         return pd.Series(pd.Index([*choices, pd.NaT])[indices])
-    if all(isinstance(label, Real) and not isinstance(label, bool) and abs(label) < 2**53 for label in choices):
+    if all(isinstance(label, Real) and not isinstance(label, bool) and abs(float(label)) < 2**53 for label in choices):
         numbers = np.array([*choices, np.nan], float)
         fits = np.array_equal(numbers.astype(precision), numbers, equal_nan=True)
         return pd.Series(numbers[indices], dtype=precision if fits else float)
