@@ -180,7 +180,7 @@ def test_the_report_on_an_earlier_store_is_that_of_a_new_one(old, new, run, monk
     assert found.splitlines() == expected.splitlines()
 
 
-@pytest.mark.parametrize("read_only", [False])
+@pytest.mark.parametrize("read_only", [True, False])
 def test_an_earlier_store_is_published_as_a_current_one(old, new, read_only, tmp_path):
     with forestql.connect(old, read_only=read_only) as db:
         db.publish(tmp_path / "snapshot.duckdb", tables="doubles")
