@@ -59,7 +59,7 @@ TYPES = {
     "Scalar": Type("a single value", _is_scalar),
     "Sequence[str]": Type("a list of names", _are_names, lambda names: [str(name) for name in names]),
     "Sequence[Any]": Type("a list", _is_list, list),
-    "Sequence[Sequence[str]]": Type("a list of pairs of names", _is_list, list),
+    "Sequence[Sequence[str]]": Type("a list of pairs of two different features", _is_list, list),
     "Path": Type("a path", lambda value: isinstance(value, str | os.PathLike)),
     "Mapping": Type("a dict", lambda value: isinstance(value, Mapping)),
 }

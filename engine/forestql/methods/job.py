@@ -89,7 +89,7 @@ class Job:
     def per_row(self, lines_of: Callable[[Chunk], Lines], lines_per_row: int) -> pd.DataFrame:
         """A result with rows for each input row: whole as a DataFrame, or streamed to a table or file."""
         if self._sink:
-            parts = (to_arrow(lines_of(chunk)) for chunk in self.chunks(lines_per_row))
+            parts = (to_arrow(lines_of(chunk)) for chunk in self.chunks(lines_per_row * self._sink.parts_held))
             return self._sink.write_parts(parts, self._run)
         chunk = self.rows.whole()
         _require_room(len(chunk) * lines_per_row)

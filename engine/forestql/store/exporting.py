@@ -49,6 +49,8 @@ class OutputFile:
 class ResultFile:
     """A result's file. Its path is checked before the work starts, and again before the result takes its place."""
 
+    parts_held = 4  # The first, one in the queue, one being written and one being computed.
+
     def __init__(self, session: Session, file: OutputFile, *, replace: bool) -> None:
         require_new(file.path, replace)
         self._session, self._file, self._replace = session, file, replace

@@ -43,6 +43,8 @@ class Run:
 class ResultTable:
     """A result's table in the store. Its name is checked before the work starts, and again when it is written."""
 
+    parts_held = 1
+
     def __init__(self, session: Session, name: str, *, replace: bool) -> None:
         _require_plain_name(name)
         session.require_writable()

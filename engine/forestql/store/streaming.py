@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from forestql.store.writing import ROW_GROUP
 
-QUEUED_BATCHES = 8
+QUEUED_BATCHES = 4
 
 
 def stream(parts: Iterable[pa.Table], read: Callable[[Any, pa.Schema], None]) -> None:
