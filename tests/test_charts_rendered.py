@@ -185,6 +185,10 @@ def test_a_date_features_axes_are_dates(db):
     start, end = panel.read("x", [tallest.x - 1, tallest.x + tallest.width + 1])
     assert start < days("2023-05-31 12:00") < end < start + 20
 
+    for curve in forest.partial_dependence(rows, "day"), db.sql("from fql.partial_dependence('m', 'my_rows', 'day')"):
+        (panel,) = panels(chart(curve, rows=rows))
+        assert_at(panel, "x", panel.of("line").x, np.sort(curve.value) / 86_400e6)
+
     explained = db.sql("from fql.explain('m', 'my_rows', 'id') order by row_key")
     (panel,) = panels(chart(explained, feature="day"))
     assert_at(panel, "x", panel.of("symbol").x, days(dates))

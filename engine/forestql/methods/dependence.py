@@ -21,6 +21,7 @@ from forestql.methods.segments import Segments
 from forestql.model.compiled import CompiledModel
 from forestql.rows.chunks import Chunk
 from forestql.rows.names import Names, names_of
+from forestql.rows.spelling import evaluate
 
 SHARED_ROWS = 2_048  # Rows that a thread takes at once, when they add to the same scores.
 BLOCK_SCORES = 2_000_000  # Scores that a thread holds at once, when each row has its own.
@@ -193,13 +194,22 @@ def _each_row(job: Job, chunk: Chunk, sweep: Sweep, points: dict[str, np.ndarray
 
 def _described(model: CompiledModel, axes: Sequence[Axis]) -> dict[str, np.ndarray | Coded]:
     """The columns that say what each point is."""
-    codes, texts = pd.factorize(np.array([text for axis in axes for text in axis.value_texts], object))
+    codes, texts = pd.factorize(np.array([text for axis in axes for text in _texts(model, axis)], object))
     owner = np.repeat(np.arange(len(axes), dtype=np.int16), [len(axis.numbers) for axis in axes])
     return {
         "feature": Coded(owner, [model.columns[axis.position].name for axis in axes]),
         "value": np.concatenate([axis.values for axis in axes]),
         "value_text": Coded(codes.astype(np.int32), list(texts)),
     }
+
+
+def _texts(model: CompiledModel, axis: Axis) -> Sequence[str | None]:
+    """Each point's label, or its date if the feature counts time."""
+    column = model.columns[axis.position]
+    if column.labels is not None or column.value_type != "timestamp":
+        return axis.value_texts
+    text = f"fql_private.number_text(cell, 'timestamp', '{column.time_unit}') as text"
+    return evaluate(text, cell=pa.array(axis.numbers, from_pandas=True))["text"].to_pylist()
 
 
 def _taken(column: np.ndarray | Coded, places: np.ndarray) -> np.ndarray | Coded:

@@ -110,7 +110,7 @@ class Job:
     def _described(self, result: pd.DataFrame) -> pd.DataFrame:
         """What fql.runs would record, for charts to label themselves by."""
         result.attrs |= {"model": self.name, "kind": self.kind, "method": self.method, "scale": self.scale}
-        result.attrs["model_id"] = self.model.info["model_id"]
+        result.attrs |= {name: self.model.info[name] for name in ("model_id", "link")}
         result.attrs["key"] = self._key_name
         return result
 

@@ -10,7 +10,7 @@
 --   output: The class or target.
 --   feature: The column that was set.
 --   value: The number that it was set to. NULL for a category, and for the gap.
---   value_text: The label that it was set to. NULL for a number, and for the gap.
+--   value_text: The label or date that it was set to. NULL for any other number, and for the gap.
 --   score: The mean score, on the scale on which the trees add up.
 --   prediction: The mean probability of the class, or the mean predicted target.
 --   n_rows: Number of rows averaged.
@@ -143,7 +143,10 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
         c.output,
         c.fql_feature as feature,
         c.value,
-        c.value_text,
+        coalesce(c.value_text, (
+            select fql_private.number_text(c.value, f.value_type, f.time_unit) from fql.features as f
+            where f.model = model and f.feature = c.fql_feature and f.value_type = 'timestamp'
+        )) as value_text,
         c.score,
         c.prediction,
         c.n_rows

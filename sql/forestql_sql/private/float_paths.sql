@@ -2,10 +2,10 @@
 -- Grain: one row for each model, tree, leaf and scaled number on the way to it.
 
 create table fql_private.float_paths (
-    model varchar not null,
+    model varchar collate "binary" not null,
     tree integer not null,
     leaf integer not null,
-    feature varchar not null,
+    feature varchar collate "binary" not null,
     low double not null,
     high double not null,
     allows_missing boolean not null,

@@ -2,7 +2,7 @@
 -- Grain: one row for each model, tree and such split.
 
 create table fql_private.float_splits (
-    model varchar not null,
+    model varchar collate "binary" not null,
     tree integer not null,
     node integer not null,
     feature_position integer not null,

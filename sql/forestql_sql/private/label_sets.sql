@@ -2,7 +2,7 @@
 -- Grain: one row for each model, tree and such child.
 
 create table fql_private.label_sets (
-    model varchar not null,
+    model varchar collate "binary" not null,
     tree integer not null,
     node integer not null,
     labels bit not null

@@ -20,8 +20,8 @@
 --   allows_none: False if the model reads Python's None in a pandas column as something other than a missing value.
 
 create table fql.features (
-    model varchar not null,
-    feature varchar not null,
+    model varchar collate "binary" not null,
+    feature varchar collate "binary" not null,
     position integer not null,
     kind varchar not null,
     input_position integer not null,

@@ -9,9 +9,9 @@
 --       label reads the same.
 
 create table fql.labels (
-    model varchar not null,
-    feature varchar not null,
+    model varchar collate "binary" not null,
+    feature varchar collate "binary" not null,
     code integer not null,
-    label varchar not null,
+    label varchar collate "binary" not null,
     number double
 );

@@ -21,7 +21,7 @@
 --   rounds_integer_arrays: Whether the library reads a NumPy array of integers as float32, as LightGBM does.
 
 create table fql.models (
-    model varchar not null,
+    model varchar collate "binary" not null,
     library varchar not null,
     library_version varchar not null,
     estimator varchar not null,

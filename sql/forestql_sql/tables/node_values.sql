@@ -10,11 +10,11 @@
 --   value: A leaf's own value; for an inner node, the cover-weighted mean of its leaves.
 
 create table fql.node_values (
-    model varchar not null,
+    model varchar collate "binary" not null,
     tree integer not null,
     node integer not null,
     node_id integer not null,
-    output varchar not null,
+    output varchar collate "binary" not null,
     output_position integer not null,
     value double not null
 );

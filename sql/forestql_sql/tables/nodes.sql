@@ -26,7 +26,7 @@
 --   gain: cover times impurity_decrease, or a booster's own gain.
 
 create table fql.nodes (
-    model varchar not null,
+    model varchar collate "binary" not null,
     tree integer not null,
     node integer not null,
     node_id integer not null,
@@ -34,7 +34,7 @@ create table fql.nodes (
     depth integer not null,
     is_leaf boolean not null,
     split_kind varchar,
-    feature varchar,
+    feature varchar collate "binary",
     feature_position integer,
     threshold double,
     boundary double,

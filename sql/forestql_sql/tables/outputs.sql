@@ -11,12 +11,12 @@
 --   baseline: The score before any split is taken, where contributions start from.
 
 create table fql.outputs (
-    model varchar not null,
-    output varchar not null,
+    model varchar collate "binary" not null,
+    output varchar collate "binary" not null,
     position integer not null,
-    target varchar not null,
-    label varchar,
-    other_label varchar,
+    target varchar collate "binary" not null,
+    label varchar collate "binary",
+    other_label varchar collate "binary",
     intercept double not null,
     baseline double not null
 );

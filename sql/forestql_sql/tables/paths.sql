@@ -13,10 +13,10 @@
 --   labels_node: For a category, the node just below its last split; fql.path_labels lists what gets there.
 
 create table fql.paths (
-    model varchar not null,
+    model varchar collate "binary" not null,
     tree integer not null,
     leaf integer not null,
-    feature varchar not null,
+    feature varchar collate "binary" not null,
     low double,
     high double,
     allows_missing boolean not null,

@@ -15,7 +15,7 @@
 
 create table fql.runs (
     table_name varchar not null,
-    model varchar not null,
+    model varchar collate "binary" not null,
     model_id varchar not null,
     kind varchar not null,
     method varchar not null,

@@ -10,10 +10,10 @@
 --   gain_weight: What its gains are multiplied by in a feature's importance.
 
 create table fql.trees (
-    model varchar not null,
+    model varchar collate "binary" not null,
     tree integer not null,
     root_id integer not null,
-    output varchar,
+    output varchar collate "binary",
     n_nodes integer not null,
     depth integer not null,
     gain_weight double not null
