@@ -74,6 +74,25 @@ def test_every_argument_of_a_forest(store, name, tmp_path, monkeypatch):
     assert name in SLOW or len(method(**right).columns)
 
 
+@pytest.mark.parametrize("name", ["connect", *methods(forestql.Database)])
+def test_every_argument_of_a_database(db, name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    method = forestql.connect if name == "connect" else getattr(db, name)
+    right = {
+        "add": {"model": MODEL, "replace": True},
+        "fit": {"rows": ROWS, "target": "late", "trees": 2, "replace": True},
+        "publish": {"target": "copy.duckdb"},
+        "remove": {"name": "model"},
+        "sql": {"query": "select 1"},
+    }.get(name, {})
+    for parameter in inspect.signature(method).parameters:
+        with pytest.raises(ForestQLError):
+            method(**right | {parameter: object()})
+        for value in ["", "\ud800", np.array([1, 2])]:
+            with suppress(ForestQLError):
+                method(**right | {parameter: value})
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

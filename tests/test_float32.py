@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 from sklearn import preprocessing
 from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
 import forestql
@@ -145,11 +146,10 @@ def test_rules_select_the_rows_that_reach_their_nodes():
 
 
 def test_floats_are_refused_where_their_rounding_cannot_be_followed(db):
-    """The first step gives doubles, for the encoder's sake, though the scaler then takes only numbers from it."""
-    train = counts(500, 0, 2).fillna(0)
-    encoded = make_column_transformer(("passthrough", ["a", "b"]), (preprocessing.OrdinalEncoder(), ["c"]))
-    scaled = make_column_transformer((preprocessing.StandardScaler(), [0, 1]), remainder="passthrough")
-    model = make_pipeline(encoded, scaled, zoo.forest()).fit(train, np.sin(train.a + train.b) > 0)
+    """The imputer joins the labels and the numbers in one array, so the labels' type decides the precision."""
+    train = counts(500, 0, 2).fillna(0).astype({"c": "int64"})
+    steps = make_column_transformer((preprocessing.StandardScaler(), [0, 1]), (preprocessing.OrdinalEncoder(), [2]))
+    model = make_pipeline(SimpleImputer(), steps, zoo.forest()).fit(train, np.sin(train.a + train.b) > 0)
     forest = db.add(model, "m")
     np.testing.assert_allclose(forest.predict(train.astype(float)).prediction, share(model, train))
     with pytest.raises(ForestQLError, match=r"'a' is float32.*Cast it to double"):

@@ -96,7 +96,7 @@ def test_an_open_connection_is_left_as_it_was():
 def test_a_newer_format_is_refused(path, read_only):
     with duckdb.connect(path) as plain:
         plain.execute("update fql.store set format_version = format_version + 1")
-    with pytest.raises(ForestQLError, match=r"format version 2.*Upgrade forestql"):
+    with pytest.raises(ForestQLError, match=r"format version 3.*Upgrade forestql"):
         forestql.connect(path, read_only=read_only)
 
 

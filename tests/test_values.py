@@ -110,9 +110,9 @@ def test_bands_and_durations_match_by_value_in_sql(db):
 )
 def test_a_value_of_another_kind_is_refused_and_not_read_as_unseen(one_db, kind, expression):
     added = one_db.add(one_hot(COLUMNS[kind])[0])
-    with pytest.raises(ForestQLError, match="'x' must hold values like its label"):
+    with pytest.raises(ForestQLError, match=r"'x' must hold (dates|timestamps|periods|bands) .*, but has"):
         in_sql(one_db, expression)
-    with pytest.raises(ForestQLError, match="'x' must hold values like its label"):
+    with pytest.raises(ForestQLError, match=r"'x' must hold (dates|timestamps|periods|bands) .*, but has"):
         added.predict("given")
 
 
@@ -237,3 +237,19 @@ def test_a_column_may_have_any_name_and_type_that_the_macros_use_themselves(one_
     np.testing.assert_allclose(in_sql(one_db, "7 as fql_row, id % 6 * 100"), TARGET)
     np.testing.assert_allclose(in_sql(one_db, "'100'::bit"), 10)
     np.testing.assert_allclose(in_sql(one_db, "200::bignum"), 20)
+
+
+def test_a_sparse_matrix_is_refused_where_an_imputer_hides_its_absent_entries(one_db):
+    matrix = sparse.csr_matrix(NUMBERS.astype(float))
+    model = make_pipeline(SimpleImputer(), xgboost.XGBRegressor(n_estimators=5)).fit(matrix, SUM)
+    with pytest.raises(ForestQLError, match="missing=0"):
+        one_db.add(model).predict(matrix)
+    added = one_db.add(model, missing=0, replace=True)
+    np.testing.assert_allclose(added.predict(matrix).score, model.predict(matrix), atol=1e-5)
+
+
+def test_a_categorical_column_is_refused_for_a_model_that_knows_only_codes(one_db):
+    model = xgboost.XGBRegressor(n_estimators=3, enable_categorical=True, feature_types=["c"])
+    added = one_db.add(model.fit(LEVEL.to_frame().to_numpy(), TARGET), feature_names=["x"])
+    with pytest.raises(ForestQLError, match=r"\.cat\.codes"):
+        added.predict(pd.DataFrame({"x": pd.Categorical([3, 5])}))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import duckdb
 
 from forestql.errors import ForestQLError, listed
+from forestql.facade.checks import Scalar, checked, checked_methods
 from forestql.forest import Forest
 from forestql.rows.names import names_of
 from forestql.store import schema
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@checked
 def connect(
     store: str | os.PathLike[str] | duckdb.DuckDBPyConnection | None = None,
     *,
@@ -32,9 +34,12 @@ def connect(
 
     Long work shows a progress bar in a terminal or notebook; `progress` forces it on or off.
     """
+    if not isinstance(store, str | os.PathLike | duckdb.DuckDBPyConnection | None):
+        raise ForestQLError(f"A store is a path or a DuckDB connection, not a {type(store).__name__}.")
     return Database(store, read_only=read_only, progress=progress)
 
 
+@checked_methods
 class Database:
     """The models in one DuckDB database. `db[name]` is a model; `in`, `len` and iteration go by name."""
 
@@ -71,7 +76,7 @@ class Database:
         rows: Any = None,
         feature_names: Sequence[str] | None = None,
         target_names: str | Sequence[str] | None = None,
-        positive: Any = None,
+        positive: Scalar = None,
         missing: float | None = None,
         replace: bool = False,
         trust_pickle: bool = False,
@@ -103,7 +108,7 @@ class Database:
         task: str | None = None,
         trees: int = 100,
         seed: int = 0,
-        positive: Any = None,
+        positive: Scalar = None,
         replace: bool = False,
     ) -> pd.DataFrame:
         """Fit a seeded random forest on a table as it is, text and gaps included, and add it as `name`.
@@ -143,8 +148,7 @@ class Database:
 
     def sql(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> pd.DataFrame:
         """Run any SQL, with `?` for each of a list of parameters, or `$name` for each of a dict."""
-        with self._session.lock, plain_errors():
-            return self.connection.execute(query, parameters).df()
+        return self._session.users_query(query, parameters)
 
     def publish(
         self, target: str | os.PathLike[str], *, tables: str | Sequence[str] | None = None, schema: str | None = None

@@ -56,7 +56,12 @@ def digest() -> str:
 
 def upgrades(version: int) -> dict[str, str]:
     """The queries that take a store of this format to the current one, by the name of the table that each fills."""
-    return {path.stem: path.read_text(encoding="utf-8") for path in sorted(FOLDER.glob(f"upgrades/{version}/*.sql"))}
+    return {path.stem: path.read_text(encoding="utf-8") for path in sorted(FOLDER.glob(f"upgrades/{version}/fql*.sql"))}
+
+
+def upgrade_finish(version: int) -> list[str]:
+    """The statements to run once those tables are filled and the current macros exist."""
+    return [path.read_text(encoding="utf-8") for path in FOLDER.glob(f"upgrades/{version}/finish.sql")]
 
 
 @cache

@@ -68,11 +68,8 @@ def slots(names: Iterable[object], most: int = 36) -> list[str]:
 
 
 def scale_name(about: Mapping[Any, Any]) -> str:
-    """`about` is a result's attrs or a row of fql.models. Scores that go through softmax are not log-odds."""
-    scale = about.get("scale", "")
-    if scale == "log_odds" and about.get("link", "softmax") == "softmax":
-        return SCALES["raw"]
-    return SCALES.get(scale, "score")
+    """`about` is a result's attrs or a row of fql.models."""
+    return SCALES.get(about.get("scale", ""), "score")
 
 
 def predicts_probability(about: Mapping[Any, Any]) -> bool:

@@ -111,7 +111,7 @@ class Questions(StoredModel):
     def rules(
         self,
         rows: Any,
-        target: str | None = None,
+        target: Any = None,
         *,
         depth: int = 3,
         top: int = 20,

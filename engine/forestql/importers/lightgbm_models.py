@@ -23,7 +23,7 @@ OBJECTIVES = {
     **dict.fromkeys(["lambdarank", "rank_xendcg"], ("identity", "raw")),
     **dict.fromkeys(["poisson", "gamma", "tweedie"], ("exp", "log")),
     **dict.fromkeys(["binary", "multiclassova", "cross_entropy"], ("logistic", "log_odds")),
-    "multiclass": ("softmax", "log_odds"),
+    "multiclass": ("softmax", "raw"),
     "cross_entropy_lambda": ("softplus", "raw"),
 }
 STOPPING_EARLY = {

@@ -19,7 +19,7 @@ LINKS = {
     "LogLink": ("exp", "log", 1),
     "LogitLink": ("logistic", "log_odds", 1),
     "HalfLogitLink": ("logistic", "log_odds", 2),
-    "MultinomialLogit": ("softmax", "log_odds", 1),
+    "MultinomialLogit": ("softmax", "raw", 1),
 }
 
 

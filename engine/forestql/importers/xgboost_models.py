@@ -43,7 +43,7 @@ OBJECTIVES = {
     **dict.fromkeys(["rank:pairwise", "rank:ndcg", "rank:map"], ("identity", "raw")),
     **dict.fromkeys(["count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"], ("exp", "log")),
     **dict.fromkeys(["binary:logistic", "reg:logistic"], ("logistic", "log_odds")),
-    **dict.fromkeys(["multi:softprob", "multi:softmax"], ("softmax", "log_odds")),
+    **dict.fromkeys(["multi:softprob", "multi:softmax"], ("softmax", "raw")),
     "binary:logitraw": ("identity", "log_odds"),
 }
 # base_score is stored as a prediction under these links, and as a score under the others.

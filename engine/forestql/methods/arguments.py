@@ -46,7 +46,8 @@ def all_rows(job: Job, rows: Any, *, key: str | None = None, extras: Sequence[st
 
 def subset(chunk: Chunk, rows: np.ndarray) -> Chunk:
     features = [Values(numbers[rows], None if texts is None else texts.take(rows)) for numbers, texts in chunk.features]
-    return Chunk(chunk.keys.take(rows), features, {name: each.take(rows) for name, each in chunk.extras.items()})
+    extras = {name: each.take(rows) for name, each in chunk.extras.items()}
+    return Chunk(chunk.keys.take(rows), features, extras, chunk.original_types)
 
 
 def sampled(chunk: Chunk, count: int, seed: int) -> Chunk:
@@ -61,7 +62,7 @@ class HeldRows(BoundRows):
 
     def __init__(self, bound: BoundRows, chunk: Chunk) -> None:
         self.source, self.n_read, self._chunk = bound.source, len(chunk), chunk
-        self.key_name = bound.key_name
+        self.key_name, self.original_types = bound.key_name, bound.original_types
 
     def chunks(self, size: int | None = None) -> Iterator[Chunk]:
         size = size or self.n_read

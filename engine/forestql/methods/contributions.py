@@ -14,9 +14,11 @@ from forestql.methods.background import Background
 from forestql.methods.job import BLOCK_ROWS, Job
 from forestql.methods.lines import Coded, Lines, Repeated, code_type, cycling, require_distinct
 from forestql.methods.segments import Segments
+from forestql.model.compiled import CompiledModel
 from forestql.model.form import BASELINE
 from forestql.rows.chunks import Chunk
 from forestql.rows.names import Names, names_of
+from forestql.rows.values import date_texts
 from forestql.store.writing import in_pieces
 
 METHODS = ["path", "shap"]
@@ -52,7 +54,7 @@ def explain(job: Job, rows: Any, key: str | None, recipe: Recipe, keep: Names, w
         else:
             result["feature"] = cycling(features, 1, len(chunk) * len(outputs))
             result["value"] = values.ravel()
-            result["value_text"] = _value_texts(chunk, len(outputs))
+            result["value_text"] = _value_texts(job.model, chunk)
             result["contribution"] = contributions.ravel()
         return result | {name: Repeated(kept, len(outputs) * per_output) for name, kept in chunk.extras.items()}
 
@@ -120,8 +122,13 @@ def _prepare(job: Job, recipe: Recipe) -> Callable[[Chunk, np.ndarray | None], n
     return contributions_of
 
 
-def _value_texts(chunk: Chunk, n_outputs: int) -> Coded:
-    texts = {place: feature.texts for place, feature in enumerate(chunk.features) if feature.texts is not None}
+def _value_texts(model: CompiledModel, chunk: Chunk) -> Coded:
+    """Each row's labels and dates."""
+    found = (
+        date_texts(column, numbers) if labels is None else labels
+        for column, (numbers, labels) in zip(model.columns, chunk.features, strict=True)
+    )
+    texts, n_outputs = {place: each for place, each in enumerate(found) if each is not None}, len(model.outputs)
     shared = pa.chunked_array([each.dictionary for each in texts.values()], pa.string()).combine_chunks()
     shared = shared.dictionary_encode()
     names, start = shared.dictionary.to_pylist(), 0

@@ -21,7 +21,7 @@ from forestql.methods.segments import Segments
 from forestql.model.compiled import CompiledModel
 from forestql.rows.chunks import Chunk
 from forestql.rows.names import Names, names_of
-from forestql.rows.spelling import evaluate
+from forestql.rows.values import date_texts
 
 SHARED_ROWS = 2_048  # Rows that a thread takes at once, when they add to the same scores.
 BLOCK_SCORES = 2_000_000  # Scores that a thread holds at once, when each row has its own.
@@ -205,11 +205,8 @@ def _described(model: CompiledModel, axes: Sequence[Axis]) -> dict[str, np.ndarr
 
 def _texts(model: CompiledModel, axis: Axis) -> Sequence[str | None]:
     """Each point's label, or its date if the feature counts time."""
-    column = model.columns[axis.position]
-    if column.labels is not None or column.value_type != "timestamp":
-        return axis.value_texts
-    text = f"fql_private.number_text(cell, 'timestamp', '{column.time_unit}') as text"
-    return evaluate(text, cell=pa.array(axis.numbers, from_pandas=True))["text"].to_pylist()
+    dates = date_texts(model.columns[axis.position], axis.numbers)
+    return axis.value_texts if dates is None else dates.to_pylist()
 
 
 def _taken(column: np.ndarray | Coded, places: np.ndarray) -> np.ndarray | Coded:

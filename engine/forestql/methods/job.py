@@ -13,6 +13,7 @@ from forestql.methods.lines import Lines, to_arrow, to_frame
 from forestql.model.compiled import CompiledModel
 from forestql.progress import Progress
 from forestql.rows.chunks import BoundRows, Chunk
+from forestql.rows.original import OriginalType
 from forestql.rows.source import Expected
 from forestql.rows.sources import open_source
 from forestql.store.runs import Run
@@ -89,7 +90,10 @@ class Job:
     def per_row(self, lines_of: Callable[[Chunk], Lines], lines_per_row: int) -> pd.DataFrame:
         """A result with rows for each input row: whole as a DataFrame, or streamed to a table or file."""
         if self._sink:
-            parts = (to_arrow(lines_of(chunk)) for chunk in self.chunks(lines_per_row * self._sink.parts_held))
+            parts = (
+                self._declared(to_arrow(lines_of(chunk)))
+                for chunk in self.chunks(lines_per_row * self._sink.parts_held)
+            )
             return self._sink.write_parts(parts, self._run)
         chunk = self.rows.whole()
         _require_room(len(chunk) * lines_per_row)
@@ -98,7 +102,7 @@ class Job:
     def summary(self, table: pa.Table) -> pd.DataFrame:
         """A small result, as a DataFrame or to a table or file."""
         if self._sink:
-            return self._sink.write_parts([table], self._run)
+            return self._sink.write_parts([self._declared(table)], self._run)
         return self._described(table.to_pandas())
 
     def answer(self, sql: str, *values: Any) -> pd.DataFrame:
@@ -109,10 +113,23 @@ class Job:
 
     def _described(self, result: pd.DataFrame) -> pd.DataFrame:
         """What fql.runs would record, for charts to label themselves by."""
+        for name, original in self._original_types.items():
+            if name in result:
+                result[name] = original.values(result[name])
         result.attrs |= {"model": self.name, "kind": self.kind, "method": self.method, "scale": self.scale}
         result.attrs |= {name: self.model.info[name] for name in ("model_id", "link")}
         result.attrs["key"] = self._key_name
         return result
+
+    def _declared(self, table: pa.Table) -> pa.Table:
+        """With the SQL type of each column that was read as text."""
+        types = {name: {"sql_type": original.sql_type} for name, original in self._original_types.items()}
+        fields = (field.with_metadata(types[field.name]) if field.name in types else field for field in table.schema)
+        return pa.table(table.columns, schema=pa.schema(fields))
+
+    @property
+    def _original_types(self) -> dict[str, OriginalType]:
+        return self.rows.original_types if hasattr(self, "rows") else {}
 
     @property
     def _key_name(self) -> str | None:

@@ -53,6 +53,8 @@ def similar_rows(job: Job, rows: Any, key: str | None, k: int, among: Any) -> pd
         job.rows = HeldRows(job.rows, searched)
     else:
         job.bind(rows, key=key)
+    if "row_key" in searched.original_types:
+        job.rows.original_types = job.rows.original_types | {"similar_key": searched.original_types["row_key"]}
     job.progress.total = job.rows.source.n_rows and job.rows.source.n_rows + len(searched)
     return job.per_row(lines, k)
 

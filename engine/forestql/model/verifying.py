@@ -14,12 +14,15 @@ from forestql.model.compiled import CompiledModel
 from forestql.model.form import Ensemble
 from forestql.model.inputs import input_frame
 from forestql.rows.chunks import BoundRows, names_for
-from forestql.rows.frames import from_pandas
+from forestql.rows.frames import from_pandas, from_sparse
 from forestql.rows.names import locate
 from forestql.rows.source import Expected, Source
 from forestql.rows.sources import open_source
 from forestql.rows.values import is_time
 from forestql.store.session import Session
+
+SPARSE_PROBES = 100
+TINY = 1e-30  # LightGBM reads smaller numbers as zero, but only in dense rows.
 
 
 def check_probes(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> None:
@@ -53,6 +56,19 @@ def takes_none(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> 
         return not _disagreement(ensemble, frame, model.link(model.scores(probes)))
     except ForestQLError:
         return False
+
+
+def follows_sparse(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
+    """Whether the model agrees with its library on a sparse matrix, if the library takes one."""
+    if any(column.labels is not None for column in model.columns):
+        return True
+    dense = input_frame(ensemble.features, ensemble.n_inputs, probes[:, :SPARSE_PROBES]).to_numpy(float)
+    is_stored = (np.random.default_rng(0).random(dense.shape) < 0.7) & (np.abs(dense) > TINY)
+    matrix = sparse.csr_matrix(np.where(is_stored, dense, 0))
+    try:
+        return not _disagreement(ensemble, matrix, _predicted(model, from_sparse(matrix, Expected.of(model.columns))))
+    except ForestQLError:
+        return True
 
 
 class Sample:

@@ -1,18 +1,15 @@
 """Who may read what is published: nobody whom the store's own permissions keep out."""
 
-import os
 import shutil
 import stat
 from pathlib import Path
 
+from forestql.store import writing
+
 
 def make_ready(new: Path, old: Path, store_path: str | None) -> None:
     """Put a file's bytes on disk, and give it the readers of the file that it is to replace, if the store allows."""
-    with new.open("r+b") as file:
-        os.fsync(file.fileno())
-    if old.exists():
-        shutil.copymode(old, new)
-        _set_group(new, old.stat().st_gid)
+    writing.make_ready(new, old)
     _restrict(new, store_path)
 
 

@@ -51,11 +51,7 @@ class BoundRows:
         names = names_for(source, columns, n_inputs)
         self._places = locate([column.name for column in columns], names)
         for column, place in zip(columns, self._places, strict=True):
-            if not column.allows_none and source.holds_none(place):
-                raise ForestQLError(
-                    f"Column {column.name!r} has None, which this model does not read as a missing value, as it does "
-                    "NaN. Replace None with NaN."
-                )
+            source.check(place, column)
         self._places += locate(self._extras, names) + locate([] if key is None else [key], names, "key column")
         self.n_read = 0
         # As in fql.runs.
@@ -63,7 +59,7 @@ class BoundRows:
         # By their names in results, the key and extras that are read as text but have another type.
         places: dict[str, int | None] = dict(zip(self._extras, self._places[len(columns) :], strict=False))
         if keyed:
-            places |= dict.fromkeys(["row_key", "similar_key"], None if key is None else self._places[-1])
+            places["row_key"] = None if key is None else self._places[-1]
         self.original_types = {name: found for name in places if (found := source.original_type(places[name]))}
 
     def chunks(self, size: int | None = None) -> Iterator[Chunk]:

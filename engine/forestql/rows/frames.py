@@ -10,6 +10,7 @@ import pyarrow as pa
 from forestql.errors import ForestQLError
 from forestql.rows.original import OriginalType, spelt
 from forestql.rows.source import Expected, Source, plain
+from forestql.rows.values import Column
 
 DENSE_VALUES = 4_000_000  # How much of a sparse matrix is made dense at once.
 
@@ -42,7 +43,7 @@ def from_pandas(frame: pd.DataFrame) -> Source:
     source.has_text_names = any(isinstance(label, str) for label in labels)
     source.types = lambda: [getattr(each, "subtype", each).name for each in frame.dtypes]
     source.original_type = original_type
-    source.holds_none = lambda place: columns[place].dtype == object and any(each is None for each in columns[place])
+    source.check = lambda place, feature: _check(columns[place], feature)
     if frame.index.name is not None:
         source.index_name = str(frame.index.name)
     elif not frame.index.equals(pd.RangeIndex(len(frame))):
@@ -66,6 +67,11 @@ def from_sparse(matrix: Any, expected: Expected) -> Source:
     """An entry that the matrix leaves out is zero, or a missing value if the model's library takes it for one."""
     if matrix.ndim != 2:
         raise ForestQLError(f"A sparse matrix of rows must have two dimensions, not {matrix.ndim}.")
+    if expected.absent_is_missing is None:
+        raise ForestQLError(
+            "This Pipeline reads an entry that a sparse matrix leaves out as neither zero nor NaN. Add it again with "
+            "missing=0."
+        )
     rows, (n_rows, width) = matrix.tocsr(), matrix.shape
 
     def read(places: Sequence[int]) -> Iterator[pa.Table]:
@@ -78,6 +84,20 @@ def from_sparse(matrix: Any, expected: Expected) -> Source:
             yield pa.table(list(dense), [str(place) for place in places])
 
     return Source(type(matrix).__name__, None, width, read, n_rows, types=lambda: [matrix.dtype.name] * width)
+
+
+def _check(column: Any, feature: Column) -> None:
+    if not feature.allows_none and column.dtype == object and any(value is None for value in column):
+        raise ForestQLError(
+            f"Column {feature.name!r} has None, which this model does not read as a missing value, as it does NaN. "
+            "Replace None with NaN."
+        )
+    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    if feature.value_type == "code" and is_categorical and list(column.categories) != [*range(len(column.categories))]:
+        raise ForestQLError(
+            f"Column {feature.name!r} is categorical, but this model records only codes, not labels. Pass the codes "
+            "that it was fitted on, such as .cat.codes."
+        )
 
 
 def _column_name(label: Any) -> str:

@@ -24,7 +24,7 @@ class Expected:
 
     names: Sequence[str] = ()
     numbers: Sequence[str] | None = None  # Those known to hold numbers; None if any may.
-    absent_is_missing: bool = False  # These two are as in fql.models.
+    absent_is_missing: bool | None = False  # These two are as in fql.models.
     rounds_integer_arrays: bool = False
 
     @classmethod
@@ -32,8 +32,8 @@ class Expected:
         return cls(
             [each.name for each in columns],
             [each.name for each in columns if each.labels is None],
-            any(each.absent_is_missing for each in columns),
-            any(each.rounds_integer_arrays for each in columns),
+            bool(columns) and columns[0].absent_is_missing,
+            bool(columns) and columns[0].rounds_integer_arrays,
         )
 
 
@@ -52,7 +52,8 @@ class Source:
     types: Callable[[], list[str]] = list  # As pandas, DuckDB or Arrow names them; none for a file of text.
     # For a column that is read as text only to get through Arrow. None stands for the index.
     original_type: Callable[[int | None], OriginalType | None] = lambda _: None
-    holds_none: Callable[[int], bool] = lambda _: False  # Whether a column has Python's None, and not only NaN.
+    # Refuses a column that the model's library would read otherwise than its values say.
+    check: Callable[[int, Column], None] = lambda _place, _feature: None
     is_numbered: bool = False  # Whether its names are just 0, 1, 2, as pandas names an array's columns.
     has_text_names: bool = True
 

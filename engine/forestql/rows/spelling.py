@@ -10,7 +10,7 @@ from forestql.store.opening import open_memory
 from forestql.store.session import plain_errors
 from forestql_sql import REFERENCE, relations
 
-MACROS = ["label_number", "label_key", "label_type", "time_count", "number_text"]
+MACROS = ["label_number", "label_key", "label_type", "time_count", "number_text", "value_description"]
 
 
 def evaluate(expressions: str, **columns: pa.Array | pa.ChunkedArray) -> pa.Table:

@@ -33,7 +33,7 @@ class Column:
     allows_none: bool
     value_type: str
     time_unit: str | None
-    absent_is_missing: bool  # These two are the model's, as in fql.models.
+    absent_is_missing: bool | None  # These two are the model's, as in fql.models.
     rounds_integer_arrays: bool
 
     @cached_property
@@ -101,6 +101,15 @@ def as_numbers(name: str, array: pa.ChunkedArray, time_unit: str | None = None) 
     return cast["number"].to_numpy()
 
 
+def date_texts(column: Column, numbers: np.ndarray) -> pa.DictionaryArray | None:
+    """The dates that a feature's numbers stand for. None unless it is a number that counts time."""
+    if column.value_type != "timestamp" or column.time_unit is None:
+        return None
+    encoded = pa.array(numbers, from_pandas=True).dictionary_encode()
+    texts = evaluate(f"fql_private.number_text(n, 'timestamp', {literal(column.time_unit)})", n=encoded.dictionary)
+    return pa.DictionaryArray.from_arrays(encoded.indices, texts[0].combine_chunks())
+
+
 def _wrong_kind(name: str, wanted: str, found: pa.Array | pa.ChunkedArray) -> ForestQLError:
     return ForestQLError(f"Column {name!r} must hold {wanted}, but has {found[0].as_py()!r}.")
 
@@ -136,7 +145,8 @@ def _match(column: Column, labels: pa.Array, distinct: pa.Array) -> tuple[pa.Arr
     if column.value_type in KEYED_TYPES:
         keys = _label_keys(texts, column.value_type)
         if len(others := texts.filter(keys.is_null()).drop_null()):
-            raise _wrong_kind(column.name, f"values like its label {labels[0].as_py()!r}", others)
+            wanted = evaluate("fql_private.value_description(kind)", kind=pa.array([column.value_type]))
+            raise _wrong_kind(column.name, wanted[0][0].as_py(), others)
         return texts, pc.index_in(keys, column.label_keys)
 
     codes = pc.index_in(texts, labels)

@@ -60,9 +60,11 @@ class Models:
             model, probes = self.compiled(name), probe_values(ensemble, tables["fql.paths"])
             verifying.check_probes(ensemble, probes, model)
             if not verifying.follows_float32(ensemble, probes, model):
-                self._restrict(name, "allows_float32 = scaler is null")
+                self._restrict(name, "fql.features", "allows_float32 = scaler is null")
             if not is_own and not verifying.takes_none(ensemble, probes, model):
-                self._restrict(name, "allows_none = text_labels is not true")
+                self._restrict(name, "fql.features", "allows_none = text_labels is not true")
+            if not verifying.follows_sparse(ensemble, probes, model):
+                self._restrict(name, "fql.models", "absent_is_missing = null")
             if sample:
                 sample.check(ensemble, self.compiled(name))
             schema.summarise(session, name)
@@ -96,9 +98,9 @@ class Models:
             with self._session.exposing(fql_new=in_pieces(rows)):
                 self._session.run(f"insert into {table} by name select {added}, * from fql_new", *ours.values())
 
-    def _restrict(self, name: str, assignment: str) -> None:
+    def _restrict(self, name: str, table: str, assignment: str) -> None:
         """Record input that forestql cannot read as the library does, so that it is refused."""
-        self._session.run(f"update fql.features set {assignment} where model = ?", name)
+        self._session.run(f"update {table} set {assignment} where model = ?", name)
         self._compiled.pop(name, None)
 
     def _delete(self, name: str) -> None:

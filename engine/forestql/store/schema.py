@@ -13,7 +13,7 @@ from forestql.errors import ForestQLError
 from forestql.store import definitions
 from forestql.store.quoting import identifier
 from forestql.store.session import Session
-from forestql_sql import Relation, relations, upgrades
+from forestql_sql import Relation, relations, upgrade_finish, upgrades
 
 FORMAT_VERSION = 2
 
@@ -75,7 +75,7 @@ def _prepare_to_read(session: Session) -> None:
     if not is_current:
         staged = _stage(session, version)
         with session.layering():
-            _build(session, staged, _kept(tables, staged))
+            _build(session, version, staged, _kept(tables, staged))
 
 
 def _prepare_to_write(session: Session) -> None:
@@ -91,7 +91,7 @@ def _prepare_to_write(session: Session) -> None:
             _drop_views_and_macros(session)
         for name in tables - kept:
             session.run(f"drop table {identifier(*name.split('.', 1))}")
-        _build(session, staged, kept)
+        _build(session, version, staged, kept)
 
 
 def _tables(session: Session) -> set[str]:
@@ -134,7 +134,7 @@ def _drop_views_and_macros(session: Session) -> None:
             session.run(f"drop {kind} {identifier(schema, name)}")
 
 
-def _build(session: Session, staged: dict[str, str], kept: set[str]) -> None:
+def _build(session: Session, version: int, staged: dict[str, str], kept: set[str]) -> None:
     """Create every relation but the tables that are `kept` as they are."""
     store_id = uuid.uuid4().hex
     session.run("create schema if not exists fql; create schema if not exists fql_private")
@@ -146,6 +146,8 @@ def _build(session: Session, staged: dict[str, str], kept: set[str]) -> None:
             session.run(definitions.create(relation, store_id))
     for name, rows in staged.items():
         session.run(f"insert into {name} by name from {rows}; drop table {rows}")
+    for statement in upgrade_finish(version):
+        session.run(statement)
     for (model,) in session.run("select model from fql.models"):
         summarise(session, model)
     session.run("insert into fql.store values (?, ?, ?)", FORMAT_VERSION, digest(), store_id)

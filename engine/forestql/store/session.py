@@ -6,7 +6,7 @@ import os
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
@@ -93,10 +93,10 @@ class Session:
                 each.type.name != "SELECT" for each in self.connection.extract_statements(sql)
             ):
                 self.require_writable()
-            if not self.layer:
-                return self.connection.execute(sql, parameters).df()
-            with settings.searching(self.connection, self.search_path):
-                return self.connection.execute(sql, parameters).df()
+            with settings.searching(self.connection, self.search_path) if self.layer else nullcontext():
+                if (result := self.connection.execute(sql, parameters)) is None:
+                    raise ForestQLError("The query is empty.")
+                return result.df()
 
     def run(self, sql: str, *values: Any) -> list[tuple[Any, ...]]:
         """Always fetches, since DuckDB loses a late error otherwise."""

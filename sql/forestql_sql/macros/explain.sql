@@ -9,8 +9,8 @@
 --   row_key: The row's key, in its own type.
 --   output: The class or target.
 --   feature: The column, or (baseline) for the score before any split.
---   value: The row's number. NULL for a gap or a category.
---   value_text: The row's label. NULL for a gap or a number.
+--   value: The feature's numeric value. NULL if it is missing or categorical.
+--   value_text: The feature's label, or its date. NULL if it is missing or any other number.
 --   contribution: How far the feature moved the score.
 
 create or replace macro fql.explain(model, rows, key) as table

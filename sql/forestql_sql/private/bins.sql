@@ -8,8 +8,8 @@ create or replace macro fql_private.bins(model, feature, bins, low, high) as tab
             n.feature,
             n.threshold,
             min(fql_private.cut_position(n.threshold, n.boundary)) as position,
-            n.threshold - lag(n.threshold) over (partition by n.feature order by n.threshold) as step,
-            sum(sum(n.gain)) over (partition by n.feature order by n.threshold)
+            n.threshold - lag(n.threshold) over (partition by n.feature order by n.threshold asc) as step,
+            sum(sum(n.gain)) over (partition by n.feature order by n.threshold asc)
             / sum(sum(n.gain)) over (partition by n.feature) as share
         from fql.nodes as n
         where n.model = model and (feature is null or n.feature = feature) and n.split_kind = 'number'

@@ -15,14 +15,12 @@ create or replace macro fql_private.cells(model, rows, key) as table
             m.n_outputs,
             c.place,
             c.type,
-            l.label as first_label,
             f.kind = 'category' as is_category,
             -- Text is matched to text labels as it stands. Otherwise 1, 1.0 and true are one label.
             is_category and c.type similar to 'VARCHAR|ENUM.*' and f.text_labels as is_literal,
             f.scaler is not null and fql_private.are_floats(list(c.type) over (partition by f.scaler)) as is_float
         from fql.features as f
         inner join fql.models as m on f.model = m.model
-        left join fql.labels as l on f.model = l.model and f.feature = l.feature and l.code = 0
         left join fql_columns as c on fql_private.same_name(f.feature) = c.name
         where f.model = model
     ),
@@ -100,7 +98,7 @@ create or replace macro fql_private.cells(model, rows, key) as table
                 when b.value_type = 'code' and r.number <> trunc(r.number)
                     then 'must hold category codes, which are whole numbers, but has ''' || value_text || '''.'
                 when b.is_category and b.value_type not in ('text', 'number', 'code') and r.label_key is null
-                    then 'must hold values like its label ''' || b.first_label || ''', but has ''' || value_text || '''.'
+                    then 'must hold ' || fql_private.value_description(b.value_type) || ', but has ''' || value_text || '''.'
                 when not b.allows_unseen
                     then 'has ''' || value_text || ''', a label that this model has not seen and does not accept.'
             end as fault

@@ -60,7 +60,11 @@ create or replace macro fql_private.grid(model, tallies, points) as table
     from fql.labels as l
     inner join fql.features as f on l.model = f.model and l.feature = f.feature
     left join query_table(tallies) as t on f.position = t.position and l.code = t.code
-    where l.model = model and f.position in (select asked.position from query_table(tallies) as asked)
+    left join fql_private.distinguished_labels as d on d.model = model and l.feature = d.feature and l.code = d.code
+    where
+        l.model = model and f.position in (select asked.position from query_table(tallies) as asked)
+        -- Any other label is a training value that changes no score, and must not reach a published result.
+        and (t.code is not null or d.code is not null)
     qualify row_number() over (partition by f.position order by t.n_rows desc nulls last, l.code asc) <= points
     union all
     select

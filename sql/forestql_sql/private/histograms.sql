@@ -90,4 +90,4 @@ create or replace macro fql_private.histograms(model, feature, bins, rule, low, 
             and b.feature = t.feature
             and sides.chirality = t.chirality
             and b.bin is not distinct from t.bin
-    order by o.position, b.feature, sides.chirality, b.bin;
+    order by o.position asc, b.feature asc, sides.chirality asc, b.bin asc;

@@ -18,6 +18,7 @@
 --   model_id: Changes whenever the model is replaced.
 --   added_at: When it was added, in UTC.
 --   absent_is_missing: Whether an entry that a sparse matrix leaves out is a missing value, as in XGBoost, or zero.
+--       NULL if it is neither, and sparse matrices are refused.
 --   rounds_integer_arrays: Whether the library reads a NumPy array of integers as float32, as LightGBM does.
 
 create table fql.models (
@@ -37,6 +38,6 @@ create table fql.models (
     tree_weight double not null,
     model_id varchar not null,
     added_at timestamp not null,
-    absent_is_missing boolean not null,
+    absent_is_missing boolean,
     rounds_integer_arrays boolean not null
 );
