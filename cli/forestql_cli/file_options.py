@@ -10,11 +10,11 @@ from forestql import File
 from forestql_cli.options import Command
 
 OPTIONS = {
-    "encoding": "The data file's text encoding, if it is not UTF-8, UTF-16 or Windows-1252.",
+    "encoding": "The data file's text encoding, such as cp1250, if it is not UTF-8 or UTF-16.",
     "decimal": "The data file's decimal mark, . or , where its numbers do not show it.",
     "columns": "The names of all of the data file's columns, with commas between, if it has no header.",
     "sheet": "The workbook's sheet to read, if several have the columns.",
-    "labels": "loose or exact: whether a label that differs from a known one in case or punctuation is that one.",
+    "labels": "loose or exact: whether a label that differs from a known one in case, spacing or punctuation is that one.",
 }
 
 

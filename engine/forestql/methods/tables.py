@@ -17,6 +17,8 @@ from forestql.store.quoting import table_name
 from forestql.store.session import Session
 from forestql.store.writing import in_pieces
 
+WIDE_INTEGERS = {"HUGEINT", "UHUGEINT"}  # These are read as text.
+
 
 @contextmanager
 def named(session: Session, rows: Any, alias: str, wanted: Sequence[str]) -> Iterator[str]:
@@ -54,7 +56,12 @@ def feature_types(source: Source, model: CompiledModel, key: str | None) -> pa.T
     tables = iter(source.read(indexes))
     first = next(tables)
     _replay(source, indexes, chain([first], tables))
-    return pa.table([column[:0] for column in first.columns[: len(model.columns)]], model.feature_names)
+    originals = map(source.original_type, indexes[: len(model.columns)])
+    columns = [
+        pa.array([], pa.int64()) if original and original.sql_type in WIDE_INTEGERS else column[:0]
+        for column, original in zip(first.columns, originals, strict=False)
+    ]
+    return pa.table(columns, model.feature_names)
 
 
 def bind_both(job: Job, other: Job, rows: Any, key: str | None) -> None:
