@@ -14,7 +14,7 @@ OPTIONS = {
     "decimal": "The data file's decimal mark, . or , where its numbers do not show it.",
     "columns": "The names of all of the data file's columns, with commas between, if it has no header.",
     "sheet": "The workbook's sheet to read, if several have the columns.",
-    "labels": "loose or exact: whether a label that differs from a known one in case, spacing or punctuation is that one.",
+    "labels": "loose or exact: whether a label is a known one if only case, spacing or punctuation differ.",
 }
 
 
