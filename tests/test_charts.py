@@ -204,11 +204,9 @@ def test_no_documented_result_is_drawn_as_another(name):
             chart(result, kind)
 
 
-@pytest.mark.parametrize(("link", "title"), [("logistic", "Total (log-odds)"), ("softmax", "Total (raw score)")])
-def test_only_a_logistic_score_is_called_log_odds(link, title):
-    result = pd.DataFrame()
-    result.attrs = {"scale": "log_odds", "link": link}
-    assert with_scale("Total", result) == title
+@pytest.mark.parametrize(("name", "title"), [("hist", "log-odds"), ("hist three", "raw score")])
+def test_only_a_logistic_score_is_called_log_odds(name, title):
+    assert with_scale("Total", zoo.added(name).explain(zoo.fitted(name).rows[:1])) == f"Total ({title}, path method)"
 
 
 def test_close_numbers_get_the_digits_that_tell_them_apart():

@@ -40,7 +40,9 @@ def test_results_equal_pythons(run, store, db):
         "explain store.duckdb trips.csv --by gate": forest.average_contributions(ROWS, by="gate"),
         "predict store.duckdb trips.csv --keep load": forest.predict(ROWS, keep="load"),
         "splits store.duckdb": forest.split_stats(),
-        "thresholds store.duckdb distance --bins 4": forest.threshold_histogram("distance", 4),
+        "thresholds store.duckdb distance --bins 4": forest.threshold_histogram("distance", 4).astype(
+            {"low_text": float, "high_text": float}  # As pandas reads them back.
+        ),
         "sql store.duckdb 'from fql.label_histograms'": db.sql("from fql.label_histograms").astype({"label": object}),
     }.items():
         zoo.assert_same_lines(table(run(line + " --format csv")), expected)

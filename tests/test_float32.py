@@ -83,10 +83,16 @@ def test_every_source_says_its_types(tmp_path):
 
 
 @pytest.mark.parametrize("convert", [pl.from_pandas, pa.table])
-def test_polars_and_arrow_floats_are_doubles_to_scikit_learn(convert):
-    model, _, forest, rows = tied()
-    given = convert(rows[[*"abc"]])
-    np.testing.assert_allclose(forest.predict(given).prediction, model.predict_proba(given)[:, 1])
+def test_polars_and_arrow_floats_are_scaled_as_the_pipeline_scales_them(db, convert):
+    """A scaler reads them as doubles, unless an imputer that keeps their type comes first."""
+    _, _, mixed, rows = tied()
+    train, given = counts(500, 0, 2).fillna(12), convert(rows[[*"abc"]].fillna(3))
+    for name, first in (("double", "passthrough"), ("float32", SimpleImputer(strategy="most_frequent"))):
+        model = make_pipeline(first, preprocessing.StandardScaler(), zoo.forest()).fit(train, np.sin(train.a) > 0)
+        np.testing.assert_allclose(db.add(model, name).predict(given).prediction, share(model, given))
+    assert db.models().arrow_precision.tolist() == ["double", "float32"]
+    with pytest.raises(ForestQLError, match=r"'a' is float32.*Cast it to double"):
+        mixed.predict(given)
 
 
 def test_float16_is_followed_beside_float32_and_refused_alone():

@@ -207,7 +207,7 @@ def test_a_report_holds_only_the_labels_that_it_shows_and_says_so(db, page):
 
 def test_a_report_never_replaces_a_store(db, page):
     forestql.connect(page).close()
-    with pytest.raises(ForestQLError, match="it is a DuckDB database"):
+    with pytest.raises(ForestQLError, match="a DuckDB database is never overwritten"):
         db.add(zoo.fitted("forest").model).report(page)
     forestql.connect(page, read_only=True).close()
 

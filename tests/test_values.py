@@ -132,7 +132,7 @@ def test_the_check_in_add_sees_labels_that_the_reader_would_miss(db, monkeypatch
 
 class OddOnRealRows(RandomForestRegressor):
     def predict(self, rows):
-        return super().predict(rows) + (np.asarray(rows)[:, 0] == 4)
+        return super().predict(rows) + (pd.DataFrame(rows.toarray() if sparse.issparse(rows) else rows).iloc[:, 0] == 4)
 
 
 def test_real_rows_are_checked_and_not_stored(db, tmp_path):

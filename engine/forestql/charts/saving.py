@@ -8,7 +8,7 @@ from forestql.charts.picture import Chart
 from forestql.errors import ForestQLError
 from forestql.store.writing import require_writable, written_aside
 
-DATA_SIGNATURES = {"a DuckDB database": (8, b"DUCK"), "a Parquet file": (0, b"PAR1")}
+PARQUET_SIGNATURE = b"PAR1"
 START_RENDERER = """
 import resource, vl_convert
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -32,10 +32,8 @@ def require_savable(path: Path) -> None:
         if (target := path.resolve()).suffix.lower() != path.suffix.lower():
             raise ForestQLError(f"Cannot write {path}: it is a link to {target}. Choose another file.")
         with path.open("rb") as file:
-            head = file.read(12)
-        for what, (offset, signature) in DATA_SIGNATURES.items():
-            if head.startswith(signature, offset):
-                raise ForestQLError(f"Cannot write {path}: it is {what}. Choose another file.")
+            if file.read(4) == PARQUET_SIGNATURE:
+                raise ForestQLError(f"Cannot write {path}: it is a Parquet file. Choose another file.")
     _require_renderer()
 
 

@@ -44,7 +44,7 @@ class Segments:
             values = pa.array([group[place] for group in self._numbers], kind)
             table = table.add_column(place, name, values.take(segment))
             if name in self._original_types:  # As text, the band (10, 20] would come before (5, 10].
-                ranks = pd.factorize(self._original_types[name].values(values.to_pandas()), sort=True)[0]
+                ranks = pd.Series(self._original_types[name].values(values.to_pandas())).factorize(sort=True)[0]
                 values = pa.array(ranks, mask=ranks < 0)
             order[str(place)] = values.take(segment)
         if not order:

@@ -180,6 +180,7 @@ def _columns(info: dict[str, Any], features: pa.Table, labels: pa.Table) -> list
             time_unit=line["time_unit"],
             absent_is_missing=info["absent_is_missing"],
             rounds_integer_arrays=info["rounds_integer_arrays"],
+            arrow_precision=info["arrow_precision"],
         )
 
     return [column(line) for line in features.to_pylist()]

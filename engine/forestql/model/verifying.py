@@ -1,6 +1,7 @@
 """The check of an imported model: rows go through forestql's own reader and trees, and through the model given."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -37,10 +38,22 @@ def check_probes(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -
 
 def follows_float32(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
     """Whether the model agrees with its library when the numbers are float32, too."""
-    if not any(column.scaler for column in model.columns):
-        return True
     frame = input_frame(ensemble.features, ensemble.n_inputs, probes, floats=True)
     return not _disagreement(ensemble, frame, _predicted(model, _as_rows(frame, model)))
+
+
+def arrow_precision(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> str | None:
+    """As in fql.models. scikit-learn's scalers read such tables as doubles, but some of its imputers keep float32."""
+    frame = input_frame(ensemble.features, ensemble.n_inputs, probes, floats=True)
+    rows = _as_rows(frame, model)
+    as_floats = _predicted(model, rows)
+    as_doubles = _predicted(model, replace(rows, types=lambda: ["double"] * rows.width))
+    with suppress(ForestQLError, pa.ArrowException):  # The Pipeline takes only pandas, or has labels that Arrow lacks.
+        table = pa.table(pd.DataFrame(ensemble.native(frame)))
+        for precision, found in (("double", as_doubles), ("float32", as_floats)):
+            if not _disagreement(ensemble, table, found):
+                return precision
+    return None
 
 
 def takes_none(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
@@ -84,7 +97,8 @@ class Sample:
         table = pa.concat_tables(source.read(range(source.width)))
         if not len(table):
             raise ForestQLError("rows= has no rows. Give a sample of the rows that the model takes, or leave it out.")
-        self._rows, self._source = rows, replace(source, read=lambda places: [table.select(places)])
+        self._rows = rows
+        self._source = replace(source, read=lambda places: [table.select(places)], is_arrow_frame=False)
         self._places = locate(names, names_for(source, features, ensemble.n_inputs))
         types = [table[place].type for place in self._places]
         # By position, the features that are dates. A file of text cannot say.
@@ -125,7 +139,7 @@ def _predicted(model: CompiledModel, source: Source) -> np.ndarray:
 
 
 def _disagreement(ensemble: Ensemble, rows: Any, found: np.ndarray) -> str | None:
-    """`rows` is a frame of the model's inputs by position, or an array or matrix that the library takes as it is."""
+    """`rows` is a frame of the model's inputs by position, or else what the library takes as it is."""
     try:
         with warnings.catch_warnings(action="ignore"):  # Of the unseen labels and missing values among the probes.
             native = ensemble.native(rows) if isinstance(rows, pd.DataFrame) else rows

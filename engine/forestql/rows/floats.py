@@ -19,7 +19,7 @@ NARROW = FLOAT | HALF | BYTES | SHORTS
 def scaled_as_floats(source: Source, columns: Sequence[Column], places: Sequence[int]) -> tuple[int, ...]:
     """The positions of those features. `places` says where the source has each."""
     scaled = [position for position, column in enumerate(columns) if column.scaler]
-    if not scaled or source.notation:
+    if not scaled or source.notation or (source.is_arrow_frame and columns[0].arrow_precision == "double"):
         return ()
     types, taken = source.types(), defaultdict(set)
     for position in scaled:
@@ -32,7 +32,8 @@ def scaled_as_floats(source: Source, columns: Sequence[Column], places: Sequence
             )
     scalers = {scaler for scaler, kinds in taken.items() if kinds & (FLOAT | HALF) and kinds <= NARROW}
     floats = tuple(position for position in scaled if columns[position].scaler in scalers)
-    if floats and not columns[floats[0]].allows_float32:
+    is_followed = not source.is_arrow_frame or columns[0].arrow_precision is not None
+    if floats and not (is_followed and columns[floats[0]].allows_float32):
         raise ForestQLError(
             f"Column {columns[floats[0]].name!r} is float32, whose rounding in this Pipeline forestql cannot follow. "
             "Cast it to double."

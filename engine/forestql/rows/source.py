@@ -55,6 +55,7 @@ class Source:
     # Refuses a column that the model's library would read otherwise than its values say.
     check: Callable[[int, Column], None] = lambda _place, _feature: None
     is_numbered: bool = False  # Whether its names are just 0, 1, 2, as pandas names an array's columns.
+    is_arrow_frame: bool = False  # A polars frame or an Arrow table, which scikit-learn takes as it is.
     has_text_names: bool = True
 
     def whole(self, places: Sequence[int], features: Sequence[Column | None]) -> pa.Table:

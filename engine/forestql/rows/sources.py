@@ -42,8 +42,7 @@ def open_source(rows: Any, session: Session, expected: Expected | None = None) -
         rows = rows.collect()
     if hasattr(rows, "__arrow_c_stream__"):
         source = from_stream(pa.RecordBatchReader.from_stream(rows), type(rows).__name__)
-        if hasattr(rows, "shape"):  # scikit-learn reads polars frames and Arrow tables as doubles, whatever they hold.
-            source.types = lambda: ["double"] * source.width
+        source.is_arrow_frame = hasattr(rows, "shape")
         return source
     raise ForestQLError(
         f"Cannot read rows from a {type(rows).__name__}. Pass a pandas or polars frame, an Arrow table or stream, "

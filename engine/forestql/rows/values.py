@@ -33,8 +33,9 @@ class Column:
     allows_none: bool
     value_type: str
     time_unit: str | None
-    absent_is_missing: bool | None  # These two are the model's, as in fql.models.
+    absent_is_missing: bool | None  # These three are the model's, as in fql.models.
     rounds_integer_arrays: bool
+    arrow_precision: str | None
 
     @cached_property
     def label_keys(self) -> pa.Array:

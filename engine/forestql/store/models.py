@@ -59,12 +59,17 @@ class Models:
             self._insert(name, tables)
             model, probes = self.compiled(name), probe_values(ensemble, tables["fql.paths"])
             verifying.check_probes(ensemble, probes, model)
-            if not verifying.follows_float32(ensemble, probes, model):
-                self._restrict(name, "fql.features", "allows_float32 = scaler is null")
+            if any(column.scaler for column in model.columns):
+                if verifying.follows_float32(ensemble, probes, model):
+                    self._record(
+                        name, "fql.models", "arrow_precision = ?", verifying.arrow_precision(ensemble, probes, model)
+                    )
+                else:
+                    self._record(name, "fql.features", "allows_float32 = scaler is null")
             if not is_own and not verifying.takes_none(ensemble, probes, model):
-                self._restrict(name, "fql.features", "allows_none = text_labels is not true")
+                self._record(name, "fql.features", "allows_none = text_labels is not true")
             if not verifying.follows_sparse(ensemble, probes, model):
-                self._restrict(name, "fql.models", "absent_is_missing = null")
+                self._record(name, "fql.models", "absent_is_missing = null")
             if sample:
                 sample.check(ensemble, self.compiled(name))
             schema.summarise(session, name)
@@ -98,9 +103,9 @@ class Models:
             with self._session.exposing(fql_new=in_pieces(rows)):
                 self._session.run(f"insert into {table} by name select {added}, * from fql_new", *ours.values())
 
-    def _restrict(self, name: str, table: str, assignment: str) -> None:
-        """Record input that forestql cannot read as the library does, so that it is refused."""
-        self._session.run(f"update {table} set {assignment} where model = ?", name)
+    def _record(self, name: str, table: str, assignment: str, *values: object) -> None:
+        """Record how the library reads some kind of input, so that forestql follows it or refuses it."""
+        self._session.run(f"update {table} set {assignment} where model = ?", *values, name)
         self._compiled.pop(name, None)
 
     def _delete(self, name: str) -> None:

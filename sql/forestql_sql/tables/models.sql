@@ -20,6 +20,8 @@
 --   absent_is_missing: Whether an entry that a sparse matrix leaves out is a missing value, as in XGBoost, or zero.
 --       NULL if it is neither, and sparse matrices are refused.
 --   rounds_integer_arrays: Whether the library reads a NumPy array of integers as float32, as LightGBM does.
+--   arrow_precision: What a Pipeline scales the float32 columns of a polars frame or Arrow table in: double or float32.
+--       NULL if it has no scaler, or if it uses both and such columns are refused.
 
 create table fql.models (
     model varchar collate "binary" not null,
@@ -39,5 +41,6 @@ create table fql.models (
     model_id varchar not null,
     added_at timestamp not null,
     absent_is_missing boolean,
-    rounds_integer_arrays boolean not null
+    rounds_integer_arrays boolean not null,
+    arrow_precision varchar
 );
