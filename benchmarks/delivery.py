@@ -32,7 +32,7 @@ def million_lines() -> forestql.Database:
 def postgres() -> None:
     import sqlalchemy
 
-    server = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "deliveries.py"))["postgres"]
+    server = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "support" / "deliveries.py"))["postgres"]
     with server() as address, million_lines() as db:
         url, lines = f"{address}/postgres", db.sql("from why")
         engine = sqlalchemy.create_engine(url.replace("postgresql:", "postgresql+psycopg:"))

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from forestql import ForestQLError, __version__
-from forestql.facade.checks import user_errors
-from forestql_cli import demo, inspection, models, pictures, publishing, scoring, structure
+from forestql.checks.argument_types import user_errors
+from forestql_cli.commands import demo, inspection, models, scoring, structure
 from forestql_cli.file_options import with_file_options
 from forestql_cli.output import with_output_checks
 from forestql_cli.terminal import printable
@@ -21,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for topic in (demo, models, structure, scoring, inspection, pictures, publishing):
+for topic in (demo, models, structure, scoring, inspection, report, publish):
     for command in topic.COMMANDS:
         app.command()(with_file_options(with_output_checks(command)))
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from forestql import ForestQLError, OutputFile, chart
-from forestql.store.writing import require_new, require_writable, written_aside
+from forestql.duck.writing import require_new, require_writable, written_aside
 from forestql_cli.options import Command, Replace, Style
 from forestql_cli.terminal import print_table, printable
 

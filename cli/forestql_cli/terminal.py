@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from rich.console import Console
 
-MOST_LINES = 200
+MAX_LINES = 200
 CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -44,7 +44,7 @@ def print_table(result: pd.DataFrame, file: TextIO | None = None) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, kind in result.dtypes.items():
         table.add_column(printable(str(name)), justify="right" if kind.kind in "iuf" else "left", overflow="fold")
-    shown = result if file else result.head(MOST_LINES)
+    shown = result if file else result.head(MAX_LINES)
     for line in shown.itertuples(index=False):
         table.add_row(*map(cell, line))
     console(file).print(table)

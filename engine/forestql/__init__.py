@@ -2,10 +2,10 @@
 
 from forestql.database import Database, connect
 from forestql.errors import ForestQLError
+from forestql.execution.result_files import OutputFile
 from forestql.facade.pictures import chart
 from forestql.forest import Forest
-from forestql.rows.file import File
-from forestql.store.exporting import OutputFile
+from forestql.rows.files.description import File
 
 __version__ = "0.1.0"
 __all__ = ["Database", "File", "Forest", "ForestQLError", "OutputFile", "chart", "connect"]

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 import duckdb
 
+from forestql.checks.argument_types import Scalar, checked, checked_methods
+from forestql.duck.opening import checkpoint, open_file, open_memory
+from forestql.duck.session import Session, plain_errors
 from forestql.errors import ForestQLError, listed
-from forestql.facade.checks import Scalar, checked, checked_methods
 from forestql.forest import Forest
-from forestql.rows.names import names_of
+from forestql.names import names_of
 from forestql.store import schema
-from forestql.store.models import Models
-from forestql.store.opening import checkpoint, open_file, open_memory
-from forestql.store.session import Session, plain_errors
+from forestql.store.model_repository import Models
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,12 +89,12 @@ class Database:
         `positive` is the class that a binary classifier is explained for; by default the last.
         A pickle or joblib file runs code when it is loaded, so it needs `trust_pickle`.
         """
-        from forestql.importers import files, import_model, options
+        from forestql.importers import import_model, model_files, user_options
 
         self._models.require_free(name, replace=replace)
         if isinstance(model, str | os.PathLike):
-            model = files.load_model(Path(model), trust_pickle=trust_pickle)
-        ensemble = options.apply(import_model(model, missing), feature_names, target_names, positive)
+            model = model_files.load_model(Path(model), trust_pickle=trust_pickle)
+        ensemble = user_options.apply(import_model(model, missing), feature_names, target_names, positive)
         self._models.add(name, ensemble, replace=replace, rows=rows)
         return self[name]
 
@@ -115,17 +115,17 @@ class Database:
 
         The name defaults to the target's. Returns one line, with the out-of-bag score.
         """
-        from forestql.fitting import fit_forest
-        from forestql.importers import options
+        from forestql.fitting.random_forest import fit_forest
+        from forestql.importers import user_options
+        from forestql.rows.any_rows import open_source
         from forestql.rows.source import Expected
-        from forestql.rows.sources import open_source
 
         name = target if name is None else name
         with self._session.lock:
             self._models.require_free(name, replace=replace)
             source, threads = open_source(rows, self._session, Expected([target])), self._session.threads
             fit = fit_forest(source, target, names_of(drop), task, trees=trees, seed=seed, threads=threads)
-            self._models.add(name, options.apply(fit.ensemble, None, None, positive), replace=replace, is_own=True)
+            self._models.add(name, user_options.apply(fit.ensemble, None, None, positive), replace=replace, is_own=True)
         added = self._session.frame("select model, task, n_trees, n_features from fql.models where model = ?", name)
         return added.assign(**fit.summary)
 

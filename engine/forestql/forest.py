@@ -1,6 +1,6 @@
 """One model in a store."""
 
-from forestql.facade.checks import checked_methods
+from forestql.checks.argument_types import checked_methods
 from forestql.facade.inspection import Inspection
 from forestql.facade.pictures import Pictures
 from forestql.facade.questions import Questions

@@ -11,16 +11,16 @@ from pyspark import Broadcast, SparkContext, TaskContext
 from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from forestql.duck.opening import open_memory
+from forestql.duck.session import Session
 from forestql.errors import ForestQLError
+from forestql.execution.job import Job
+from forestql.execution.result_columns import Cycling, Repeated, ResultColumns, to_arrow
+from forestql.execution.sinks import Into
 from forestql.forest import Forest
-from forestql.methods.job import Job
-from forestql.methods.lines import Cycling, Lines, Repeated, to_arrow
 from forestql.model.compiled import CompiledModel
-from forestql.rows.chunks import Chunk
-from forestql.rows.names import locate, names_of
-from forestql.store.opening import open_memory
-from forestql.store.session import Session
-from forestql.store.sinks import Into
+from forestql.names import locate, names_of
+from forestql.rows.binding import Chunk
 
 CHECK_KEYS = "spark.forestql.checkKeys"
 BATCH_ROWS = 1_000  # Few enough to stay in the cache on their way to Spark.
@@ -64,7 +64,7 @@ def on_executors(forest: Forest, name: str, /, rows: DataFrame, key: str | None 
     return _unpacked(numbered.mapInArrow(task, schema), empty)
 
 
-def _packed(lines: Lines) -> pa.RecordBatch:
+def _packed(lines: ResultColumns) -> pa.RecordBatch:
     """A row's lines as lists. Spark spreads these into lines several times as fast as it takes lines from Python."""
     keys = cast(Repeated, lines["row_key"])
     offsets = np.append(0, np.broadcast_to(keys.times, len(keys.values)).cumsum()).astype(np.int32)
@@ -78,7 +78,7 @@ def _packed(lines: Lines) -> pa.RecordBatch:
     return pa.record_batch(columns)
 
 
-def _unpacked(packed: DataFrame, lines: Lines) -> DataFrame:
+def _unpacked(packed: DataFrame, lines: ResultColumns) -> DataFrame:
     def column(place: int, values: object) -> Column:
         if isinstance(values, Cycling):
             return functions.lit(list(values.names))[(line / values.each).cast("int") % len(values.names)]
@@ -99,13 +99,13 @@ def task_session() -> Iterator[Session]:
         yield session
 
 
-def _lines(model: CompiledModel, name: str, rows: Any, options: dict[str, Any]) -> Iterator[Lines]:
+def _lines(model: CompiledModel, name: str, rows: Any, options: dict[str, Any]) -> Iterator[ResultColumns]:
     with task_session() as session, StreamingJob(session, model, name, into=None, progress=False) as job:
         yield from getattr(Storeless(job), name)(rows, **options)
 
 
 class StreamingJob(Job):
-    def per_row(self, lines_of: Callable[[Chunk], Lines], lines_per_row: int) -> Any:
+    def per_row(self, lines_of: Callable[[Chunk], ResultColumns], lines_per_row: int) -> Any:
         """Each chunk's lines, computed when Spark asks for them."""
         return map(lines_of, self.chunks(lines_per_row))
 

@@ -1,7 +1,8 @@
 """Every table, view and macro of a store: one relation a .sql file, described by the file's header.
 
 A header is a paragraph, then "Grain: ...", then optional "Parameters:" and "Columns:" lists of "name: text".
-A result that only Python computes has a header alone, in results/.
+A result that only Python computes has a header alone, in a .txt file. Folders are topics, and the schema in
+each CREATE says what is public.
 
 upgrades/N/ takes a store from format N to the current one. It has a file for each kept table that changed, named for
 the table, with one query that reads the tables of format N and gives the table's new rows. Columns are matched by
@@ -67,7 +68,7 @@ def upgrade_finish(version: int) -> list[str]:
 @cache
 def results() -> dict[str, Header]:
     """By the name of the method."""
-    return {path.stem: _header(path.read_text(encoding="utf-8")) for path in sorted(FOLDER.glob("results/*.txt"))}
+    return {path.stem: _header(path.read_text(encoding="utf-8")) for path in sorted(FOLDER.glob("*/*.txt"))}
 
 
 def meanings(method: str) -> dict[str, str]:

@@ -9,7 +9,14 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from forestql.charts import contributions, dependence, importance, pairs, points, thresholds
+from forestql.charts import (
+    contribution_charts,
+    dependence_charts,
+    importance_charts,
+    pair_charts,
+    scatter_charts,
+    threshold_charts,
+)
 from forestql.charts.picture import Chart, Picture
 from forestql.charts.style import CONFIG
 from forestql.charts.words import short
@@ -30,24 +37,30 @@ class Kind:
 EXPLAINED = "row_key feature value value_text contribution"
 DEPENDENT = "feature value value_text prediction"
 KINDS = {
-    "thresholds": Kind(thresholds.thresholds, "threshold_histograms", "feature chirality low high weight", "feature"),
-    "labels": Kind(thresholds.labels, "label_histograms", "feature label towards away net", "feature"),
-    "beeswarm": Kind(points.beeswarm, "explain", EXPLAINED),
-    "waterfall": Kind(contributions.waterfall, "explain", EXPLAINED, "row_key"),
-    "contribution": Kind(points.contribution_by_value, "explain", EXPLAINED, "feature"),
-    "average_contributions": Kind(contributions.averages, "average_contributions", "feature mean mean_abs n_rows"),
+    "thresholds": Kind(
+        threshold_charts.thresholds, "threshold_histograms", "feature chirality low high weight", "feature"
+    ),
+    "labels": Kind(threshold_charts.labels, "label_histograms", "feature label towards away net", "feature"),
+    "beeswarm": Kind(scatter_charts.beeswarm, "explain", EXPLAINED),
+    "waterfall": Kind(contribution_charts.waterfall, "explain", EXPLAINED, "row_key"),
+    "contribution": Kind(scatter_charts.contribution_by_value, "explain", EXPLAINED, "feature"),
+    "average_contributions": Kind(
+        contribution_charts.averages, "average_contributions", "feature mean mean_abs n_rows"
+    ),
     "dependence_surface": Kind(
-        dependence.surface, "dependence_surface", f"{DEPENDENT} other_feature other_value other_value_text"
+        dependence_charts.surface, "dependence_surface", f"{DEPENDENT} other_feature other_value other_value_text"
     ),
-    "partial_dependence": Kind(dependence.curves, "partial_dependence", DEPENDENT, "feature"),
+    "partial_dependence": Kind(dependence_charts.curves, "partial_dependence", DEPENDENT, "feature"),
     "permutation_importance": Kind(
-        importance.permutation, "permutation_importance", "feature repeat metric importance", "metric"
+        importance_charts.permutation, "permutation_importance", "feature repeat metric importance", "metric"
     ),
-    "split_stats": Kind(importance.gain, "split_stats", "feature importance n_splits"),
-    "feature_dendrogram": Kind(pairs.dendrogram, "feature_dendrogram", "node parent feature distance position"),
-    "feature_correlations": Kind(pairs.correlations, "feature_correlations", "feature other_feature correlation"),
-    "interactions": Kind(pairs.interactions, "interactions", "feature other_feature contrast"),
-    "interaction_strength": Kind(pairs.interaction_strength, "interaction_strength", "feature other_feature strength"),
+    "split_stats": Kind(importance_charts.gain, "split_stats", "feature importance n_splits"),
+    "feature_dendrogram": Kind(pair_charts.dendrogram, "feature_dendrogram", "node parent feature distance position"),
+    "feature_correlations": Kind(pair_charts.correlations, "feature_correlations", "feature other_feature correlation"),
+    "interactions": Kind(pair_charts.interactions, "interactions", "feature other_feature contrast"),
+    "interaction_strength": Kind(
+        pair_charts.interaction_strength, "interaction_strength", "feature other_feature strength"
+    ),
 }
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from forestql.charts.dates import milliseconds_per_count
+from forestql.charts.date_axes import milliseconds_per_count
 from forestql.charts.words import distinct_numbers
 
 MAX_LISTED_CUTS = 20

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from forestql.charts.picture import Chart
+from forestql.duck.writing import require_writable, written_aside
 from forestql.errors import ForestQLError
-from forestql.store.writing import require_writable, written_aside
 
 PARQUET_SIGNATURE = b"PAR1"
 START_RENDERER = """

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from forestql.duck.session import Session
 from forestql.errors import ForestQLError
-from forestql.store.models import Models
-from forestql.store.session import Session
-from forestql.store.sinks import Into
+from forestql.execution.sinks import Into
+from forestql.store.model_repository import Models
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from forestql.methods.job import Job
+    from forestql.execution.job import Job
 
 
 class StoredModel:
@@ -31,14 +31,14 @@ class StoredModel:
         return result
 
     def _require_feature(self, feature: str) -> None:
-        [(fault,)] = self._session.run("select fql_private.feature_fault(?, ?::varchar, null)", self.name, feature)
+        [(fault,)] = self._session.run("select fql_private.feature_error(?, ?::varchar, null)", self.name, feature)
         if fault:
             self._models.identity(self.name)  # A missing model is the cause, if there is one.
             raise ForestQLError(fault)
 
     @contextmanager
     def _job(self, kind: str, into: Into, replace: bool = False) -> Iterator[Job]:
-        from forestql.methods.job import Job
+        from forestql.execution.job import Job
 
         with self._session.lock:
             model = self._models.compiled(self.name)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from forestql.execution.sinks import Into
 from forestql.facade.base import StoredModel
-from forestql.rows.names import Names
-from forestql.store.sinks import Into
+from forestql.names import Names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +36,7 @@ class Inspection(StoredModel):
         `by` gives a curve for each value of those columns, which come first in the result.
         `ice` gives each row's own curve, with row_key in place of n_rows; a number samples that many rows.
         """
-        from forestql.methods.dependence import partial_dependence
+        from forestql.explanations.dependence import partial_dependence
 
         with self._job("partial_dependence", into, replace) as job:
             return partial_dependence(job, rows, features, grid, points, exact, by, ice, key)
@@ -58,7 +58,7 @@ class Inspection(StoredModel):
         Columns: output, feature, value, value_text, other_feature, other_value, other_value_text, score,
         prediction, n_rows.
         """
-        from forestql.methods.dependence import dependence_surface
+        from forestql.explanations.dependence import dependence_surface
 
         with self._job("dependence_surface", into, replace) as job:
             return dependence_surface(job, rows, feature, other_feature, grid, points, by)
@@ -82,7 +82,7 @@ class Inspection(StoredModel):
         `target` is a column's name or an array. `metric` is r2 (the default), mse or mae; or accuracy (the
         default), auc or log_loss. `groups` maps names to features that are shuffled together.
         """
-        from forestql.methods.permutation import permutation_importance
+        from forestql.explanations.permutation_importance import permutation_importance
 
         with self._job("permutation_importance", into, replace) as job:
             return permutation_importance(job, rows, target, repeats, metric, features, groups, seed)
@@ -95,7 +95,7 @@ class Inspection(StoredModel):
         Columns: feature, other_feature, correlation (NULL for a constant column), measure (spearman for two
         numbers, cramers_v for two categories, correlation_ratio for one of each), n_rows.
         """
-        from forestql.methods.redundancy import feature_correlations
+        from forestql.explanations.redundancy import feature_correlations
 
         with self._job("feature_correlations", into, replace) as job:
             return feature_correlations(job, rows, features)
@@ -108,7 +108,7 @@ class Inspection(StoredModel):
         Columns: node, parent (NULL at the root), feature (NULL for a join), distance (0 for a feature), position
         (where to draw it: features stand at 0, 1, 2 and so on), n_features. `linkage` may be complete or single.
         """
-        from forestql.methods.redundancy import feature_dendrogram
+        from forestql.explanations.redundancy import feature_dendrogram
 
         with self._job("feature_dendrogram", into, replace) as job:
             return feature_dendrogram(job, rows, features, linkage)
@@ -128,7 +128,7 @@ class Inspection(StoredModel):
         Columns: feature_group, feature, keep (true for the one that the model gains most from), kept_feature,
         correlation and n_rows (with the kept one), importance.
         """
-        from forestql.methods.redundancy import redundant_features
+        from forestql.explanations.redundancy import redundant_features
 
         with self._job("redundant_features", into, replace) as job:
             return redundant_features(job, rows, threshold, features, linkage)
@@ -147,7 +147,7 @@ class Inspection(StoredModel):
 
         Columns: row_key, rank, similar_key, similarity (the share of trees).
         """
-        from forestql.methods.similarity import similar_rows
+        from forestql.explanations.similar_rows import similar_rows
 
         with self._job("similar_rows", into, replace) as job:
             return similar_rows(job, rows, key, k, among)
@@ -171,7 +171,7 @@ class Inspection(StoredModel):
         value_text, in_cluster and overall (a mean, or a share of rows), difference (in standard deviations).
         With `members`, the columns are row_key and cluster.
         """
-        from forestql.methods.clusters import row_clusters
+        from forestql.explanations.clusters import row_clusters
 
         with self._job("row_clusters", into, replace) as job:
             return row_clusters(job, rows, key, n_clusters, members, traits, seed)
@@ -204,7 +204,7 @@ class Inspection(StoredModel):
         Columns: output, feature, other_feature, h_squared (the share of their joint effect that is interaction),
         strength (its root mean square, on the score's scale; the largest comes first), n_rows.
         """
-        from forestql.methods.interactions import interaction_strength
+        from forestql.explanations.interactions import interaction_strength
 
         with self._job("interaction_strength", into, replace) as job:
             return interaction_strength(job, rows, pairs, sample, seed)

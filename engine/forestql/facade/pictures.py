@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from forestql.checks.argument_types import checked
 from forestql.facade.base import StoredModel
-from forestql.facade.checks import checked
-from forestql.rows.names import Names
+from forestql.names import Names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,7 +60,7 @@ class Pictures(StoredModel):
         importance and the worst predictions. Averages are taken over `sample` rows: by default 10,000, or 2,000
         for SHAP. `features` and `outputs` are those that the reader can pick; by default, as many as fit.
         """
-        from forestql.report.writing import Request, write_report
+        from forestql.report.page import Request, write_report
 
         request = Request(rows, target, key, method, sample, features, outputs, title)
         with self._job("report", None) as job:

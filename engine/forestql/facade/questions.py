@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from forestql.checks.argument_types import Scalar
 from forestql.errors import ForestQLError
+from forestql.execution.sinks import Into
 from forestql.facade.base import StoredModel
-from forestql.facade.checks import Scalar
-from forestql.rows.names import Names
-from forestql.store.sinks import Into
+from forestql.names import Names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +29,7 @@ class Questions(StoredModel):
         replace: bool = False,
     ) -> pd.DataFrame:
         """The `k` features that push each row's score, or one row's, furthest towards the output, or "away"."""
-        from forestql.methods.questions import ask
+        from forestql.explanations.runs import ask
 
         with self._job("reasons", into, replace) as job:
             sql = "from fql.reasons(?, k := ?, direction := ?, row_key := ?) order by row_key, output, rank"
@@ -39,7 +39,7 @@ class Questions(StoredModel):
         self, run: Any, rows: Any, key: str | None = None, *, segment: str, into: Into = None, replace: bool = False
     ) -> pd.DataFrame:
         """What drives the score for each value of the column `segment` of a business table."""
-        from forestql.methods.questions import ask_joined
+        from forestql.explanations.runs import ask_joined
 
         with self._job("drivers", into, replace) as job:
             sql = "from fql.drivers(?, ?, ?, ?) order by segment, output, mean_abs desc, feature"
@@ -47,7 +47,7 @@ class Questions(StoredModel):
 
     def drift(self, before: Any, after: Any, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
         """Which features moved the mean score between two runs."""
-        from forestql.methods.questions import ask
+        from forestql.explanations.runs import ask
 
         with self._job("drift", into, replace) as job:
             return ask(job, [before, after], f"from fql.drift(?, ?) {LARGEST_CHANGE_FIRST}")
@@ -65,7 +65,7 @@ class Questions(StoredModel):
         replace: bool = False,
     ) -> pd.DataFrame:
         """The same for the rows of one run whose column `period` is `before`, and those where it is `after`."""
-        from forestql.methods.questions import ask_joined
+        from forestql.explanations.runs import ask_joined
 
         with self._job("drift_within", into, replace) as job:
             sql = f"from fql.drift_within(?, ?, ?, ?, ?, ?) {LARGEST_CHANGE_FIRST}"
@@ -78,14 +78,14 @@ class Questions(StoredModel):
 
     def compare_runs(self, before: Any, after: Any, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
         """Why the mean score of the same rows differs between this model's run and another model's."""
-        from forestql.methods.questions import ask
+        from forestql.explanations.runs import ask
 
         with self._job("compare_runs", into, replace) as job:
             return ask(job, [before, after], f"from fql.compare_runs(?, ?) {LARGEST_CHANGE_FIRST}", n_models=2)
 
     def compare_rows(self, before: Any, after: Any, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
         """The same for each row."""
-        from forestql.methods.questions import ask
+        from forestql.explanations.runs import ask
 
         with self._job("compare_rows", into, replace) as job:
             sql = "from fql.compare_rows(?, ?) order by row_key, output, abs(change) desc, feature"
@@ -103,7 +103,7 @@ class Questions(StoredModel):
         replace: bool = False,
     ) -> pd.DataFrame:
         """The rows that another model of the store decides differently."""
-        from forestql.methods.questions import compare_decisions
+        from forestql.explanations.runs import compare_decisions
 
         with self._job("compare_decisions", into, replace) as job, self._sibling(other)._job(job.kind, None) as second:
             return compare_decisions(job, second, rows, key, cutoff, None if output is None else str(output))
@@ -122,7 +122,7 @@ class Questions(StoredModel):
         replace: bool = False,
     ) -> pd.DataFrame:
         """The segments that the model sees, in words and as WHERE clauses, with support and lift on the rows."""
-        from forestql.methods.questions import rules
+        from forestql.explanations.runs import rules
 
         with self._job("rules", into, replace) as job:
             return rules(job, rows, target, depth, top, min_support, overlap, None if output is None else str(output))
@@ -146,7 +146,7 @@ class Questions(StoredModel):
         `features` may change, and those in `allowed` only to the values listed. Integer columns, and any that
         `integers` names, get whole numbers.
         """
-        from forestql.methods.flips import flips
+        from forestql.explanations.flips import flips
 
         with self._job("flips", into, replace) as job:
             return flips(job, rows, key, cutoff, output, features, allowed, integers)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from forestql.execution.sinks import Into
 from forestql.facade.base import StoredModel
 from forestql.facade.spark_dispatch import takes_spark
-from forestql.rows.names import Names
-from forestql.store.sinks import Into
+from forestql.names import Names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,7 +19,7 @@ class Scoring(StoredModel):
         self, rows: Any, key: str | None = None, *, keep: Names = None, into: Into = None, replace: bool = False
     ) -> pd.DataFrame:
         """Each row's score and prediction. `keep` copies columns of the rows into the result."""
-        from forestql.methods.predictions import predict
+        from forestql.explanations.predictions import predict
 
         with self._job("predict", into, replace) as job:
             return predict(job, rows, key, keep)
@@ -43,7 +43,7 @@ class Scoring(StoredModel):
         `method="shap"` gives exact Shapley values, against the training data or against the rows of `background`.
         `scale="prediction"` rescales contributions to add up to the prediction, such as a booster's probability.
         """
-        from forestql.methods.contributions import Recipe, explain
+        from forestql.explanations.contributions import Recipe, explain
 
         with self._job("explain", into, replace) as job:
             return explain(job, rows, key, Recipe(method, background, scale), keep, wide)
@@ -60,7 +60,7 @@ class Scoring(StoredModel):
         replace: bool = False,
     ) -> pd.DataFrame:
         """Each feature's mean contribution, over all rows or for each value of the columns `by`."""
-        from forestql.methods.contributions import Recipe, average_contributions
+        from forestql.explanations.contributions import Recipe, average_contributions
 
         with self._job("average_contributions", into, replace) as job:
             return average_contributions(job, rows, Recipe(method, background, scale), by)
@@ -77,14 +77,14 @@ class Scoring(StoredModel):
         replace: bool = False,
     ) -> pd.DataFrame:
         """Each row's score, split among single features and pairs. Lines no larger than `min_abs` are left out."""
-        from forestql.methods.shap_interactions import shap_interactions
+        from forestql.explanations.shap_interactions import shap_interactions
 
         with self._job("shap_interactions", into, replace) as job:
             return shap_interactions(job, rows, key, min_abs, keep)
 
     def leaves(self, rows: Any, key: str | None = None, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
         """The leaf that each row reaches in each tree."""
-        from forestql.methods.leaves import leaves
+        from forestql.explanations.leaves import leaves
 
         with self._job("leaves", into, replace) as job:
             return leaves(job, rows, key)

@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any
 
 from forestql.errors import ForestQLError
-from forestql.model.form import Ensemble
+from forestql.model.ensemble import Ensemble
 
 # A class, or an ancestor, by package and name -> the module whose `load` imports it. Going by name keeps
 # libraries that the model does not use from being imported, or needed.

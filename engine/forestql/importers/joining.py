@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from forestql.model.form import LEAF, Nodes
+from forestql.model.ensemble import LEAF, Nodes
 from forestql.model.shape import require
 
 TYPES = {

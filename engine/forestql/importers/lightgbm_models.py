@@ -10,11 +10,11 @@ import pandas as pd
 
 from forestql.errors import ForestQLError
 from forestql.importers.joining import join_trees
+from forestql.importers.library_inputs import as_fitted, can_be_unseen
 from forestql.importers.quiet import printing_to_stderr
 from forestql.importers.sklearn_trees import in_bitset
 from forestql.model.doubles import shortest_between
-from forestql.model.form import LEAF, Ensemble, Feature, Output, class_outputs
-from forestql.model.inputs import as_fitted, can_be_unseen
+from forestql.model.ensemble import LEAF, Ensemble, Feature, Output, class_outputs
 from forestql.model.shape import require
 
 # An objective -> our link and scale.

@@ -9,9 +9,9 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from forestql.errors import ForestQLError
 from forestql.importers.joining import join_trees
+from forestql.importers.library_inputs import as_fitted
 from forestql.importers.sklearn_trees import in_bitset, read_features, read_tree, without_missing_labels
-from forestql.model.form import LEAF, Ensemble, Feature, Output, class_outputs, with_intercepts
-from forestql.model.inputs import as_fitted
+from forestql.model.ensemble import LEAF, Ensemble, Feature, Output, class_outputs, with_intercepts
 
 # scikit-learn's link -> ours, the scale, and the factor that puts its raw predictions on that scale.
 LINKS = {

@@ -7,9 +7,9 @@ import sklearn
 from sklearn.base import is_classifier
 
 from forestql.importers.joining import join_trees
+from forestql.importers.library_inputs import as_fitted
 from forestql.importers.sklearn_trees import read_features, read_tree, without_missing_labels
-from forestql.model.form import Ensemble, Output, class_outputs, target_names
-from forestql.model.inputs import as_fitted
+from forestql.model.ensemble import Ensemble, Output, class_outputs, target_names
 
 
 def load(estimator: Any, given: Any) -> Ensemble:

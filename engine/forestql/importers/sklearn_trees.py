@@ -9,9 +9,9 @@ from sklearn.utils import get_tags
 from sklearn.utils._missing import is_scalar_nan
 
 from forestql.errors import ForestQLError
+from forestql.importers.library_inputs import can_be_unseen
 from forestql.model.doubles import float32_boundary
-from forestql.model.form import Feature, Nodes, input_names
-from forestql.model.inputs import can_be_unseen
+from forestql.model.ensemble import Feature, Nodes, input_names
 from forestql.model.shape import require
 
 NUMERIC, BITSET, HASHED = 0, 1, 2  # split_kind, from scikit-learn 1.10.

@@ -14,9 +14,10 @@ from scipy import special
 
 from forestql.errors import ForestQLError
 from forestql.importers.joining import join_trees
+from forestql.importers.library_inputs import as_fitted
 from forestql.importers.quiet import printing_to_stderr
 from forestql.model.doubles import float32_boundary, shortest_between
-from forestql.model.form import (
+from forestql.model.ensemble import (
     LEAF,
     Ensemble,
     Feature,
@@ -26,7 +27,6 @@ from forestql.model.form import (
     target_names,
     with_intercepts,
 )
-from forestql.model.inputs import as_fitted
 from forestql.model.shape import checked_shape, require
 
 PLAIN = [

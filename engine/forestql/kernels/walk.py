@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forestql.kernels.cells import CODES
 from forestql.kernels.compiler import index, inlined, kernel, registers
+from forestql.kernels.encoding import CODES
 
 STEP = np.dtype([("bound", np.uint64), ("left", np.uint32), ("feature", np.uint32)])
 LANES = 8  # Walks that advance together, so that their cache misses overlap.

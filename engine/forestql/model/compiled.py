@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forestql.kernels import walk
-from forestql.kernels.cells import FIRST_LABEL, NEVER, Coding, number_cells, to_cells
+from forestql.kernels.encoding import FIRST_LABEL, NEVER, Coding, encode_numbers, encode_values
 from forestql.model.links import LINKS
 from forestql.model.shape import checked_shape, require
 from forestql.rows.values import Column
@@ -80,7 +80,7 @@ class CompiledModel:
 
     def walkable(self, values: np.ndarray) -> tuple[walk.Trees, walk.Routes | None, np.ndarray]:
         """The first three arguments of a kernel, for values that are features by rows."""
-        cells, coded = to_cells(values, self.coding)
+        cells, coded = encode_values(values, self.coding)
         return self.trees, self.routes if coded else None, cells
 
     def scores(self, values: np.ndarray) -> np.ndarray:
@@ -117,7 +117,7 @@ def compile_model(tables: dict[str, pa.Table]) -> CompiledModel:
     place = np.empty(len(order), np.int64)
     place[order] = np.arange(len(order))
     steps = np.empty(len(order), walk.STEP)
-    steps["bound"] = np.where(on_number, number_cells(boundary), NEVER)[order]
+    steps["bound"] = np.where(on_number, encode_numbers(boundary), NEVER)[order]
     steps["left"] = np.where(is_leaf, place, place[left])[order]
     steps["feature"] = np.where(is_leaf, len(columns), feature)[order]
 
@@ -139,7 +139,7 @@ def compile_model(tables: dict[str, pa.Table]) -> CompiledModel:
     scaled = tables["fql_private.float_splits"]
     rows = _rows_of(ids, _ids(scaled, "node"))
     require(on_number[rows].all(), "a scaled split is not on a number")
-    floats = FloatSplits(place[rows], number_cells(_filled(scaled["boundary"], np.inf)), _code_sides(scaled))
+    floats = FloatSplits(place[rows], encode_numbers(_filled(scaled["boundary"], np.inf)), _code_sides(scaled))
     return CompiledModel(info, tables["fql.outputs"], columns, coding, trees, routes, unweighted[order], floats)
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forestql import limits
+from forestql.checks import limits
 from forestql.errors import ForestQLError
-from forestql.kernels.structure import breadth_first
+from forestql.kernels.tree_passes import breadth_first
 
 
 class Shape(NamedTuple):

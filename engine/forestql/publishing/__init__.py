@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from forestql.duck.opening import ADDRESS
+from forestql.duck.session import Session
 from forestql.errors import ForestQLError
+from forestql.names import Names, names_of
 from forestql.publishing import parquet, postgres, snapshot
-from forestql.publishing.contents import reading
-from forestql.rows.names import Names, names_of
-from forestql.store.opening import ADDRESS
-from forestql.store.session import Session
+from forestql.publishing.publication import reading
 
 SNAPSHOT_SUFFIXES = {".duckdb", ".ddb", ".db"}
 OTHER_FILES = {".csv", ".json", ".parquet", ".sqlite", ".xlsx"}

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from forestql.duck.quoting import identifier, literal
+from forestql.duck.writing import now
 from forestql.errors import ForestQLError, listed
-from forestql.publishing.contents import Column, Contents, Table
+from forestql.execution.result_files import exported
 from forestql.publishing.permissions import make_folder, make_ready
+from forestql.publishing.publication import Column, Contents, Table
 from forestql.publishing.staging import staging
-from forestql.store.exporting import exported
-from forestql.store.quoting import identifier, literal
-from forestql.store.writing import now
 
 MANIFEST = "_forestql.json"  # Spark and Arrow pass over names that start with an underscore or a dot.
 

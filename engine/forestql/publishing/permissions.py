@@ -4,7 +4,7 @@ import shutil
 import stat
 from pathlib import Path
 
-from forestql.store import writing
+from forestql.duck import writing
 
 
 def make_ready(new: Path, old: Path, store_path: str | None) -> None:

@@ -10,11 +10,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from forestql.duck.quoting import identifier, literal
 from forestql.errors import ForestQLError, listed
-from forestql.publishing.contents import Contents, Table
 from forestql.publishing.postgres_login import in_transaction
 from forestql.publishing.postgres_types import loadable, postgres_type, with_long_integers
-from forestql.store.quoting import identifier, literal
+from forestql.publishing.publication import Contents, Table
 
 MAX_NAME_BYTES = 63  # PostgreSQL cuts a longer one short without an error.
 BATCH_ROWS = 262_144

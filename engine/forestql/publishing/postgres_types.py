@@ -6,8 +6,8 @@ every value of a type, DuckDB gives a number or a blob with the bytes that Postg
 
 import pyarrow as pa
 
-from forestql.publishing.contents import Column
-from forestql.store.quoting import identifier
+from forestql.duck.quoting import identifier
+from forestql.publishing.publication import Column
 
 # Days and microseconds are counted from 2000, and the ends of their ranges are the infinities.
 DATE = """

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import duckdb
 
+from forestql.duck.opening import InUseError, attached, open_file, require_usable_name
+from forestql.duck.quoting import identifier, literal
+from forestql.duck.session import Session
 from forestql.errors import ForestQLError, listed
-from forestql.publishing.contents import WITHOUT_HIDDEN_LABELS, Contents, Table
 from forestql.publishing.permissions import make_ready
+from forestql.publishing.publication import WITHOUT_HIDDEN_LABELS, Contents, Table
 from forestql.publishing.staging import staging
 from forestql.store import schema
-from forestql.store.opening import InUseError, attached, open_file, require_usable_name
-from forestql.store.quoting import identifier, literal
-from forestql.store.session import Session
 from forestql_sql import relations
 
 # Marks a file as a snapshot, and lists what it was published with.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from forestql.duck.opening import InUseError, attached
 from forestql.errors import ForestQLError
-from forestql.store.opening import InUseError, attached
 
 
 @contextmanager

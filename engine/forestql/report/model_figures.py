@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from forestql.charts import importance, pairs, thresholds
+from forestql.charts import importance_charts, pair_charts, threshold_charts
 from forestql.charts.words import short
-from forestql.report.contents import Contents
-from forestql.report.figures import Figures, by_panel
+from forestql.report.coverage import Contents
+from forestql.report.packing import Figures, by_panel
 from forestql.report.statements import query
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ N_PAIRS = 4
 
 
 def add_gain(figures: Figures, contents: Contents) -> None:
-    figures.add("gain", (), importance.gain(contents.stats), query("split_stats", model=contents.model))
+    figures.add("gain", (), importance_charts.gain(contents.stats), query("split_stats", model=contents.model))
 
 
 def add_cutoffs(figures: Figures, forest: "Forest", contents: Contents) -> None:
@@ -23,7 +23,7 @@ def add_cutoffs(figures: Figures, forest: "Forest", contents: Contents) -> None:
     for feature in set(contents.categories) & set(contents.features):
         histograms |= by_panel(forest.label_histogram(feature))
     for picked, output, feature in contents.panels():
-        draw = thresholds.labels if feature in contents.categories else thresholds.thresholds
+        draw = threshold_charts.labels if feature in contents.categories else threshold_charts.thresholds
         sql = query(draw.__name__, model=contents.model, output=output, feature=feature)
         if (output, feature) in histograms:
             figures.add("cutoffs", picked, draw(histograms[output, feature]), sql)
@@ -37,7 +37,7 @@ def add_interactions(figures: Figures, forest: "Forest", contents: Contents) -> 
     """Returns the strongest pairs whose values may be shown."""
     lines = forest.interactions()
     if len(lines):
-        figures.add("interactions", (), pairs.interactions(lines), query("interactions", model=forest.name))
+        figures.add("interactions", (), pair_charts.interactions(lines), query("interactions", model=forest.name))
     is_withheld = lines[["feature", "other_feature"]].isin(contents.withheld).any(axis=1)
     strongest = lines[~is_withheld].nlargest(N_PAIRS, "contrast")
     return list(zip(strongest["feature"], strongest["other_feature"], strict=True))

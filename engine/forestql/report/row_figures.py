@@ -7,11 +7,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from forestql.charts import contributions, dates, dependence, importance, pairs, points
+from forestql.charts import (
+    contribution_charts,
+    date_axes,
+    dependence_charts,
+    importance_charts,
+    pair_charts,
+    scatter_charts,
+)
 from forestql.charts.words import number, predicts_probability, short, some_of
-from forestql.report.contents import Contents
-from forestql.report.figures import Figures, by_panel, grouped
-from forestql.report.sampling import KEY, Held
+from forestql.report.coverage import Contents
+from forestql.report.kept_rows import KEY, Held
+from forestql.report.packing import Figures, by_panel, grouped
 from forestql.report.statements import Origin, contribution_query, query, stored
 
 if TYPE_CHECKING:
@@ -40,7 +47,7 @@ class RowFigures:
             sql = self._view + contribution_query(
                 "averages", self.contents.model, self.origin, self.method, output=output
             )
-            self.figures.add("averages", (place,), contributions.averages(averages[output]), sql, self._note())
+            self.figures.add("averages", (place,), contribution_charts.averages(averages[output]), sql, self._note())
         return lines.groupby("feature", sort=False)["mean_abs"].mean()
 
     def add_dots(self) -> None:
@@ -53,10 +60,10 @@ class RowFigures:
             return self.origin.sample(len(rows)) + own
 
         for place, output in enumerate(self.contents.output_names):
-            picture = points.beeswarm(by_output[output])
+            picture = scatter_charts.beeswarm(by_output[output])
             self.figures.add("beeswarm", (place,), picture, sql("contributions", output=output), note)
         for picked, output, feature in self.contents.panels():
-            picture = points.contribution_by_value(by_feature[output, feature])
+            picture = scatter_charts.contribution_by_value(by_feature[output, feature])
             own = sql("feature_contributions", output=output, feature=feature)
             self.figures.add("contribution", picked, picture, own, note)
 
@@ -68,7 +75,7 @@ class RowFigures:
         ice = self.forest.partial_dependence(rows[: self.contents.n_ice_lines], features, grid, ice=True, key=KEY)
         averaged, single, values = by_panel(means), by_panel(ice), rows.select(features).to_pandas()
         for picked, output, feature in self.contents.panels():
-            picture = dependence.curves_of(averaged[output, feature], single[output, feature], values[feature])
+            picture = dependence_charts.curves_of(averaged[output, feature], single[output, feature], values[feature])
             sql = self._view + query("dependence", model=self.contents.model, output=output, feature=feature)
             self.figures.add("dependence", picked, picture, sql, self._note())
 
@@ -77,7 +84,7 @@ class RowFigures:
             surfaces = grouped(self.forest.dependence_surface(self.sample.rows, *pair, points=15), "output")
             call = self._view + stored("dependence_surface", "report_surface", *pair, points=15)
             for place, output in enumerate(self.contents.output_names):
-                picture, sql = dependence.surface(surfaces[output]), call + query("surface", output=output)
+                picture, sql = dependence_charts.surface(surfaces[output]), call + query("surface", output=output)
                 self.figures.add("surface", (place, pair_place), picture, sql, self._note())
 
     def add_dendrogram(self) -> None:
@@ -85,7 +92,7 @@ class RowFigures:
         if len(ranked) < 2:
             return
         options = {"features": ranked[:DENDROGRAM_FEATURES]} if len(ranked) > DENDROGRAM_FEATURES else {}
-        picture = pairs.dendrogram(self.forest.feature_dendrogram(self.sample.rows, options.get("features")))
+        picture = pair_charts.dendrogram(self.forest.feature_dendrogram(self.sample.rows, options.get("features")))
         sql = self._view + stored("feature_dendrogram", "report_dendrogram", **options) + query("dendrogram")
         note = some_of(DENDROGRAM_FEATURES, len(ranked), "features, those with the most gain")
         self.figures.add("dendrogram", (), picture, sql, f"{note} {self._note()}")
@@ -98,7 +105,7 @@ class RowFigures:
         lines = self.forest.permutation_importance(self.sample.rows, targets, metric=metrics)
         names = targets.column_names[0] if targets.num_columns == 1 else targets.column_names
         sql = self._view + stored("permutation_importance", "report_importance", names, metric=metrics[0])
-        picture = importance.permutation(lines[lines["metric"] == metrics[0]])
+        picture = importance_charts.permutation(lines[lines["metric"] == metrics[0]])
         self.figures.add("permutation", (), picture, sql + query("permutation"), self._note())
         return dict(zip(lines["metric"], lines["baseline"], strict=True))
 
@@ -113,7 +120,10 @@ class RowFigures:
             name = output["output"]
             own = contribution_query("contributions", self.contents.model, self.origin, self.method, output=name)
             for row in np.unique(np.concatenate(list(sorts.values()))):
-                picture, sql = contributions.waterfall(lines_of[name, row]), self.origin.row(self.held.key_texts[row])
+                picture, sql = (
+                    contribution_charts.waterfall(lines_of[name, row]),
+                    self.origin.row(self.held.key_texts[row]),
+                )
                 note = f"For this row: {self._outcome(row, output)}."
                 self.figures.add("waterfall", (output_place, row), picture, sql + own, note)
             choices.append({sort: [self._choice(row, output) for row in rows] for sort, rows in sorts.items()})
@@ -147,4 +157,4 @@ class RowFigures:
 
 
 def _values_tried(lines: pd.DataFrame) -> pd.Series:
-    return lines["value_text"] if dates.has_labels(lines) else lines["value"]
+    return lines["value_text"] if date_axes.has_labels(lines) else lines["value"]

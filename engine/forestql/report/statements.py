@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from forestql.rows.names import locate
+from forestql.duck.quoting import identifier, literal, table_name
+from forestql.names import locate
 from forestql.rows.source import Source
-from forestql.store.quoting import identifier, literal, table_name
 
 VIEW = "report_rows"
 

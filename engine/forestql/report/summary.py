@@ -3,7 +3,7 @@
 import pandas as pd
 
 from forestql.charts.words import METHODS, METRICS, number, predicts_probability, scale_name, short
-from forestql.report.contents import Contents
+from forestql.report.coverage import Contents
 
 SOURCES = {
     "path": "each split on a row's way down a tree is credited to the feature that it tests",

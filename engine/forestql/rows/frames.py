@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from forestql.errors import ForestQLError
-from forestql.rows.original import OriginalType, spelt
+from forestql.rows.original_types import OriginalType, spelt
 from forestql.rows.source import Expected, Source, plain
 from forestql.rows.values import Column
 

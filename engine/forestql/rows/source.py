@@ -9,11 +9,11 @@ import duckdb
 import pandas as pd
 import pyarrow as pa
 
+from forestql.duck.session import plain_errors
 from forestql.errors import ForestQLError
-from forestql.rows.original import OriginalType, of_sql_type
-from forestql.rows.untyped import Notation
+from forestql.rows.files.text_values import Notation
+from forestql.rows.original_types import OriginalType, of_sql_type
 from forestql.rows.values import Column, is_text, without_nan
-from forestql.store.session import plain_errors
 
 BATCH_ROWS = 65_536
 

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from forestql.duck.quoting import literal
+from forestql.duck.scalar_macros import evaluate, spellings
 from forestql.errors import ForestQLError
-from forestql.rows.spelling import evaluate, spellings
-from forestql.store.quoting import literal
 
 # Labels of these types match by fql_private.label_key, and any other kind of value is refused.
 KEYED_TYPES = {"timestamp", "timestamptz", "period", "duration", "interval"}

@@ -1,6 +1,6 @@
 """The statements that create a relation in one store."""
 
-from forestql.store.quoting import identifier, literal
+from forestql.duck.quoting import identifier, literal
 from forestql_sql import Relation
 
 # The signpost's name is a message, since DuckDB quotes it when there is no such macro.

@@ -9,10 +9,10 @@ import threading
 import uuid
 
 import forestql_sql
+from forestql.duck.quoting import identifier
+from forestql.duck.session import Session
 from forestql.errors import ForestQLError
 from forestql.store import definitions
-from forestql.store.quoting import identifier
-from forestql.store.session import Session
 from forestql_sql import Relation, relations, upgrade_finish, upgrades
 
 FORMAT_VERSION = 2

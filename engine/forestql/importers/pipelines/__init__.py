@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from forestql.errors import ForestQLError
 from forestql.importers import import_estimator
 from forestql.importers.pipelines.folding import fold
-from forestql.model.form import Ensemble
+from forestql.model.ensemble import Ensemble
 
 
 def load(model: Any, given: Any) -> Ensemble:

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from forestql.errors import ForestQLError
+from forestql.importers.library_inputs import can_be_unseen
 from forestql.importers.pipelines.preprocessing import Preprocessing
-from forestql.importers.pipelines.rescaling import undo_all
+from forestql.importers.pipelines.scalers import undo_all
 from forestql.importers.pipelines.tracing import REMEDY, Derived
 from forestql.model.doubles import float32_boundary, shortest_between
-from forestql.model.form import Ensemble, Feature, Nodes
-from forestql.model.inputs import can_be_unseen
+from forestql.model.ensemble import Ensemble, Feature, Nodes
 
 FLOAT32_NOISE = 2.0**-23  # How far, in proportion, rounding may have moved a cut from where a person would put it.
 

@@ -11,10 +11,10 @@ from scipy import sparse
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from forestql.errors import ForestQLError
+from forestql.importers.library_inputs import as_fitted, input_frame
 from forestql.importers.pipelines.tracing import REMEDY, Source, trace
 from forestql.importers.sklearn_trees import two_missing_values
-from forestql.model.form import Ensemble, Feature, input_names
-from forestql.model.inputs import as_fitted, input_frame
+from forestql.model.ensemble import Ensemble, Feature, input_names
 
 ROWS_AT_ONCE = 1_000  # Thousands of labels, one-hot encoded, would not fit in memory together.
 

@@ -11,9 +11,9 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils._set_output import _get_output_config
 
 from forestql.errors import ForestQLError
-from forestql.importers.pipelines.rescaling import Rescaling, preimage
+from forestql.importers.pipelines.scalers import ScaledColumn, preimage
 from forestql.importers.sklearn_trees import encoder_dtype, encoder_labels
-from forestql.model.form import Feature
+from forestql.model.ensemble import Feature
 
 REMEDY = (
     "Add the final estimator alone, pipeline[-1], and explain pipeline[:-1].transform(rows). If that is a sparse "
@@ -26,7 +26,7 @@ class Derived:
     """A column between steps. It depends on one of the user's columns only."""
 
     source: int
-    rescalings: tuple[Rescaling, ...] = ()
+    rescalings: tuple[ScaledColumn, ...] = ()
     keeps_numbers: bool = True  # Off once an encoder or a missing indicator has replaced the value.
     is_sparse: bool = False
     is_double: bool = False  # Whether it is float64 even if the user's numbers are float32.
@@ -124,7 +124,10 @@ class Tracer:
         for position in columns[0].typed_by:
             self.sources[position].scaler = self.sources[position].scaler or self._n_scalers
         for place, column in enumerate(columns):
-            source, rescaling = self.sources[column.source], Rescaling(step, place, column.is_sparse, column.is_double)
+            source, rescaling = (
+                self.sources[column.source],
+                ScaledColumn(step, place, column.is_sparse, column.is_double),
+            )
             source.is_read = True
             if rescaling.needs_positive and column.keeps_numbers:
                 source.typical = (preimage(column.rescalings, 1e-3, 1e3) or (1.0, 1.0))[0]

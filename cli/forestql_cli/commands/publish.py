@@ -1,0 +1,39 @@
+"""Delivering a store."""
+
+from typing import Annotated
+
+import typer
+
+from forestql import ForestQLError
+from forestql.duck.opening import ADDRESS
+from forestql_cli.options import Command, Format, Out, Store, opened
+from forestql_cli.output import emit
+
+
+def publish(
+    store: Store,
+    target: Annotated[
+        str, typer.Argument(help="A .duckdb snapshot, a folder for Parquet files, or postgresql://user@host/database.")
+    ],
+    table: Annotated[
+        list[str] | None,
+        typer.Option(help="A table or view to publish too: your own, path_labels or split_labels. May be repeated."),
+    ] = None,
+    schema: Annotated[str | None, typer.Option(help="The schema in PostgreSQL. Default: fql.")] = None,
+    style: Format = None,
+    out: Out = None,
+) -> None:
+    """Deliver the models' tables and the stored results to a BI tool.
+
+    Publishing again replaces the previous publication, and nothing else. Give PostgreSQL's password in PGPASSWORD
+    or ~/.pgpass, since other users of a machine can see a command's arguments.
+
+    Example: forestql publish store.duckdb dashboard.duckdb --table customers
+    """
+    if ADDRESS.search(str(store)):
+        raise ForestQLError("The store comes first, and then the address: forestql publish STORE TARGET")
+    with opened(store) as db:
+        emit(db.publish(target, tables=table, schema=schema), style, out)
+
+
+COMMANDS: list[Command] = [publish]

@@ -1,0 +1,191 @@
+"""What the prediction would be if a feature, or two, were set to other values."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from forestql.charts import date_axes, style
+from forestql.charts.picture import Picture
+from forestql.charts.sets import set_colour, with_sets
+from forestql.charts.words import distinct_numbers, predicts_probability, short, slots, some_of
+from forestql.errors import ForestQLError
+
+OWN = {"feature", "value", "value_text", "score", "prediction", "n_rows", "row_key", "low", "high"}
+ICE_LINES, SPREAD_BINS = 40, 30
+MAX_NAMED_CELLS = 16  # Of a number. Every label is named, since none can be guessed from its neighbours.
+
+
+def curves(lines: pd.DataFrame, top: int = 20, rows: pd.DataFrame | None = None) -> Picture:
+    """From averages, or from each row's own curve. `rows` adds where the data lies."""
+    feature = lines["feature"].iloc[0]
+    if rows is not None and not (isinstance(rows, pd.DataFrame) and feature in rows):
+        raise ForestQLError(f"rows= must be a pandas DataFrame with the column {feature!r}.")
+    values = None if rows is None else rows[feature]
+    if "row_key" not in lines:
+        return curves_of(lines, lines[:0].assign(row_key=0), values, top)
+    point = [column for column in lines if column not in ("row_key", "score", "prediction")]
+    groups = lines.groupby(point, sort=False, observed=True, dropna=False)["prediction"]
+    means = groups.agg(prediction="mean", n_rows="size").reset_index()
+    means.attrs = lines.attrs
+    keys = lines["row_key"].drop_duplicates()
+    chosen = keys.sample(min(ICE_LINES, len(keys)), random_state=0)
+    return curves_of(means, lines[lines["row_key"].isin(chosen)], values, top)
+
+
+def curves_of(means: pd.DataFrame, ice: pd.DataFrame, values: pd.Series | None, top: int = 20) -> Picture:
+    feature, quantity = short(means["feature"].iloc[0], 60), _quantity(means)
+    means, note = with_sets(means, OWN)
+    in_sets = "(set)" in means
+    ice = ice[:0] if in_sets else ice  # They would hide which colour is which.
+    notes = [note, f"Faint: {ice['row_key'].nunique()} single rows." * bool(len(ice))]
+    marks = pd.concat([_lines(means, "mean", means.get("(set)", "")), _lines(ice, "ice", ice["row_key"])])
+    title = f"Dependence on {feature}"
+    if date_axes.has_labels(means):
+        marks, note = _by_label(marks, values, top)
+        reading = "Each large dot is the average prediction if every row had that label and kept its other values."
+        notes += [note, "" if values is None else "In brackets: the label's share of the rows."]
+        return Picture(title, reading, marks, _dots, (quantity,), " ".join(filter(None, notes)), {"in_sets": in_sets})
+    scale = date_axes.milliseconds_per_count(means["value"], means["value_text"])
+    marks = marks.drop(columns="text").assign(value=marks["value"] * (scale or 1))
+    marks.loc[marks["value"].isna(), "part"] = "missing"
+    tried = np.unique(marks["value"].dropna())
+    if values is None or len(tried) < 2:
+        spread = pd.DataFrame({"part": "tried", "value": np.unique(means["value"].dropna()) * (scale or 1)})
+        notes.append("Ticks mark the values tried.")
+    else:
+        spread = _spread(_as_plotted(values, scale), tried)
+        notes.append("Grey bars: where the rows lie.")
+    reading = "The line is the average prediction if every row had that value and kept its other values."
+    note, variant = " ".join(filter(None, notes)), {"in_sets": in_sets, "is_time": bool(scale)}
+    return Picture(title, reading, pd.concat([marks, spread]), _curves, (feature, quantity), note, variant)
+
+
+def surface(lines: pd.DataFrame) -> Picture:
+    if lines.duplicated(["value", "value_text", "other_value", "other_value_text"]).any():
+        raise ForestQLError("A heat map shows one set of rows. Filter the result to one.")
+    first, second = (short(lines[column].iloc[0], 44) for column in ("feature", "other_feature"))
+    marks = pd.DataFrame({"prediction": lines["prediction"]})
+    for axis, column in (("across", "value"), ("up", "other_value")):
+        points = lines[[column, f"{column}_text"]].astype({f"{column}_text": "string"})
+        place = points.groupby(list(points), dropna=False).ngroup()
+        numbers, texts = (values for _, values in points.groupby(place).first().items())
+        names = list(texts.fillna(pd.Series(distinct_numbers(numbers), texts.index)))
+        marks[axis], marks[f"{axis}_name"] = np.take(slots(names, 20), place), np.take(names, place)
+    return Picture(
+        f"Dependence on {first} and {second}",
+        "Each cell is the average prediction if every row had that pair of values, darker where it is higher.",
+        marks,
+        _heat_map,
+        (first, second, _quantity(lines)),
+        "The values tried need not be evenly spaced.",
+        {"names_all": date_axes.has_labels(lines) or marks["across"].nunique() <= MAX_NAMED_CELLS},
+    )
+
+
+def _quantity(lines: pd.DataFrame) -> str:
+    return "Predicted probability" if predicts_probability(lines.attrs) else "Prediction"
+
+
+def _lines(lines: pd.DataFrame, line: str, group: pd.Series | str) -> pd.DataFrame:
+    marks = pd.DataFrame(
+        {
+            "part": line,
+            "is_mean": line == "mean",
+            "set": pd.factorize(group)[0] if line == "ice" else group,
+            "value": lines["value"].astype(float),
+            "text": lines["value_text"].astype(object),
+            "prediction": lines["prediction"],
+        }
+    )
+    if "low" not in lines or date_axes.has_labels(lines):
+        return marks
+    # An exact curve is flat from one boundary to the next.
+    edges = [lines[edge].where(np.isfinite(lines[edge]), marks["value"]) for edge in ("low", "high")]
+    return pd.concat([marks.assign(value=edge) for edge in edges]).sort_index(kind="stable")
+
+
+def _by_label(marks: pd.DataFrame, values: pd.Series | None, top: int) -> tuple[pd.DataFrame, str]:
+    marks = marks.assign(label=marks["text"].fillna("missing")).drop(columns=["text", "value"])
+    levels = marks[marks["is_mean"]].groupby("label")["prediction"].mean()
+    if values is None:
+        kept = (levels - levels.median()).abs().nlargest(top).index
+        shares, which = None, "labels, those that differ most"
+    else:
+        shares = values.astype("string").fillna("missing").value_counts(normalize=True)
+        shares = shares.reindex(levels.index, fill_value=0)
+        kept, which = shares.nlargest(top).index, "labels, the most common"
+    order = levels[kept].sort_values(ascending=False).index
+    names = [short(label, 24) + ("" if shares is None else f" ({shares[label]:.0%})") for label in order]
+    marks = marks.assign(slot=marks["label"].map(dict(zip(order, slots(names), strict=True))))
+    return marks[marks["slot"].notna()], some_of(len(order), len(levels), which)
+
+
+def _as_plotted(values: pd.Series, scale: float | None) -> np.ndarray:
+    """The rows of a feature that counts time may hold its counts or its dates."""
+    if scale and not pd.api.types.is_numeric_dtype(values):
+        return date_axes.milliseconds(values)
+    return pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan) * (scale or 1)
+
+
+def _spread(numbers: np.ndarray, tried: np.ndarray) -> pd.DataFrame:
+    """A histogram over the curve's range, its tallest bar 1."""
+    low, high = tried[0], tried[-1]
+    edges = np.linspace(low, high, SPREAD_BINS + 1)
+    if (tried % 1 == 0).all():  # Whole widths, or some bars would get one number more.
+        edges = np.append(np.arange(low - 0.5, high, np.ceil((high - low) / SPREAD_BINS)), high + 0.5)
+    counts, _ = np.histogram(numbers[np.isfinite(numbers)], edges)
+    height = counts / (counts.max() or 1)
+    return pd.DataFrame({"part": "spread", "value": edges[:-1], "right": edges[1:], "height": height})
+
+
+def _colour(in_sets: bool) -> Any:
+    return set_colour() if in_sets else alt.value(style.INK)
+
+
+def _curves(feature: str, quantity: str, *, in_sets: bool, is_time: bool) -> alt.LayerChart:
+    x, colour = style.feature_x("value", feature, is_time=is_time), _colour(in_sets)
+    above_spread = alt.Scale(zero=False, range=[style.HEIGHT - 34, 0])
+    y = alt.Y("prediction:Q", axis=style.number_axis(quantity, tickCount=5), scale=above_spread)
+    tips = [style.value_tip(is_time=is_time), *style.tips(Prediction="prediction:Q")]
+    floor, top = alt.value(style.HEIGHT), alt.value(alt.ExprRef(f"{style.HEIGHT} - 26 * datum.height"))
+    means = style.part("mean").encode(x, y, color=colour)
+    missing = style.part("missing").encode(y, x=style.in_margin())
+    missing_ice, missing_mean = missing.transform_filter("!datum.is_mean"), missing.transform_filter("datum.is_mean")
+    return style.layers(
+        style.part("spread").mark_rect(color="#cfd5dc").encode(x, x2="right", y=top, y2=floor),
+        style.part("tried").mark_tick(color=style.MUTED, size=8, yOffset=-4, orient="vertical").encode(x, y=floor),
+        style.part("ice").mark_line(color=style.PLAIN, opacity=0.25, strokeWidth=1).encode(x, y, detail="set:N"),
+        means.mark_line(strokeWidth=2.5, strokeJoin="round"),
+        means.mark_circle(size=12, opacity=1).encode(tooltip=tips),
+        missing_ice.mark_circle(color=style.PLAIN, opacity=0.3, size=16, xOffset=style.MARGIN),
+        missing_mean.mark_circle(size=70, opacity=1, xOffset=style.MARGIN).encode(color=colour, tooltip=tips[1:]),
+        style.missing_label(),
+        height=style.HEIGHT,
+    )
+
+
+def _dots(quantity: str, *, in_sets: bool) -> alt.LayerChart:
+    x, y = alt.X("prediction:Q", axis=style.number_axis(quantity), scale=style.tight()), style.names_down()
+    tips = style.tips(Label="label:N", Prediction="prediction:Q")
+    return style.layers(
+        style.part("ice").mark_circle(color=style.PLAIN, opacity=0.3, size=20).encode(x, y),
+        style.part("mean").mark_circle(size=100, opacity=1).encode(x, y, color=_colour(in_sets), tooltip=tips),
+        height=alt.Step(style.STEP),
+    )
+
+
+def _heat_map(first: str, second: str, quantity: str, *, names_all: bool) -> alt.LayerChart:
+    across = style.name_axis(first, labelAngle=-45, labelOverlap=not names_all, labelPadding=4)
+    up = style.name_axis(second, labelOverlap=True)
+    cells = alt.Chart().mark_rect(stroke="white", strokeWidth=0.5)
+    return style.layers(
+        cells.encode(
+            alt.X("across:N", axis=across),
+            alt.Y("up:N", axis=up, sort="descending"),
+            style.shade("prediction:Q", quantity),
+            tooltip=style.tips(Across="across_name:N", Up="up_name:N", Prediction="prediction:Q"),
+        ),
+        height=320,
+    )

@@ -1,0 +1,135 @@
+"""Contributions with a dot for each row."""
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from forestql.charts import date_axes, style
+from forestql.charts.picture import Picture
+from forestql.charts.words import short, slots, some_of, value_names, with_scale
+from forestql.model.ensemble import BASELINE
+
+SWARM_ROWS, SCATTER_ROWS = 500, 2_000
+
+
+def beeswarm(lines: pd.DataFrame, top: int = 15) -> Picture:
+    lines = lines[lines["feature"] != BASELINE]
+    sizes = lines["contribution"].abs().groupby(lines["feature"], observed=True, sort=False).mean()
+    features = sizes.nlargest(top).index
+    shown, sampled = _sample(lines[lines["feature"].isin(features)], SWARM_ROWS)
+    marks = _swarms(shown["contribution"], shown["feature"], list(features))
+    ranks = shown["value"].groupby(shown["feature"], observed=True).rank()
+    by_feature = ranks.groupby(shown["feature"], observed=True)
+    lowest, highest = by_feature.transform("min"), by_feature.transform("max")
+    marks["rank"] = ((ranks - lowest) / (highest - lowest)).round(2).to_numpy()
+    marks["value"] = value_names(shown)
+    return Picture(
+        "Contributions, row by row",
+        "Each dot is a row, further right the more that feature raised its result, and coloured by the feature's "
+        "value (grey for a label or a missing value).",
+        marks,
+        _coloured_swarms,
+        (with_scale("Contribution", lines),),
+        f"{some_of(len(features), len(sizes), 'features')} {sampled}".strip(),
+    )
+
+
+def contribution_by_value(lines: pd.DataFrame, top: int = 20) -> Picture:
+    feature, quantity = short(lines["feature"].iloc[0], 60), with_scale("Contribution", lines)
+    title = f"Contribution of {feature}"
+    shown, sampled = _sample(lines, SCATTER_ROWS)
+    if date_axes.has_labels(shown):
+        names = pd.Series(value_names(shown), shown.index)
+        counts = names.value_counts()
+        kept = names.isin(counts.index[:top])
+        order = shown["contribution"][kept].groupby(names[kept]).mean().sort_values(ascending=False).index
+        marks = _swarms(shown["contribution"][kept], names[kept], list(order)).assign(value=names[kept].to_numpy())
+        reading = "Each dot is a row with that label, right of zero if the label raised its result."
+        note = f"{some_of(len(order), len(counts), 'labels, the most common')} {sampled}".strip()
+        return Picture(title, reading, marks, _plain_swarms, (quantity,), note)
+    scale = date_axes.milliseconds_per_count(shown["value"], shown["value_text"])
+    value = shown["value"].to_numpy(float, na_value=np.nan) * (scale or 1)
+    far = _far_out(value)
+    marks = pd.DataFrame({"value": value, "contribution": shown["contribution"].to_numpy()})[~far]
+    marks["part"] = np.where(marks["value"].isna(), "missing", "number")
+    reading = "Each dot is a row, above zero if its value of this feature raised its result and below if it lowered it."
+    note = f"{sampled} {f'Far-out values left out: {far.sum():,}.' if far.any() else ''}".strip()
+    return Picture(title, reading, marks, _scatter, (feature, quantity), note, {"is_time": bool(scale)})
+
+
+def _sample(lines: pd.DataFrame, most: int) -> tuple[pd.DataFrame, str]:
+    keys = lines["row_key"].drop_duplicates()
+    if len(keys) <= most:
+        return lines, ""
+    chosen = keys.sample(most, random_state=0)
+    return lines[lines["row_key"].isin(chosen)], some_of(most, len(keys), "rows, drawn at random")
+
+
+def _far_out(values: np.ndarray) -> np.ndarray:
+    """The few values that would squeeze all the others into a corner."""
+    known = values[np.isfinite(values)]
+    low, high = np.quantile(known, [0.02, 0.98]) if len(known) else (0, 0)
+    reach = high - low or np.inf
+    return (values < low - reach) | (values > high + reach) | np.isinf(values)
+
+
+def _swarms(contributions: pd.Series, groups: pd.Series, order: list[str]) -> pd.DataFrame:
+    """Dots with nearly the same contribution fan out to either side of their group's line."""
+    across = contributions.to_numpy(float)
+    slot = groups.map(dict(zip(order, slots(order), strict=True))).to_numpy(str)
+    column = np.round(80 * across / (np.ptp(across) or 1))
+    place = pd.Series(across).groupby([slot, column]).cumcount()
+    widest = place.groupby(slot).transform("max").clip(lower=8) + 1
+    offset = (place + 1) // 2 * np.where(place % 2, 2, -2) / widest
+    return pd.DataFrame({"slot": slot, "contribution": across, "offset": offset.round(2)})
+
+
+def _dots(quantity: str, dots: alt.Chart) -> alt.Chart:
+    return dots.encode(
+        alt.X("contribution:Q", axis=style.number_axis(quantity), scale=alt.Scale(nice=False, padding=8)),
+        style.names_down(),
+        alt.YOffset("offset:Q", scale=alt.Scale(domain=[-1.05, 1.05])),
+        tooltip=style.tips(Value="value:N", Contribution="contribution:Q"),
+    )
+
+
+def _coloured_swarms(quantity: str) -> alt.LayerChart:
+    legend = alt.Legend(title="Feature's value", titleOrient="left", values=[0, 1], gradientLength=90)
+    legend.labelExpr, legend.gradientThickness = "datum.value ? 'high' : 'low'", 8
+    colour = alt.Color(
+        "rank:Q", scale=alt.Scale(domain=[0, 0.5, 1], range=style.LOW_TO_HIGH, interpolate="rgb"), legend=legend
+    )
+    dots = alt.Chart().mark_circle(size=14, opacity=0.8, color=style.MUTED)
+    return style.layers(
+        style.zero_line("x"),
+        _dots(quantity, dots.transform_filter("!isValid(datum.rank)")),
+        _dots(quantity, dots.transform_filter("isValid(datum.rank)")).encode(colour),
+        height=alt.Step(style.STEP, **{"for": "position"}),
+    )
+
+
+def _plain_swarms(quantity: str) -> alt.LayerChart:
+    dots = _dots(quantity, alt.Chart().mark_circle(size=18, opacity=0.6)).encode(color=_by_sign())
+    return style.layers(style.zero_line("x"), dots, height=alt.Step(style.STEP, **{"for": "position"}))
+
+
+def _scatter(feature: str, quantity: str, *, is_time: bool) -> alt.LayerChart:
+    x = style.feature_x("value", feature, is_time=is_time)
+    shared = {
+        "y": alt.Y("contribution:Q", axis=style.number_axis(quantity, tickCount=5)),
+        "color": _by_sign(),
+    }
+    tips = style.tips(Contribution="contribution:Q")
+    known = style.part("number").mark_circle(size=22, opacity=0.5)
+    missing = style.part("missing").mark_circle(size=22, opacity=0.5, xOffset=style.MARGIN)
+    return style.layers(
+        style.zero_line("y"),
+        known.encode(x, tooltip=[style.value_tip(is_time=is_time), *tips], **shared),
+        missing.encode(x=style.in_margin(), tooltip=tips, **shared),
+        style.missing_label(),
+        height=style.HEIGHT,
+    )
+
+
+def _by_sign() -> dict:
+    return dict(alt.condition("datum.contribution > 0", alt.value(style.RAISES), alt.value(style.LOWERS)))

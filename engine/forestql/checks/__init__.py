@@ -1,0 +1,1 @@
+"""Every limit on input, and the checks of arguments."""

@@ -1,0 +1,83 @@
+"""Long results, built with few copies. Their size makes this cost as much as the walk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from forestql.errors import ForestQLError, listed
+from forestql.names import folded
+
+
+@dataclass(frozen=True)
+class Repeated:
+    """A value for each row, to stand on each of the row's lines."""
+
+    values: pa.Array
+    times: int | np.ndarray
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Text as codes into distinct names, with -1 for NULL."""
+
+    codes: np.ndarray
+    names: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Cycling(Coded):
+    """Every name `each` times over, and then again."""
+
+    each: int
+
+
+ResultColumns = dict[str, np.ndarray | Repeated | Coded]
+
+
+def code_type(n_names: int) -> np.dtype:
+    """The type that pandas would convert the codes to."""
+    return np.min_scalar_type(-n_names - 2)
+
+
+def cycling(names: Sequence[str], each: int, cycles: int) -> Cycling:
+    return Cycling(np.tile(np.arange(len(names), dtype=code_type(len(names))).repeat(each), cycles), names, each)
+
+
+def require_distinct(given: Sequence[str], ours: Sequence[str], option: str) -> None:
+    taken = {folded(name) for name in ours}
+    if clashes := [name for name in given if folded(name) in taken]:
+        raise ForestQLError(f"{option} names {listed(clashes)}, which the result has already. Rename it in the rows.")
+
+
+def to_frame(lines: ResultColumns) -> pd.DataFrame:
+    def column(values: np.ndarray | Repeated | Coded) -> object:
+        if isinstance(values, Repeated):
+            exact = pd.ArrowDtype if values.values.null_count and pa.types.is_integer(values.values.type) else None
+            return values.values.to_pandas(types_mapper=exact).array.repeat(values.times)
+        if isinstance(values, Coded):
+            return pd.Categorical.from_codes(values.codes, dtype=_categories(tuple(values.names)), validate=False)
+        return values
+
+    return pd.DataFrame({name: column(values) for name, values in lines.items()}, copy=False)
+
+
+@lru_cache(maxsize=16)
+def _categories(names: tuple[str, ...]) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(pd.Index(names, dtype="str"))
+
+
+def to_arrow(lines: ResultColumns) -> pa.Table:
+    def column(values: np.ndarray | Repeated | Coded) -> pa.Array:
+        if isinstance(values, Repeated):
+            rows = np.arange(len(values.values), dtype=np.int32).repeat(values.times)
+            return pa.DictionaryArray.from_arrays(rows, values.values, safe=False).dictionary_decode()
+        if isinstance(values, Coded):
+            names = pa.array(values.names, pa.string())
+            return pa.DictionaryArray.from_arrays(values.codes, names, mask=values.codes < 0, safe=False)
+        return pa.array(values, mask=np.isnan(values) if values.dtype.kind == "f" else None)
+
+    return pa.table({name: column(values) for name, values in lines.items()})

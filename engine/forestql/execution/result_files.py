@@ -1,0 +1,129 @@
+"""A result as a CSV, JSON or Parquet file."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from forestql.duck.opening import open_memory
+from forestql.duck.quoting import identifier, literal
+from forestql.duck.session import Session, plain_errors
+from forestql.duck.writing import declared_type, require_new, written_aside
+from forestql.errors import ForestQLError, listed
+from forestql.store.result_tables import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+OPTIONS = {"csv": "format csv, header", "json": "format json, array", "parquet": "format parquet"}
+# A spreadsheet runs a cell that starts so, unless it is just a number.
+FORMULA, NUMBER = r"^[=+\-@\t\r]", r"^[+-]?\d*\.?\d+$"
+
+
+class OutputFile:
+    """A file to pass as `into`. `format` is csv, json or parquet; by default, the path's ending says which."""
+
+    def __init__(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+            raise ForestQLError(f"An output file needs a path, not {path!r}.")
+        self.path = Path(path).expanduser()
+        self.format = str(format or self.path.suffix[1:]).lower()
+        if self.format not in OPTIONS:
+            raise ForestQLError(f"Cannot write {self.path} as {self.format!r}. The formats are: {listed(OPTIONS)}.")
+
+    def write(self, result: pd.DataFrame | duckdb.DuckDBPyRelation, *, replace: bool = False) -> None:
+        """Write a result that you have already, or stream a DuckDB relation."""
+        require_new(self.path, replace)
+        with written_aside(self.path) as new, _scratch() as scratch:
+            _copy(result if isinstance(result, duckdb.DuckDBPyRelation) else scratch.from_df(result), self.format, new)
+
+
+class ResultFile:
+    """A result's file. Its path is checked before the work starts, and again before the result takes its place."""
+
+    parts_held = 4  # The first, one in the queue, one being written and one being computed.
+
+    def __init__(self, session: Session, file: OutputFile, *, replace: bool) -> None:
+        require_new(file.path, replace)
+        self._session, self._file, self._replace = session, file, replace
+
+    def write_parts(self, parts: Iterable[pa.Table], run: Callable[[], Run]) -> pd.DataFrame:
+        """There must be at least one part. `run` is called last, when the rows have been counted."""
+        from forestql.execution.streaming import stream
+
+        with self._aside() as new, _scratch() as scratch:
+            scratch.execute("set threads = 1")  # Several would keep the rows in order by holding them in memory.
+
+            def copy(batches: Any, schema: pa.Schema) -> None:
+                declared = {field.name: declared_type(field) for field in schema}
+                columns = (
+                    f"{identifier(name)}::{kind} as {identifier(name)}" if kind else identifier(name)
+                    for name, kind in declared.items()
+                )
+                _copy(scratch.from_arrow(batches).project(", ".join(columns)), self._file.format, new)
+
+            stream(parts, copy)
+        return self._record(run())
+
+    def write_query(self, sql: str, values: Sequence[Any], run: Callable[[], Run]) -> pd.DataFrame:
+        described = self._session.run(f"describe {sql}", *values)
+        columns = [(name, duckdb.sqltype(kind).id) for name, kind, *_ in described]
+        with self._aside() as new:
+            self._session.run(_copy_statement(f"({sql})", columns, self._file.format, new), *values)
+        return self._record(run())
+
+    @contextmanager
+    def _aside(self) -> Iterator[Path]:
+        with written_aside(self._file.path) as new:
+            yield new
+            require_new(self._file.path, self._replace)
+
+    def _record(self, run: Run) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame([{"file": str(self._file.path), **asdict(run)}])
+
+
+@contextmanager
+def _scratch() -> Iterator[duckdb.DuckDBPyConnection]:
+    with plain_errors(), open_memory() as scratch:
+        scratch.execute("set enable_progress_bar = false")
+        yield scratch
+
+
+def _copy(rows: duckdb.DuckDBPyRelation, form: str, path: Path) -> None:
+    columns = [(name, kind.id) for name, kind in zip(rows.columns, rows.types, strict=True)]
+    rows.query("fql_result", _copy_statement("fql_result", columns, form, path))
+
+
+def _copy_statement(source: str, columns: Sequence[tuple[str, str]], form: str, path: Path) -> str:
+    """`columns` has the name and type of each of the source's columns."""
+    values = ", ".join(
+        f"{exported(f'#{number}', kind, form)} as {identifier(_header(name, form))}"
+        for number, (name, kind) in enumerate(columns, 1)
+    )
+    return f"copy (select {values} from {source}) to {literal(str(path))} ({OPTIONS[form]}, use_tmp_file false)"
+
+
+def _header(name: str, form: str) -> str:
+    return "'" + name if form == "csv" and re.match(FORMULA, name) and not re.match(NUMBER, name) else name
+
+
+def exported(column: str, kind: str, form: str) -> str:
+    """SQL for a column's values as a file of this form must hold them. `kind` is its type, in lower case."""
+    if form == "parquet" and kind in {"hugeint", "uhugeint"}:  # Any sum() gives these. DuckDB would write doubles.
+        return f"{column}::decimal(38, 0)"
+    if form == "csv" and kind in {"varchar", "enum"}:
+        runs = f"regexp_matches({column}, {literal(FORMULA)}) and not regexp_matches({column}, {literal(NUMBER)})"
+        return f"case when {runs} then '''' || {column} else {column}::varchar end"
+    if form == "json" and kind in {"double", "float"}:  # JSON has no infinity.
+        return f"case when isfinite({column}) then to_json({column}) else to_json({column}::varchar) end"
+    return column

@@ -1,0 +1,148 @@
+"""The values at which features are held. Like a row's, they are numbers or labels' codes, with NaN for a gap."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from forestql.checks import limits
+from forestql.errors import ForestQLError, listed
+from forestql.execution.job import Job
+from forestql.execution.row_samples import positions_of, require_count
+from forestql.kernels.encoding import Coding, encode_values
+from forestql.kernels.grid_reach import Reach, reach_of
+from forestql.model.compiled import CompiledModel
+from forestql.model.doubles import shortest_between
+from forestql.rows.any_rows import as_column
+from forestql.rows.binding import Chunk
+from forestql.rows.values import read_values
+
+MISSING_CODE = -1  # As in fql_private.cells.
+
+
+class Axis(NamedTuple):
+    """One feature's points, in the order that they are shown."""
+
+    position: int
+    numbers: np.ndarray
+    texts: Sequence[str | None] | None = None  # For a category.
+    steps: np.ndarray | None = None  # For an exact curve, each point's low and high.
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.numbers if self.texts is None else np.full(len(self.numbers), np.nan)
+
+    @property
+    def value_texts(self) -> Sequence[str | None]:
+        return [None] * len(self.numbers) if self.texts is None else self.texts
+
+
+def given_axes(job: Job, grid: Any, positions: list[int]) -> dict[int, Axis]:
+    """The user's own points: for each of some features, or just the values if there is one feature."""
+    if grid is None:
+        return {}
+    if not isinstance(grid, Mapping):
+        if len(positions) > 1 or not np.iterable(grid):
+            raise ForestQLError("grid must map features to their values, as in grid={'distance': [100, 500]}.")
+        grid = {job.model.feature_names[positions[0]]: grid}
+    axes = {}
+    for name, values in grid.items():
+        (position,) = positions_of(job, str(name))
+        if position not in positions:
+            asked = listed(job.model.feature_names[each] for each in positions)
+            raise ForestQLError(f"grid has values for {name!r}, which is not among the features asked for: {asked}.")
+        if isinstance(values, str) or not hasattr(values, "__len__") or not len(values) or np.ndim(values) != 1:
+            raise ForestQLError(f"The grid for {name!r} must be a list of at least one value, not {values!r}.")
+        limits.enforce("grid points", len(values))
+        numbers, texts = read_values(job.model.columns[position], as_column(values))
+        axes[position] = Axis(position, numbers, None if texts is None else texts.to_pylist())
+    return axes
+
+
+def require_points(points: int) -> None:
+    require_count("points", points)
+    limits.enforce("grid points", points)
+
+
+def default_axes(job: Job, chunk: Chunk, positions: list[int], points: int) -> dict[int, Axis]:
+    if not positions:
+        return {}
+    tallies = pa.concat_tables(_tally(job.model, position, chunk.features[position].numbers) for position in positions)
+    with job.session.exposing(fql_tallies=tallies):
+        found = job.session.arrow(
+            "select position, coalesce(value, nullif(code, $3)) as number "
+            "from fql_private.grid($1, 'fql_tallies', $2::bigint) order by position, number nulls last",
+            *(job.name, int(points), MISSING_CODE),
+        )
+    owner, numbers = found["position"].to_numpy(), found["number"].to_numpy()
+    return {position: _axis(job.model, position, numbers[owner == position]) for position in positions}
+
+
+def exact_axes(job: Job, chunk: Chunk, positions: list[int]) -> dict[int, Axis]:
+    """A point in each step that the model's boundaries make, and every label."""
+    found = job.session.arrow(
+        "select distinct feature_position, boundary from fql_private.steps(?::varchar, ?::integer[]) "
+        "where boundary is not null and list_contains(?::integer[], feature_position)",
+        *(job.name, list(job.model.floats), positions),
+    )
+    owner, boundaries = found["feature_position"].to_numpy(), found["boundary"].to_numpy()
+    axes = {}
+    for position in positions:
+        labels, coding = job.model.columns[position].labels, job.model.coding
+        gap = np.full(int(np.isnan(chunk.features[position].numbers).any()), np.nan)
+        if labels is not None:
+            axes[position] = _axis(job.model, position, np.append(np.arange(len(labels)), gap))
+            continue
+        # A placeholder is read as a gap, so it makes a step of its own.
+        around = [np.nextafter(coding.placeholder_low[position], -np.inf), coding.placeholder_high[position]]
+        cuts = np.unique(np.append(boundaries[owner == position], around))
+        cuts = cuts[np.abs(cuts) < np.finfo(float).max]
+        limits.enforce("grid points", len(cuts) + 1)
+        steps = np.column_stack([np.r_[-np.inf, cuts, gap], np.r_[cuts, np.inf, gap]])
+        axes[position] = Axis(position, np.append(_inside(cuts), gap), steps=steps)
+    return axes
+
+
+def laid_out(model: CompiledModel, axes: Sequence[Axis]) -> tuple[Reach, list[np.ndarray]]:
+    """The axes for the kernels, which want features and cells in rising order; and where each axis's points went."""
+    counts = np.zeros(len(model.columns) + 1, np.int64)
+    counts[[axis.position + 1 for axis in axes]] = [len(axis.numbers) for axis in axes]
+    starts = counts.cumsum()
+    points, places = np.empty(starts[-1], np.uint64), []
+    for axis in axes:
+        coding = Coding(*(part[axis.position : axis.position + 1] for part in model.coding))
+        cells = encode_values(np.array([axis.numbers], float), coding)[0][:, 0]
+        places.append(starts[axis.position] + cells.argsort().argsort())
+        points[places[-1]] = cells
+    return reach_of(model.trees, model.routes, points, starts), places
+
+
+def _tally(model: CompiledModel, position: int, numbers: np.ndarray) -> pa.Table:
+    distinct, counts = np.unique(numbers + 0.0, return_counts=True)
+    is_gap, is_label = np.isnan(distinct), model.columns[position].labels is not None
+    codes = np.where(is_gap, MISSING_CODE, distinct if is_label else 0).astype(np.int32)
+    return pa.table(
+        {
+            "position": np.full(len(distinct), position, np.int32),
+            "value": pa.array(distinct, mask=is_gap | is_label),
+            "code": pa.array(codes, mask=~(is_gap | is_label)),
+            "n_rows": counts,
+        }
+    )
+
+
+def _axis(model: CompiledModel, position: int, numbers: np.ndarray) -> Axis:
+    labels = model.columns[position].labels
+    if labels is None:
+        return Axis(position, numbers)
+    return Axis(position, numbers, labels.take(pa.array(numbers, from_pandas=True).cast(pa.int32())).to_pylist())
+
+
+def _inside(cuts: np.ndarray) -> np.ndarray:
+    """A short number in each step: up to the first cut, between each two, and past the last."""
+    if not len(cuts):
+        return np.zeros(1)
+    margin = max((cuts[-1] - cuts[0]) / len(cuts) or 1.0, 4 * np.spacing(np.abs(cuts).max()))
+    low, high = np.nextafter(np.r_[cuts[0] - margin, cuts], np.inf), np.r_[cuts, cuts[-1] + margin]
+    return np.clip(shortest_between(low, high), low, high)

@@ -1,0 +1,147 @@
+"""The smallest change to one feature that changes a decision. SQL says what to try; kernels walk the trees."""
+
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from forestql.checks import limits
+from forestql.duck.quoting import literal
+from forestql.duck.scalar_macros import evaluate
+from forestql.errors import ForestQLError
+from forestql.execution.job import Job
+from forestql.execution.result_columns import Coded, Repeated, ResultColumns
+from forestql.execution.sql_inputs import feature_types
+from forestql.kernels.encoding import FIRST_LABEL, SPECIAL, encode_numbers
+from forestql.kernels.grid_reach import reach_of
+from forestql.kernels.grid_scores import add_curves
+from forestql.kernels.nearest_flips import KINDS, Rule, nearest_flips
+from forestql.model.compiled import CompiledModel
+from forestql.names import Names, names_of
+from forestql.rows.binding import Chunk
+
+BLOCK_SCORES = 100_000  # Scores that a thread holds at once: few enough to stay in its cache.
+OPTIONS = "$2::varchar[], map($3::varchar[], $4::varchar[][]), $5::varchar[]"  # features, allowed and integers.
+
+
+def flips(
+    job: Job,
+    rows: Any,
+    key: str | None,
+    cutoff: float | None,
+    output: Any,
+    features: Names,
+    allowed: Mapping[str, Iterable[Any]] | None,
+    integers: Names,
+) -> pd.DataFrame:
+    options = (job.name, None if features is None else names_of(features), *_listed(allowed), names_of(integers))
+    decision = (None if output is None else str(output), cutoff)
+    sql = f"select fql_private.flip_error($1, $6::varchar, $7::double, {OPTIONS})"
+    if fault := job.session.run(sql, *options, *decision)[0][0]:
+        raise ForestQLError(fault)
+    rule = job.session.arrow(
+        "from fql_private.decision_rule(?, ?::varchar, ?::double) order by position asc", job.name, *decision
+    )
+    source = job.bind(rows, key=key).source
+    with job.session.exposing(fql_types=feature_types(source, job.model, key)):
+        sql = f"from fql_private.flip_values($1, 'fql_types', $6::integer[], {OPTIONS}) order by place asc"
+        tried = job.session.arrow(sql, *options, list(job.model.floats))
+    return job.per_row(Search(job, rule, tried).lines, len(job.model.columns))
+
+
+def _listed(allowed: Mapping[str, Iterable[Any]] | None) -> tuple[list[str], list[list[str]]]:
+    """Names and values as text, in which doubles are exact."""
+    if allowed is None:
+        return [], []
+    if not isinstance(allowed, Mapping):
+        raise ForestQLError(f"allowed must map features to their values, as in {{'hour': range(24)}}, not {allowed!r}.")
+    lists = []
+    for values in allowed.values():
+        several = np.iterable(values) and not isinstance(values, str)
+        lists.append(list(islice(values, limits.LIMITS["grid points"] + 1)) if several else [values])
+        limits.enforce("grid points", len(lists[-1]))
+    return list(map(str, allowed)), [[_text(value) for value in values] for values in lists]
+
+
+def _text(value: Any) -> str:
+    return str(float(value) if isinstance(value, bool | np.bool_ | np.floating) else value)
+
+
+class Search:
+    """The values to try, laid out for the kernels."""
+
+    def __init__(self, job: Job, rule: pa.Table, tried: pa.Table) -> None:
+        self._job, model, lines = job, job.model, rule.to_pylist()
+        chosen = next((line for line in lines if line["is_chosen"]), lines[0] | {"position": -1})
+        positions = np.array([line["position"] for line in lines])
+        self._rule = Rule(KINDS.index(chosen["kind"]), positions, chosen["position"], chosen["bar"], chosen["slack"])
+        self._answers = list(dict.fromkeys(line[answer] for line in lines for answer in ("no", "yes")))
+        self._answer_codes = np.zeros((len(model.outputs), 2), np.int32)
+        for line in lines:
+            self._answer_codes[line["position"]] = self._answers.index(line["no"]), self._answers.index(line["yes"])
+
+        self._numbers = np.array(tried["value"].to_numpy(), float)
+        texts = tried["value_text"].combine_chunks().dictionary_encode()
+        self._texts = Coded(texts.indices.fill_null(-1).to_numpy(), texts.dictionary.to_pylist())
+        self._starts = np.searchsorted(tried["position"].to_numpy(), np.arange(len(model.columns) + 1))
+        codes = tried["code"].fill_null(-1).to_numpy()
+        coded = np.where(codes < 0, SPECIAL, FIRST_LABEL + codes).astype(np.uint64)
+        points = np.where(codes == -1, encode_numbers(self._numbers), coded)
+        self._reach = reach_of(model.trees, model.routes, points, self._starts)
+
+    def lines(self, chunk: Chunk) -> ResultColumns:
+        model = self._job.model
+        n_scores = len(model.outputs) * (len(self._numbers) + 1)
+        blocks = self._job.in_blocks(
+            len(chunk), lambda rows: self._flips(chunk, rows), max(16, BLOCK_SCORES // n_scores)
+        )
+        parts = zip(*(blocks or [self._flips(chunk, slice(0, 0))]), strict=True)
+        row, feature, found, value, prediction, new_prediction = map(np.concatenate, parts)
+        place, output, answer, new_output, new_answer = found.T
+        return {
+            "row_key": Repeated(chunk.keys.take(row), 1),
+            "feature": Coded(feature.astype(np.int32), model.feature_names),
+            "value": value,
+            "new_value": self._numbers[place],
+            "new_value_text": Coded(self._texts.codes[place], self._texts.names),
+            "new_prediction": new_prediction,
+            "value_text": _texts(model, chunk, row, feature),
+            "prediction": prediction,
+            "output": Coded(new_output.copy(), model.output_names),
+            "decision": Coded(self._answer_codes[output, answer], self._answers),
+            "new_decision": Coded(self._answer_codes[new_output, new_answer], self._answers),
+        }
+
+    def _flips(self, chunk: Chunk, rows: slice) -> tuple[np.ndarray, ...]:
+        model, values = self._job.model, chunk.values(rows)
+        (n_features, n_rows), n_outputs = values.shape, len(model.outputs)
+        scores = model.scores(values)
+        jumps = np.zeros((n_rows, n_outputs, len(self._numbers) + 1))
+        add_curves(*model.walkable(values), self._reach, np.arange(n_rows, dtype=np.uint32), jumps)
+        values[model.coding.n_labels >= 0] = np.nan
+        found = np.full((n_rows, n_features, 5), -1, np.int32)
+        new_scores = np.empty((n_rows, n_features, n_outputs))
+        intercepts = model.outputs["intercept"].to_numpy()
+        nearest_flips(self._rule, scores, values, intercepts, jumps, self._starts, self._numbers, found, new_scores)
+        row, feature = np.nonzero(found[:, :, 0] >= 0)
+        found = found[row, feature]
+        output = found[:, 3]
+        new_prediction = model.link(new_scores[row, feature])[np.arange(len(row)), output]
+        return row + rows.start, feature, found, values[feature, row], model.link(scores)[row, output], new_prediction
+
+
+def _texts(model: CompiledModel, chunk: Chunk, row: np.ndarray, feature: np.ndarray) -> Coded:
+    """The row's own label or date, for each flip."""
+    codes, names = np.full(len(row), -1, np.int32), dict[str, int]()
+    for position, (column, (numbers, texts)) in enumerate(zip(model.columns, chunk.features, strict=True)):
+        if texts is None and column.value_type == "timestamp":
+            sql = f"fql_private.number_text(number, 'timestamp', {literal(str(column.time_unit))})"
+            texts = evaluate(sql, number=pa.array(numbers, from_pandas=True))[0].combine_chunks().dictionary_encode()
+        if texts is not None:
+            own = [names.setdefault(text, len(names)) for text in texts.dictionary.to_pylist()]
+            lines = feature == position
+            codes[lines] = np.array([*own, -1])[texts.indices.fill_null(-1).to_numpy()[row[lines]]]
+    return Coded(codes, list(names))

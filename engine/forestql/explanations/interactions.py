@@ -1,0 +1,75 @@
+"""Friedman's H: how much of two features' joint effect is more than the sum of their own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from forestql.errors import ForestQLError
+from forestql.execution.job import Job
+from forestql.execution.row_samples import all_rows, require_count, require_seed, sampled
+from forestql.explanations.dependence import Sweep, curves, pair_of, surface
+from forestql.explanations.dependence_grid import Axis
+
+MAX_SCORES = 25_000_000  # A surface has a score for each output and each two rows.
+
+
+def interaction_strength(
+    job: Job, rows: Any, pairs: int | Sequence[Sequence[str]], sample: int, seed: int
+) -> pd.DataFrame:
+    require_count("sample", sample, 2)
+    require_seed(seed)
+    chosen = _pairs(job, pairs)
+    values = sampled(all_rows(job, rows), sample, seed).values()
+    model, n_outputs, n_rows = job.model, len(job.model.outputs), values.shape[1]
+    if n_rows**2 * n_outputs > MAX_SCORES:
+        raise ForestQLError(f"sample can be at most {int((MAX_SCORES / n_outputs) ** 0.5):,} for this model.")
+    axes, points = {}, {}
+    for position in sorted({position for pair in chosen for position in pair}):
+        distinct, points[position] = np.unique(values[position], return_inverse=True)
+        axes[position] = Axis(position, distinct)
+
+    def centred(sweep: Sweep, at: np.ndarray) -> np.ndarray:
+        """Outputs by rows: the dependence at each row's own values."""
+        means = sweep.sums(values, np.zeros(n_rows), 1)[0][:, at] / n_rows
+        return means - means.mean(axis=1, keepdims=True)
+
+    def mean_squares(block: slice) -> np.ndarray:
+        one, other = chosen[block.start]
+        at = points[one] * len(axes[other].numbers) + points[other]
+        joint = centred(surface(model, axes[one], axes[other]), at)
+        return np.square([joint - alone[one] - alone[other], joint]).mean(axis=2)
+
+    alone = {position: centred(curves(model, [axis]), points[position]) for position, axis in axes.items()}
+    job.progress.total = len(chosen)
+    found = np.reshape(job.in_blocks(len(chosen), mean_squares, most=1), (len(chosen), 2, n_outputs))
+    # What is left of an exact sum is rounding, and a ratio of two such remainders would be anything at all.
+    found[found < (1e-11 * np.abs(model.trees.value).max() * model.info["n_trees"]) ** 2] = 0
+    extra, joint = found.transpose(1, 2, 0).reshape(2, -1)
+    output, pair = np.indices((n_outputs, len(chosen))).reshape(2, -1)
+    names = pa.array(model.feature_names)
+    first, second = np.array(chosen, int).reshape(-1, 2)[pair].T
+    table = {
+        "output": model.outputs["output"].take(output),
+        "feature": names.take(first),
+        "other_feature": names.take(second),
+        "h_squared": np.divide(extra, joint, out=np.zeros(len(pair)), where=joint > 0),
+        "strength": np.sqrt(extra),
+        "n_rows": np.full(len(pair), n_rows),
+    }
+    return job.summary(pa.table(table).take(np.lexsort((-extra, output))))
+
+
+def _pairs(job: Job, pairs: Any) -> list[list[int]]:
+    if not hasattr(pairs, "__len__"):
+        require_count("pairs", pairs)
+        pairs = job.session.run(
+            "select feature, other_feature from fql_private.feature_pairs(?::varchar) "
+            "order by contrast desc, feature, other_feature limit ?",
+            *(job.name, int(pairs)),
+        )
+    elif len(pairs) and all(isinstance(name, str) for name in pairs):  # One pair, not a list of them.
+        pairs = [pairs]
+    return list({frozenset(positions): positions for positions in (pair_of(job, pair) for pair in pairs)}.values())

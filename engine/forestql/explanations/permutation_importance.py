@@ -1,0 +1,118 @@
+"""Permutation importance: how much worse the model does when a column is shuffled."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from forestql.errors import ForestQLError, listed
+from forestql.execution.job import Job
+from forestql.execution.row_samples import all_rows, positions_of, require_count, require_seed
+from forestql.explanations.metrics import chosen_metrics, read_targets
+from forestql.explanations.predictions import scores_of
+from forestql.kernels.shuffles import add_shuffled_changes
+from forestql.names import Names, names_of
+from forestql.rows.binding import Chunk
+from forestql.rows.targets import require_length, target_columns
+
+HELD_SCORES = 16_000_000  # Groups take turns if their scores together would be more.
+MAX_REPEATS = 10_000
+DECIMALS = 12  # Sums in another order differ past this, which would break the ties of accuracy and auc at random.
+
+
+def permutation_importance(
+    job: Job,
+    rows: Any,
+    target: Any,
+    repeats: int,
+    metric: Names,
+    features: Names,
+    groups: Mapping[str, Names] | None,
+    seed: int,
+) -> pd.DataFrame:
+    model = job.model
+    require_count("repeats", repeats, most=MAX_REPEATS)
+    require_seed(seed)
+    metrics, members = chosen_metrics(model, names_of(metric)), _groups(job, features, groups)
+    names, given = target_columns(model, target, rows)
+    chunk = all_rows(job, rows, extras=names)
+    if given is not None:
+        require_length(given, len(chunk))
+    targets = read_targets(model, pa.table(chunk.extras) if given is None else given)
+
+    def measured(scores: np.ndarray) -> np.ndarray:
+        """Versions by metrics, from versions by rows by outputs."""
+        predictions = model.link(scores if model.info["task"] == "regression" else scores.round(DECIMALS))
+        return np.column_stack([each.measure(predictions, targets) for each in metrics.values()])
+
+    n_turns = min(len(members), -(-len(members) * len(chunk) * len(model.outputs) // HELD_SCORES))
+    job.progress.total = len(chunk) * (1 + repeats * n_turns)
+    scores = scores_of(job, chunk)
+    baseline = measured(scores[np.newaxis])[0]
+    shuffled = np.empty((len(members), repeats, len(metrics)))
+    places = list(members.values())
+    for repeat, order in enumerate(shuffles(len(chunk), repeats, seed)):
+        for turn in np.array_split(np.arange(len(members)), n_turns):
+            shuffled[turn, repeat] = measured(_shuffled_scores(job, chunk, scores, order, [places[at] for at in turn]))
+
+    higher_is_better = [each.higher_is_better for each in metrics.values()]
+    importance = np.where(higher_is_better, baseline - shuffled, shuffled - baseline)
+    ranking = np.argsort(-importance[:, :, 0].mean(axis=1), kind="stable")
+    group, repeat_of, metric_of = np.indices(importance.shape, np.int32).reshape(3, -1)
+    table = {
+        "feature": pa.array(list(members)).take(ranking[group]),
+        "repeat": repeat_of,
+        "metric": pa.array(list(metrics)).take(metric_of),
+        "importance": importance[ranking].ravel(),
+        "baseline": baseline[metric_of],
+    }
+    return job.summary(pa.table(table))
+
+
+def shuffles(n_rows: int, repeats: int, seed: int) -> Iterator[np.ndarray]:
+    """The row that each row borrows from: as in scikit-learn, so that one seed gives both the same answer."""
+    random = np.random.RandomState(np.random.RandomState(seed).randint(2**31, dtype=np.int64))
+    step, order = np.arange(n_rows), np.arange(n_rows)
+    for _ in range(repeats):
+        random.shuffle(step)
+        order = order[step]
+        yield order
+
+
+def _shuffled_scores(
+    job: Job, chunk: Chunk, scores: np.ndarray, order: np.ndarray, groups: list[list[int]]
+) -> np.ndarray:
+    """Groups by rows by outputs."""
+    group_of = np.full(len(job.model.columns) + 1, len(groups), np.uint32)
+    for group, positions in enumerate(groups):
+        group_of[positions] = group
+    shuffled = np.empty((len(groups), *scores.shape))
+
+    def fill(rows: slice) -> None:
+        paired = np.column_stack([np.arange(rows.start, rows.stop), order[rows]]).ravel()
+        values = np.stack([feature.numbers[paired] for feature in chunk.features])
+        changes = np.zeros((*scores[rows].shape, len(groups)))
+        add_shuffled_changes(*job.model.walkable(values), group_of, changes)
+        shuffled[:, rows] = scores[rows] + changes.transpose(2, 0, 1)
+
+    job.in_blocks(len(chunk), fill, most=1024)
+    return shuffled
+
+
+def _groups(job: Job, features: Names, groups: Mapping[str, Names] | None) -> dict[str, list[int]]:
+    """What is shuffled together, by name: the groups, and each of the other features alone."""
+    if groups is not None and not isinstance(groups, Mapping):
+        raise ForestQLError("groups must map names to features, as in groups={'size': ['width', 'height']}.")
+    names = job.model.feature_names
+    found = {
+        str(name): positions_of(job, [] if members is None else members) for name, members in (groups or {}).items()
+    }
+    grouped = np.bincount([position for members in found.values() for position in members], minlength=len(names))
+    if len(shared := np.flatnonzero(grouped > 1)):
+        raise ForestQLError(f"A feature can be in one group only, but {listed(names[at] for at in shared)} is in more.")
+    alone = {names[position]: [position] for position in positions_of(job, features) if not grouped[position]}
+    if clashes := [name for name in found if name in alone]:
+        raise ForestQLError(f"The group {listed(clashes)} has the name of a feature outside it. Rename the group.")
+    return found | alone

@@ -1,0 +1,71 @@
+"""SHAP values: the model as the kernels need it, and room for them to work in."""
+
+import weakref
+from functools import cache
+
+import numpy as np
+from scipy import special
+
+from forestql.errors import ForestQLError
+from forestql.execution.job import BLOCK_ROWS
+from forestql.kernels.encoding import FIRST_LABEL, encode_values
+from forestql.kernels.shap.path_dependent import Batch, Pairs, Quadrature, add_shap
+from forestql.kernels.shap.simd import WIDTH, simd_array
+from forestql.kernels.shap.split_order import SplitOrder, order_splits
+from forestql.model.compiled import CompiledModel
+
+BLOCK_WORK = 500_000_000  # Rows times splits times points: a fraction of a second, so that Ctrl-C is prompt.
+
+_tours: dict[int, SplitOrder] = {}
+
+
+def split_order_of(model: CompiledModel) -> SplitOrder:
+    """Planned once, and kept for as long as the model is."""
+    if id(model) not in _tours:
+        if not (model.trees.cover >= 0).all():
+            raise ForestQLError("SHAP needs every node's cover to be 0 or more. Fit without negative weights.")
+        _tours[id(model)] = order_splits(model.trees, model.routes, FIRST_LABEL + model.coding.n_labels)
+        weakref.finalize(model, _tours.pop, id(model))
+    return _tours[id(model)]
+
+
+def block_rows(model: CompiledModel, passes: int = 1) -> int:
+    """The most rows for one call of `fill_shap`. If they are few, one batch, so that no lanes are left idle."""
+    tour = split_order_of(model)
+    rows = BLOCK_WORK // max(1, passes * tour.values[:, 0].size * (_most_points(tour) + 2))
+    return min(rows, BLOCK_ROWS) if rows >= 32 * WIDTH else WIDTH
+
+
+def fill_shap(model: CompiledModel, values: np.ndarray, out: np.ndarray, term: np.ndarray | None = None) -> None:
+    """Fill `out`, rows by outputs by terms. With `term`, each pair's place among them, interactions too."""
+    tour = split_order_of(model)
+    cells, coded = encode_values(values, model.coding)
+    n_levels, n_points = tour.n_levels + 1, _most_points(tour)
+    batch = Batch(
+        cells=simd_array(cells.shape[1]).view(np.uint64),
+        sums=simd_array(*out.shape[1:]),
+        follows=simd_array(n_levels, 2),
+        pull=simd_array(n_levels),
+        reach=simd_array(n_levels, n_points),
+        below=simd_array(tour.values.shape[2], n_levels, 2, n_points),
+        known=np.zeros((n_levels, n_points)),
+        growth=np.zeros((n_levels, n_points)),
+        path=np.zeros(n_levels, np.uint64),
+    )
+    batch.follows[0] = batch.reach[1] = 1  # Nothing above the root turns a row away.
+    pairs = None
+    if term is not None:
+        pairs = Pairs(term, np.zeros((n_levels, 3), np.uint64), np.zeros((n_levels, n_points)), simd_array(n_points))
+    add_shap(tour, _quadrature(n_points), model.routes, coded, cells, batch, pairs, out)
+
+
+def _most_points(tour: SplitOrder) -> int:
+    return max(1, (int(tour.max_path_features.max()) + 1) // 2)
+
+
+@cache
+def _quadrature(most_points: int) -> Quadrature:
+    rule = Quadrature(*np.zeros((2, most_points + 1, most_points)))
+    for count in range(1, most_points + 1):
+        rule.points[count, :count], rule.weights[count, :count] = special.roots_sh_legendre(count)
+    return rule

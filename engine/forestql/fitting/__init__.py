@@ -1,0 +1,1 @@
+"""`fit`: a sensible random forest from a table as it is."""

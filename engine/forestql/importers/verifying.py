@@ -1,0 +1,157 @@
+"""The check of an imported model: rows go through forestql's own reader and trees, and through the model given."""
+
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+
+from forestql.duck.session import Session
+from forestql.errors import ForestQLError
+from forestql.importers.library_inputs import input_frame
+from forestql.model.compiled import CompiledModel
+from forestql.model.ensemble import Ensemble
+from forestql.names import locate
+from forestql.rows.any_rows import open_source
+from forestql.rows.binding import BoundRows, names_for
+from forestql.rows.frames import from_pandas, from_sparse
+from forestql.rows.source import Expected, Source
+from forestql.rows.values import is_time
+
+SPARSE_PROBES = 100
+TINY = 1e-30  # LightGBM reads smaller numbers as zero, but only in dense rows.
+
+
+def check_probes(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> None:
+    frame = input_frame(ensemble.features, ensemble.n_inputs, probes)
+    if detail := _disagreement(ensemble, frame, _predicted(model, _as_rows(frame, model))):
+        raise ForestQLError(
+            f"This {ensemble.estimator} was not added: its trees, as imported, predict differently from "
+            f"{ensemble.library} {ensemble.library_version} ({detail}). It has a setting or an overridden method "
+            "that forestql does not know."
+        )
+
+
+def follows_float32(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
+    """Whether the model agrees with its library when the numbers are float32, too."""
+    frame = input_frame(ensemble.features, ensemble.n_inputs, probes, floats=True)
+    return not _disagreement(ensemble, frame, _predicted(model, _as_rows(frame, model)))
+
+
+def arrow_precision(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> str | None:
+    """As in fql.models. scikit-learn's scalers read such tables as doubles, but some of its imputers keep float32."""
+    frame = input_frame(ensemble.features, ensemble.n_inputs, probes, floats=True)
+    rows = _as_rows(frame, model)
+    as_floats = _predicted(model, rows)
+    as_doubles = _predicted(model, replace(rows, types=lambda: ["double"] * rows.width))
+    with suppress(ForestQLError, pa.ArrowException):  # The Pipeline takes only pandas, or has labels that Arrow lacks.
+        table = pa.table(pd.DataFrame(ensemble.native(frame)))
+        for precision, found in (("double", as_doubles), ("float32", as_floats)):
+            if not _disagreement(ensemble, table, found):
+                return precision
+    return None
+
+
+def takes_none(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
+    """Whether the library reads None among labels as it reads NaN. scikit-learn's imputers and encoders do not."""
+    positions = [column.input_position for column in model.columns if column.text_labels and column.allows_missing]
+    if not positions:
+        return True
+    frame = input_frame(ensemble.features, ensemble.n_inputs, probes)
+    for position in positions:
+        if pd.api.types.is_string_dtype(frame[position].dtype):
+            frame[position] = frame[position].astype(object).where(frame[position].notna(), None)
+    try:
+        return not _disagreement(ensemble, frame, model.link(model.scores(probes)))
+    except ForestQLError:
+        return False
+
+
+def follows_sparse(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
+    """Whether the model agrees with its library on a sparse matrix, if the library takes one."""
+    if any(column.labels is not None for column in model.columns):
+        return True
+    dense = input_frame(ensemble.features, ensemble.n_inputs, probes[:, :SPARSE_PROBES]).to_numpy(float)
+    is_stored = (np.random.default_rng(0).random(dense.shape) < 0.7) & (np.abs(dense) > TINY)
+    matrix = sparse.csr_matrix(np.where(is_stored, dense, 0))
+    try:
+        return not _disagreement(ensemble, matrix, _predicted(model, from_sparse(matrix, Expected.of(model.columns))))
+    except ForestQLError:
+        return True
+
+
+class Sample:
+    """Real rows that the user gave to `add`. They are read once, and never stored."""
+
+    def __init__(self, rows: Any, ensemble: Ensemble, session: Session) -> None:
+        features = ensemble.features
+        numbers = [feature.name for feature in features if feature.labels is None]
+        names = [feature.name for feature in features]
+        source = open_source(
+            rows, session, Expected(names, numbers, ensemble.absent_is_missing, ensemble.rounds_integer_arrays)
+        )
+        table = pa.concat_tables(source.read(range(source.width)))
+        if not len(table):
+            raise ForestQLError("rows= has no rows. Give a sample of the rows that the model takes, or leave it out.")
+        self._rows = rows
+        self._source = replace(source, read=lambda places: [table.select(places)], is_arrow_frame=False)
+        self._places = locate(names, names_for(source, features, ensemble.n_inputs))
+        types = [table[place].type for place in self._places]
+        # By position, the features that are dates. A file of text cannot say.
+        self.times = None if source.notation else {i: kind for i, kind in enumerate(types) if is_time(kind)}
+
+    def check(self, ensemble: Ensemble, model: CompiledModel) -> None:
+        bound = BoundRows(self._source, model.columns, ensemble.n_inputs, keyed=False)
+        model, values = model.given_floats(bound.floats()), bound.whole().values()
+        if detail := _disagreement(
+            ensemble, self._for_library(ensemble, model, values), model.link(model.scores(values))
+        ):
+            raise ForestQLError(
+                f"This {ensemble.estimator} was not added: on the rows given, forestql predicts differently from "
+                f"{ensemble.library} {ensemble.library_version} ({detail}). Check that their columns have the types "
+                "that the model was fitted on."
+            )
+
+    def _for_library(self, ensemble: Ensemble, model: CompiledModel, values: np.ndarray) -> Any:
+        """The user's own objects wherever the library can take them, so that the two readings are independent."""
+        if isinstance(self._rows, np.ndarray) or sparse.issparse(self._rows):
+            return self._rows
+        frame = input_frame(ensemble.features, ensemble.n_inputs, values, floats=bool(model.floats))
+        if isinstance(self._rows, pd.DataFrame):
+            for feature, place in zip(ensemble.features, self._places, strict=True):
+                frame[feature.input_position] = self._rows.iloc[:, place].reset_index(drop=True)
+        return frame
+
+
+def _as_rows(frame: pd.DataFrame, model: CompiledModel) -> Source:
+    positions = [column.input_position for column in model.columns]
+    return from_pandas(frame[positions].set_axis(model.feature_names, axis=1))
+
+
+def _predicted(model: CompiledModel, source: Source) -> np.ndarray:
+    bound = BoundRows(source, model.columns, model.info["n_inputs"], keyed=False)
+    model = model.given_floats(bound.floats())
+    return model.link(model.scores(bound.whole().values()))
+
+
+def _disagreement(ensemble: Ensemble, rows: Any, found: np.ndarray) -> str | None:
+    """`rows` is a frame of the model's inputs by position, or else what the library takes as it is."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Of the unseen labels and missing values among the probes.
+            native = ensemble.native(rows) if isinstance(rows, pd.DataFrame) else rows
+            expected = np.asarray(ensemble.predict(native), float).reshape(len(found), -1)
+    except (ValueError, TypeError, KeyError) as error:
+        raise ForestQLError(
+            f"This {ensemble.estimator} was not added: it could not predict the rows that it was checked on. "
+            f"{ensemble.library} says: {error}"
+        ) from error
+    if expected.shape != found.shape:
+        return f"{found.shape[1]} outputs against {expected.shape[1]}"
+    wrong = ~(np.abs(found - expected) <= ensemble.tolerance * max(1.0, np.abs(expected).max()))
+    if wrong.any():
+        return f"{found[wrong][0]} against {expected[wrong][0]}, on {wrong.any(axis=1).sum()} of {len(found)} rows"
+    return None

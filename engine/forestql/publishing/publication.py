@@ -1,0 +1,130 @@
+"""What a publication holds, read from the store as it is at one moment."""
+
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import duckdb
+
+from forestql.duck.quoting import identifier, literal
+from forestql.duck.session import Session, plain_errors
+from forestql.errors import ForestQLError, listed
+from forestql.store.result_tables import OURS
+from forestql_sql import relations
+
+# These multiply leaves or splits by labels, which can make hundreds of millions of rows of a small store.
+ON_REQUEST = {"fql.path_labels", "fql.split_labels"}
+DISTINGUISHED = "semi join fql_private.distinguished_labels using (model, feature, label)"
+# What is read in place of each relation that holds labels, or their codes.
+WITHOUT_HIDDEN_LABELS = {
+    "fql.labels": "fql_private.published_labels",
+    "fql_private.label_sets": "fql_private.published_label_sets",
+    **{name: f"{name} {DISTINGUISHED}" for name in ON_REQUEST},
+}
+
+
+class Column(NamedTuple):
+    name: str
+    kind: str  # DuckDB's type.
+    comment: str | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table or view of the store."""
+
+    schema: str
+    name: str
+    comment: str | None
+    columns: list[Column]
+    key: list[str]  # The columns that rows are looked up by.
+    source: str  # What to write after FROM.
+
+
+@dataclass(frozen=True)
+class Contents:
+    cursor: duckdb.DuckDBPyConnection  # In a transaction.
+    store_path: str | None
+    tables: list[Table]
+
+    def require_distinct_names(self) -> None:
+        """For targets that hold all the tables side by side, without their schemas."""
+        seen: dict[str, Table] = {}
+        for table in self.tables:
+            if (first := seen.setdefault(table.name.lower(), table)) is not table:
+                raise ForestQLError(
+                    f"{first.schema}.{first.name} and {table.schema}.{table.name} would be published under one name. "
+                    "Store the second under another name, and drop it."
+                )
+
+
+class _Entry(NamedTuple):
+    database: str
+    schema: str
+    name: str
+    comment: str | None
+
+
+@contextmanager
+def reading(session: Session, named: list[str]) -> Iterator[Contents]:
+    """The public relations, the stored results, and the user's tables that are `named`."""
+    with plain_errors(), session.cursor() as cursor:
+        cursor.execute("begin")
+        yield Contents(cursor, session.path, _chosen(cursor, named, session.layer))
+
+
+def _chosen(cursor: duckdb.DuckDBPyConnection, named: list[str], layer: str | None) -> list[Table]:
+    # What the layer of an older store has comes last, and so takes the place of the file's own.
+    catalog = cursor.execute(
+        "select table_catalog, table_schema, table_name, table_comment from information_schema.tables "
+        "where table_catalog in (current_database(), ?) order by table_catalog <> current_database()",
+        [layer],
+    ).fetchall()
+    found = {
+        f"{schema}.{name}".lower(): _Entry(database, schema, name, text) for database, schema, name, text in catalog
+    }
+    ours = {relation.name for relation in relations()}
+    public = sorted(each.name for each in relations() if each.is_public and each.kind in {"table", "view"})
+    # A result may have been dropped since, and its name taken by a table of the user's.
+    recorded = [f"main.{name}".lower() for (name,) in cursor.execute("select table_name from fql.runs").fetchall()]
+    runs = sorted(name for name in recorded if name in found and (found[name].comment or "").startswith(OURS))
+    own = [name for name in found if name not in ours]
+    extras = [_full_name(str(name).lower(), found) for name in named]
+    if missing := [name for name, extra in zip(named, extras, strict=True) if extra not in own + public]:
+        there = listed(name.removeprefix("main.") for name in own if not name.startswith("fql_private."))
+        raise ForestQLError(f"The store has no table or view {listed(missing)}. It has: {there}.")
+
+    usual = [name for name in public if name not in ON_REQUEST]
+    tables = {name: _described(cursor, found[name]) for name in dict.fromkeys(usual + runs + extras)}
+    kept = ", ".join(["null", *(literal(found[name].name) for name in runs)])
+    tables["fql.runs"] = replace(tables["fql.runs"], source=f"fql.runs where table_name in ({kept})")
+    return list(tables.values())
+
+
+def _full_name(name: str, found: Container[str]) -> str:
+    return next((full for full in (f"main.{name}", f"fql.{name}") if full in found), name)
+
+
+def _described(cursor: duckdb.DuckDBPyConnection, entry: _Entry) -> Table:
+    database, schema, name, comment = entry
+    source = identifier(schema, name)
+    here = "where database_name = ? and schema_name = ? and table_name = ?"
+    comments = dict(
+        cursor.execute(f"select column_name, comment from duckdb_columns() {here}", [database, schema, name]).fetchall()
+    )
+    columns = [Column(row[0], row[1], comments.get(row[0])) for row in cursor.sql(f"describe {source}").fetchall()]
+    declared = cursor.execute(
+        f"select constraint_column_names from duckdb_constraints() {here} and constraint_type = 'PRIMARY KEY'",
+        [database, schema, name],
+    ).fetchall()
+    key = declared[0][0] if declared else _key(schema, [column.name for column in columns])
+    return Table(schema, name, comment, columns, key, WITHOUT_HIDDEN_LABELS.get(f"{schema}.{name}", source))
+
+
+def _key(schema: str, columns: list[str]) -> list[str]:
+    if schema != "fql":
+        wanted = ["row_key"]
+    else:
+        wanted = ["model", "tree", "node", "leaf"] if "tree" in columns else ["model", "feature"]
+    return [name for name in wanted if name in columns]

@@ -1,0 +1,1 @@
+"""Data files as rows: CSV, Excel, Parquet, JSON and Arrow."""

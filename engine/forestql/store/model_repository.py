@@ -1,0 +1,113 @@
+"""Models in and out of a store."""
+
+from __future__ import annotations
+
+import uuid
+from typing import TYPE_CHECKING, Any
+
+from forestql.duck.session import Session
+from forestql.duck.writing import in_pieces, now
+from forestql.errors import ForestQLError
+from forestql.store import schema
+
+if TYPE_CHECKING:
+    from forestql.importers.store_tables import Tables
+    from forestql.model.compiled import CompiledModel
+    from forestql.model.ensemble import Ensemble
+
+
+class Models:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._compiled: dict[str, tuple[str, CompiledModel]] = {}
+
+    def names(self) -> list[str]:
+        return [name for (name,) in self._session.run("select model from fql.models order by model")]
+
+    def identity(self, name: str) -> str:
+        """The model's id, or an error that lists the models there are."""
+        for (model_id,) in self._session.run("select model_id from fql.models where model = ?", name):
+            return model_id
+        raise ForestQLError(self._session.run("select fql_private.model_error(?::varchar)", name)[0][0])
+
+    def require_free(self, name: str, *, replace: bool) -> None:
+        self._session.require_writable()
+        if not isinstance(name, str) or not name.strip():
+            raise ForestQLError(f"A model's name must be some text, not {name!r}.")
+        if not replace and name in self.names():
+            raise ForestQLError(
+                f"The store has a model {name!r} already. Choose another name, or pass replace=True (--replace)."
+            )
+
+    def add(self, name: str, ensemble: Ensemble, *, replace: bool, rows: Any = None, is_own: bool = False) -> None:
+        """Write the model, read it back, and keep it only if it then predicts as its library does.
+
+        A model that forestql fitted itself, `is_own`, is never run elsewhere, so its library's quirks do not count.
+        """
+        from forestql.importers import verifying
+        from forestql.importers.probes import probe_values
+        from forestql.importers.store_tables import to_tables
+        from forestql.importers.value_types import with_value_types
+
+        session = self._session
+        with session.transaction():
+            self.require_free(name, replace=replace)
+            sample = None if rows is None else verifying.Sample(rows, ensemble, session)
+            ensemble = with_value_types(ensemble, sample.times if sample else None)
+            tables = to_tables(ensemble)
+            self._delete(name)
+            self._insert(name, tables)
+            model, probes = self.compiled(name), probe_values(ensemble, tables["fql.paths"])
+            verifying.check_probes(ensemble, probes, model)
+            if any(column.scaler for column in model.columns):
+                if verifying.follows_float32(ensemble, probes, model):
+                    self._record(
+                        name, "fql.models", "arrow_precision = ?", verifying.arrow_precision(ensemble, probes, model)
+                    )
+                else:
+                    self._record(name, "fql.features", "allows_float32 = scaler is null")
+            if not is_own and not verifying.takes_none(ensemble, probes, model):
+                self._record(name, "fql.features", "allows_none = text_labels is not true")
+            if not verifying.follows_sparse(ensemble, probes, model):
+                self._record(name, "fql.models", "absent_is_missing = null")
+            if sample:
+                sample.check(ensemble, self.compiled(name))
+            schema.summarise(session, name)
+
+    def remove(self, name: str) -> None:
+        with self._session.transaction():
+            self.identity(name)
+            self._delete(name)
+        self._compiled.pop(name, None)
+
+    def compiled(self, name: str) -> CompiledModel:
+        """Read once for each version of the model."""
+        from forestql.model.compiled import NEEDED, compile_model
+
+        with self._session.lock:
+            model_id = self.identity(name)
+            if name not in self._compiled or self._compiled[name][0] != model_id:
+                tables = {
+                    table: self._session.arrow(f"select {columns} from {table} where model = ? order by {order}", name)
+                    for table, (columns, order) in NEEDED.items()
+                }
+                self._compiled[name] = model_id, compile_model(tables)
+            return self._compiled[name][1]
+
+    def _insert(self, name: str, tables: Tables) -> None:
+        for table, rows in tables.items():
+            ours: dict[str, object] = {"model": name}
+            if table == "fql.models":
+                ours |= {"model_id": uuid.uuid4().hex, "added_at": now()}
+            added = ", ".join(f"? as {column}" for column in ours)
+            with self._session.exposing(fql_new=in_pieces(rows)):
+                self._session.run(f"insert into {table} by name select {added}, * from fql_new", *ours.values())
+
+    def _record(self, name: str, table: str, assignment: str, *values: object) -> None:
+        """Record how the library reads some kind of input, so that forestql follows it or refuses it."""
+        self._session.run(f"update {table} set {assignment} where model = ?", *values, name)
+        self._compiled.pop(name, None)
+
+    def _delete(self, name: str) -> None:
+        for table in schema.model_tables():
+            self._session.run(f"delete from {table} where model = ?", name)

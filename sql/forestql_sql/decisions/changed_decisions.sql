@@ -1,0 +1,55 @@
+-- fql.compare_decisions from the two models' scores: relations with row_key, output and score.
+-- Grain: one row for each row whose decision differs.
+
+create or replace macro fql_private.changed_decisions(
+    before, after, scores_before, scores_after, chosen, cutoff
+) as table
+    with fql_rule_before as materialized (
+        select * from fql_private.decision_rule(before, chosen, cutoff)
+    ),
+
+    fql_rule_after as materialized (
+        select * from fql_private.decision_rule(after, chosen, cutoff)
+    ),
+
+    fql_before as (
+        select
+            s.*,
+            encode(s.row_key::varchar) as case_id
+        from query_table(scores_before) as s
+    ),
+
+    fql_after as (
+        select
+            s.*,
+            encode(s.row_key::varchar) as case_id
+        from query_table(scores_after) as s
+    ),
+
+    fql_classes as (
+        select
+            (select string_agg(r.yes || ' or ' || r.no, ', ' order by r.yes asc) from fql_rule_before as r) as of_before,
+            (select string_agg(r.yes || ' or ' || r.no, ', ' order by r.yes asc) from fql_rule_after as r) as of_after
+    )
+
+    select
+        keyed.row_key,
+        b.decision as decision_before,
+        a.decision as decision_after,
+        b.prediction as prediction_before,
+        a.prediction as prediction_after
+    from fql_private.decisions('fql_before', 'fql_rule_before') as b
+    inner join fql_private.decisions('fql_after', 'fql_rule_after') as a on b.case_id = a.case_id
+    inner join fql_before as keyed on b.case_id = keyed.case_id and b.output = keyed.output
+    where b.decision <> a.decision
+    union all by name
+    select null::varchar as decision_before
+    from fql_private.guard(coalesce(
+        fql_private.decision_error(before, chosen, cutoff),
+        fql_private.decision_error(after, chosen, cutoff),
+        (
+            select concat('The models do not decide between the same classes: ', c.of_before, ' and ', c.of_after, '.')
+            from fql_classes as c
+            where c.of_before <> c.of_after
+        )
+    ));

@@ -1,0 +1,77 @@
+-- What drives the score in each segment of a business table? Only rows that are in both the run and the table
+-- count. A segment's differences add up to its mean score less the mean score of all those rows.
+-- Grain: one row for each segment, output and feature.
+-- Parameters:
+--   run: The name of a stored explain result, or of a view over one or over fql.explain.
+--   rows: The name of the business table or view. It need not have the model's features.
+--   key: The name of its column that holds the run's row_key. If the run was explained with no key, this must be
+--       the row's position from 0.
+--   segment: The name of its column to group by.
+-- Columns:
+--   segment: The group, in its column's own type. NULL is a group too.
+--   output: The class or target.
+--   feature: The column.
+--   n_rows: Number of rows in the segment.
+--   mean: The feature's mean contribution there. Pushes up and down cancel here.
+--   mean_abs: Its mean contribution without the sign: how much it matters there.
+--   difference: mean less the feature's mean over all segments.
+--   standard_error: The standard error of mean. NULL for a segment of one row.
+
+create or replace macro fql.drivers(run, rows, key, segment) as table
+    with fql_segments as materialized (
+        select * from fql_private.segments(rows, key, segment)
+    ),
+
+    fql_error as (
+        -- Apart from the guard, which DuckDB would not let read a view that has a guard of its own.
+        select fql_private.segments_error(rows, key, segment, 'fql_segments') as message
+    ),
+
+    fql_lines as materialized (
+        select
+            l.row_key,
+            l.output,
+            l.feature,
+            l.contribution,
+            s.segment,
+            false as is_after
+        from fql_private.run_rows(run) as l
+        inner join fql_segments as s on fql_private.same_value(l.row_key, s.row_key)
+    ),
+
+    fql_means as materialized (
+        select
+            l.segment,
+            l.output,
+            l.feature,
+            count(*) as n_rows,
+            avg(l.contribution) as mean,
+            avg(abs(l.contribution)) as mean_abs,
+            stddev_samp(l.contribution) as deviation
+        from fql_lines as l
+        group by l.segment, fql_private.spelling(l.segment), l.output, l.feature
+    )
+
+    select
+        m.segment,
+        m.output,
+        m.feature,
+        m.n_rows,
+        m.mean,
+        m.mean_abs,
+        m.mean - sum(m.mean * m.n_rows) over overall / sum(m.n_rows) over overall as difference,
+        m.deviation / sqrt(m.n_rows) as standard_error
+    from fql_means as m
+    where m.feature <> '(baseline)'
+    window overall as (partition by m.output, m.feature)
+    union all by name
+    select * from fql_private.runs_guard(run, run, 1, coalesce(
+        (select f.message from fql_error as f),
+        case
+            when not exists (select 1 from fql_means)
+                then concat('No value of the column ''', key, ''' is a row_key of ''', run, '''.')
+        end,
+        fql_private.keys_error('fql_lines', run, run, true)
+    ), if_positional := coalesce(
+        (select f.message from fql_error as f), fql_private.position_error(run, key, 'fql_segments')
+    ));

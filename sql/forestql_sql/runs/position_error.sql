@@ -1,0 +1,13 @@
+-- Why a table cannot be joined to a run that is keyed by position, or NULL if its key is the position too.
+-- `segments_name` names the table's fql_private.segments. Python judges a DataFrame's unnamed index for itself.
+
+create or replace macro fql_private.position_error(run_name, key_name, segments_name) as (
+    select
+        concat(
+            '''', run_name, ''' was explained with no key, so its row_key is each row''s position from 0, and ''',
+            key_name, ''' is not. Explain the rows again with a key column, and join on that.'
+        )
+    from query_table(segments_name) as s
+    where key_name <> '(index)' and try_cast(s.row_key::varchar as double) is distinct from s.row_id
+    having count(*) > 0
+);

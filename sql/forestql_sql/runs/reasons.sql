@@ -1,0 +1,82 @@
+-- Why was this row flagged? The features that push its score furthest towards the output, or away from it.
+-- A feature that pushes the other way is never given as a reason, so a row may have fewer than k.
+-- Grain: one row for each row, output and rank.
+-- Parameters:
+--   run: The name of a stored explain result, or of a view over one or over fql.explain.
+--   k: The most reasons for a row, from 1 to 20,000.
+--   direction: towards or away.
+--   row_key: Only the row with this key. That is far quicker than filtering the whole result.
+-- Columns:
+--   row_key: The row's key, in its own type.
+--   output: The class or target.
+--   rank: 1 for the strongest reason.
+--   feature: The column.
+--   value: The row's number. NULL for a gap or a category.
+--   value_text: The row's label. NULL for a gap or a number.
+--   is_missing: Whether the row has a gap here, whatever the model filled it with.
+--   contribution: How far the feature moved the score.
+--   sentence: The same in words.
+
+create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key := null) as table
+    with fql_asked as (
+        -- No column is called row_key here, so that the argument may be the caller's own column of that name.
+        select * from (select * rename (row_key as fql_key) from fql_private.run_rows(run)) as fql_line
+        where row_key is null or fql_private.same_value(fql_line.fql_key, row_key)
+    ),
+
+    fql_lines as materialized (
+        select
+            * rename (fql_key as row_key),
+            false as is_after
+        from fql_asked
+    ),
+
+    fql_ranked as (
+        select
+            l.*,
+            row_number() over (
+                partition by l.row_key, fql_private.spelling(l.row_key), l.output
+                order by abs(l.contribution) desc, l.feature asc
+            ) as rank
+        from fql_lines as l
+        -- Pushes that cancel leave a rounding error, which is no reason.
+        where l.feature <> '(baseline)' and l.contribution * case when direction = 'away' then -1 else 1 end > 1e-15
+    )
+
+    select
+        r.row_key,
+        r.output,
+        r.rank::integer as rank,
+        r.feature,
+        r.value,
+        r.value_text,
+        r.is_missing,
+        r.contribution,
+        concat(
+            r.feature, ' is ',
+            -- Integers and decimals are written five times as fast as doubles.
+            case
+                when r.value_text is not null then r.value_text
+                when r.value is null then 'missing'
+                when r.value = try_cast(r.value as bigint) then r.value::bigint::varchar
+                else format('{:.10g}', r.value)
+            end,
+            case when direction = 'away' then ', which lowers the score by ' else ', which raises the score by ' end,
+            case
+                when abs(r.contribution) between 0.001 and 10 then abs(r.contribution)::decimal(9, 4)::varchar
+                when abs(r.contribution) between 10 and 1e15 then abs(r.contribution)::decimal(18, 2)::varchar
+                else format('{:.2g}', abs(r.contribution))
+            end,
+            '.'
+        ) as sentence
+    from fql_ranked as r
+    where r.rank <= k
+    union all by name
+    select * from fql_private.runs_guard(run, run, 1, coalesce(
+        fql_private.count_error('k', k, 20000),
+        case
+            when not coalesce(direction in ('towards', 'away'), false)
+                then concat('direction must be ''towards'' or ''away'', not ''', direction, '''.')
+        end,
+        fql_private.keys_error('fql_lines', run, run, false)
+    ));

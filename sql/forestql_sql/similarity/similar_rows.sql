@@ -1,0 +1,52 @@
+-- The rows that the model treats most like each row: those that share its leaf in the most trees.
+-- Grain: one row for each row and each of its k nearest. Rows that share no leaf are not listed.
+-- Parameters:
+--   model: The model's name.
+--   rows: The name of a table or view with the model's features as columns.
+--   key: The name of its column that tells rows apart.
+--   k: How many to find for each row.
+--   among: The name of a table or view to search, with the same key column. By default, the other rows of `rows`.
+-- Columns:
+--   row_key: The row's key, in its own type.
+--   rank: 1 for the nearest. Of two that are equally near, the lower key comes first.
+--   similar_key: The similar row's key.
+--   similarity: The share of trees in which the two reach the same leaf.
+
+create or replace macro fql.similar_rows(model, rows, key, k := 5, among := null) as table
+    with fql_rows as materialized (
+        -- Read once, so that the rows are searched among themselves.
+        select * from query_table(rows)
+    ),
+
+    fql_shared as (
+        select
+            own.row_key,
+            other.row_key as similar_key,
+            count(*) as n_shared
+        from fql.leaves(model, 'fql_rows', key) as own
+        inner join fql.leaves(model, coalesce(nullif(among::varchar, rows), 'fql_rows'), key) as other
+            on own.tree = other.tree and own.leaf = other.leaf
+        group by own.row_key, fql_private.spelling(own.row_key), other.row_key, fql_private.spelling(other.row_key)
+    ),
+
+    fql_ranked as (
+        select
+            s.row_key,
+            (row_number() over (
+                partition by s.row_key, fql_private.spelling(s.row_key)
+                order by s.n_shared desc, fql_private.spelling(s.similar_key) asc, s.similar_key asc
+            ))::integer as rank,
+            s.similar_key,
+            s.n_shared::double / m.n_trees as similarity
+        from fql_shared as s
+        inner join fql.models as m on m.model = model
+        -- As text, since the keys of another table may have another type.
+        where among is not null or encode(s.row_key::varchar) <> encode(s.similar_key::varchar)
+    )
+
+    select * from fql_ranked as r
+    where r.rank <= k
+    union all by name
+    select null::integer as rank from fql_private.guard(
+        coalesce(fql_private.model_error(model), fql_private.count_error('k', k, 100000))
+    );
