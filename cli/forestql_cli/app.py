@@ -9,7 +9,7 @@ import typer
 
 from forestql import ForestQLError, __version__
 from forestql.checks.argument_types import user_errors
-from forestql_cli.commands import demo, inspection, models, scoring, structure
+from forestql_cli.commands import demo, inspection, models, publish, report, scoring, structure
 from forestql_cli.file_options import with_file_options
 from forestql_cli.output import with_output_checks
 from forestql_cli.terminal import printable
