@@ -1,14 +1,34 @@
 """The one exception that forestql raises, and help with wording its messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+GUARD_MARK = "forestql: "  # What fql_private.guard puts before its messages.
 
 
 class ForestQLError(Exception):
     """Says what was wrong, the value, and the remedy."""
 
 
-def listed(names: Iterable[object], most: int = 10) -> str:
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Raise DuckDB's errors as forestql's."""
+    try:
+        yield
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except duckdb.Error as error:
+        raise ForestQLError(str(error).split(GUARD_MARK, 1)[-1]) from error
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # How DuckDB reports Ctrl-C during a query.
+            raise KeyboardInterrupt from None
+        raise
+
+
+def listed(names: Iterable[object], max_names: int = 10) -> str:
     """Quote names for a message, shortening a long list."""
     quoted = [repr(str(name)) for name in names]
-    more = f" and {len(quoted) - most} more" if len(quoted) > most else ""
-    return (", ".join(quoted[:most]) or "none") + more
+    more = f" and {len(quoted) - max_names} more" if len(quoted) > max_names else ""
+    return (", ".join(quoted[:max_names]) or "none") + more

@@ -9,8 +9,8 @@ from pathlib import Path
 import duckdb
 
 from forestql.duck.quoting import literal
-from forestql.duck.session import Session, plain_errors
-from forestql.errors import ForestQLError
+from forestql.duck.session import Session
+from forestql.errors import ForestQLError, plain_errors
 
 # The oldest DuckDB that must be able to read a store. Left alone, 2.0 writes files that 1.x cannot open.
 STORAGE_VERSION = "v1.4.0"

@@ -7,7 +7,7 @@ import duckdb
 import pyarrow as pa
 
 from forestql.duck.opening import open_memory
-from forestql.duck.session import plain_errors
+from forestql.errors import plain_errors
 from forestql_sql import REFERENCE, relations
 
 MACROS = ["label_number", "label_key", "label_type", "time_count", "number_text", "value_description"]

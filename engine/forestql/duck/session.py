@@ -1,4 +1,4 @@
-"""forestql's line to a DuckDB database."""
+"""forestql's connection to a DuckDB database."""
 
 from __future__ import annotations
 
@@ -15,12 +15,11 @@ import duckdb
 from forestql.duck import settings
 from forestql.duck.quoting import identifier, literal
 from forestql.errors import ForestQLError
+from forestql.errors import plain_errors as plain_errors
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
-
-GUARD_MARK = "forestql: "  # What fql_private.guard puts before its messages.
 
 _open: WeakSet[Session] = WeakSet()
 
@@ -29,21 +28,6 @@ _open: WeakSet[Session] = WeakSet()
 _inherited: list[Session] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _inherited.extend(_open))
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """Raise DuckDB's errors as forestql's."""
-    try:
-        yield
-    except duckdb.InterruptException:
-        raise KeyboardInterrupt from None
-    except duckdb.Error as error:
-        raise ForestQLError(str(error).split(GUARD_MARK, 1)[-1]) from error
-    except RuntimeError as error:
-        if str(error) == "Query interrupted":  # How DuckDB reports Ctrl-C during a query.
-            raise KeyboardInterrupt from None
-        raise
 
 
 class Session:

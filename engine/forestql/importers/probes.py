@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from forestql.model.columns import KEYED_TYPES
 from forestql.model.doubles import FLOAT32_MAX
 from forestql.model.ensemble import Ensemble, Feature
-from forestql.rows.values import KEYED_TYPES
 
 PROBES = 600
 

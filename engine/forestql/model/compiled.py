@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from forestql.kernels import walk
 from forestql.kernels.encoding import FIRST_LABEL, NEVER, Coding, encode_numbers, encode_values
+from forestql.model.columns import Column
 from forestql.model.links import LINKS
 from forestql.model.shape import checked_shape, require
-from forestql.rows.values import Column
 
 # What compile_model reads of each table, and the order that it needs the lines in.
 NEEDED = {

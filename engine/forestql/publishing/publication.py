@@ -8,8 +8,8 @@ from typing import NamedTuple
 import duckdb
 
 from forestql.duck.quoting import identifier, literal
-from forestql.duck.session import Session, plain_errors
-from forestql.errors import ForestQLError, listed
+from forestql.duck.session import Session
+from forestql.errors import ForestQLError, listed, plain_errors
 from forestql.store.result_tables import OURS
 from forestql_sql import relations
 

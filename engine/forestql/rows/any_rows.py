@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 
 from forestql.duck.quoting import identifier
-from forestql.duck.session import Session, plain_errors
-from forestql.errors import ForestQLError
+from forestql.duck.session import Session
+from forestql.errors import ForestQLError, plain_errors
 from forestql.rows.files.description import File
 from forestql.rows.files.reader import open_file
 from forestql.rows.frames import as_column, from_numpy, from_pandas, from_sparse

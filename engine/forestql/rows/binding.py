@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forestql.errors import ForestQLError
+from forestql.model.columns import Column
 from forestql.names import folded, locate
 from forestql.rows.files.text_values import Notation
 from forestql.rows.float32 import scaled_as_floats
 from forestql.rows.original_types import OriginalType
 from forestql.rows.source import Source
-from forestql.rows.values import Column, Values, read_values, without_nan
+from forestql.rows.values import Values, read_values, without_nan
 
 
 @dataclass

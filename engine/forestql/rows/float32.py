@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from forestql.errors import ForestQLError
+from forestql.model.columns import Column
 from forestql.rows.source import Source
-from forestql.rows.values import Column
 
 # A scaler takes its columns as one array, which is float32 if one of them is and the rest fit in it.
 # pandas' nullable types, such as Float32, are not among these: scikit-learn reads them as doubles.

@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 
 from forestql.errors import ForestQLError
+from forestql.model.columns import Column
 from forestql.rows.original_types import OriginalType, spelt
 from forestql.rows.source import Expected, Source, plain
-from forestql.rows.values import Column
 
 DENSE_VALUES = 4_000_000  # How much of a sparse matrix is made dense at once.
 

@@ -9,11 +9,11 @@ import duckdb
 import pandas as pd
 import pyarrow as pa
 
-from forestql.duck.session import plain_errors
-from forestql.errors import ForestQLError
+from forestql.errors import ForestQLError, plain_errors
+from forestql.model.columns import Column
 from forestql.rows.files.text_values import Notation
 from forestql.rows.original_types import OriginalType, of_sql_type
-from forestql.rows.values import Column, is_text, without_nan
+from forestql.rows.values import is_text, without_nan
 
 BATCH_ROWS = 65_536
 

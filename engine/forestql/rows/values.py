@@ -1,7 +1,5 @@
 """A column of any type as the doubles that kernels take. fql_private.cells is the same in SQL."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,35 +9,7 @@ import pyarrow.compute as pc
 from forestql.duck.quoting import literal
 from forestql.duck.scalar_macros import evaluate, spellings
 from forestql.errors import ForestQLError
-
-# Labels of these types match by fql_private.label_key, and any other kind of value is refused.
-KEYED_TYPES = {"timestamp", "timestamptz", "period", "duration", "interval"}
-
-
-@dataclass(frozen=True)
-class Column:
-    """What the model expects of one feature."""
-
-    name: str
-    input_position: int
-    allows_missing: bool
-    allows_unseen: bool
-    placeholder: tuple[float | None, float | None]
-    labels: pa.Array | None  # None for a number.
-    label_numbers: pa.Array | None
-    text_labels: bool
-    scaler: int | None
-    allows_float32: bool
-    allows_none: bool
-    value_type: str
-    time_unit: str | None
-    absent_is_missing: bool | None  # These three are the model's, as in fql.models.
-    rounds_integer_arrays: bool
-    arrow_precision: str | None
-
-    @cached_property
-    def label_keys(self) -> pa.Array:
-        return _label_keys(self.labels, self.value_type)
+from forestql.model.columns import KEYED_TYPES, Column, to_label_keys
 
 
 class Values(NamedTuple):
@@ -144,7 +114,7 @@ def _match(column: Column, labels: pa.Array, distinct: pa.Array) -> tuple[pa.Arr
         numbers = pc.add(cast["label_number"], 0.0).combine_chunks()  # Adding 0.0 turns -0.0 into 0.0.
 
     if column.value_type in KEYED_TYPES:
-        keys = _label_keys(texts, column.value_type)
+        keys = to_label_keys(texts, column.value_type)
         if len(others := texts.filter(keys.is_null()).drop_null()):
             wanted = evaluate("fql_private.value_description(kind)", kind=pa.array([column.value_type]))
             raise _wrong_kind(column.name, wanted[0][0].as_py(), others)
@@ -162,7 +132,3 @@ def _match(column: Column, labels: pa.Array, distinct: pa.Array) -> tuple[pa.Arr
         if len(fractions := texts.filter(is_fraction).drop_null()):
             raise _wrong_kind(column.name, "category codes, which are whole numbers", fractions)
     return texts, codes
-
-
-def _label_keys(texts: pa.Array, value_type: str) -> pa.Array:
-    return evaluate(f"fql_private.label_key(written, {literal(value_type)})", written=texts)[0].combine_chunks()

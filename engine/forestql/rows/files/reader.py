@@ -8,8 +8,7 @@ import duckdb
 import pyarrow as pa
 from pyarrow import parquet
 
-from forestql.duck.session import plain_errors
-from forestql.errors import ForestQLError, listed
+from forestql.errors import ForestQLError, listed, plain_errors
 from forestql.names import folded
 from forestql.rows.files import delimited
 from forestql.rows.files.description import File
@@ -50,7 +49,7 @@ def open_file(file: File, expected: Expected, connection: duckdb.DuckDBPyConnect
             return from_stream(pa.RecordBatchReader.from_batches(reader.schema, batches), path.name)
     except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
         raise ForestQLError(f"Cannot read {path.name} as {suffix}: {error}") from error
-    endings = listed([*TEXT, ".parquet", ".xlsx", *JSON, *ARROW], most=20)
+    endings = listed([*TEXT, ".parquet", ".xlsx", *JSON, *ARROW], max_names=20)
     raise ForestQLError(f"Cannot tell what {path.name} is. Data files end in {endings}.")
 
 

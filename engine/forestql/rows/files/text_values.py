@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 
 from forestql.duck.scalar_macros import spellings
 from forestql.errors import ForestQLError
+from forestql.model.columns import KEYED_TYPES, Column
 from forestql.rows.files.date_formats import DateReader, refuse_day_numbers
 from forestql.rows.files.near_labels import nearest, refuse_near_misses, tidied
-from forestql.rows.values import KEYED_TYPES, Column
 
 # These spell a missing value, unless the model knows them as labels.
 MISSING_WORDS = pa.array(
