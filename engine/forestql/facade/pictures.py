@@ -3,41 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from forestql.checks.argument_types import checked
 from forestql.facade.base import StoredModel
 from forestql.names import Names
 
 if TYPE_CHECKING:
-    import pandas as pd
 
-    from forestql.charts.picture import Chart
     from forestql.forest import Forest
-
-
-@checked
-def chart(
-    result: pd.DataFrame | Mapping[str, pd.DataFrame],
-    kind: str | None = None,
-    *,
-    output: Any = None,
-    feature: str | None = None,
-    row: Any = None,
-    top: int | None = None,
-    rows: pd.DataFrame | None = None,
-) -> Chart:
-    """The Altair chart that suits a result, whether a method or SQL returned it.
-
-    A dict of named averages sets them side by side. `output`, `feature` and `row` (a row's key) pick
-    from a result that has several. `top` is how many features or labels are shown. `rows` adds the
-    data's spread to partial dependence.
-    """
-    from forestql.charts.choosing import draw
-
-    return draw(result, kind, output=output, feature=feature, row=row, top=top, rows=rows)
 
 
 class Pictures(StoredModel):
