@@ -1,6 +1,6 @@
 """Finding columns by name."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from forestql.errors import ForestQLError, listed
@@ -9,24 +9,37 @@ Names = str | Sequence[str] | None  # An option that takes one column's name or 
 
 
 def folded(name: str) -> str:
-    """As fql_private.same_name: case and outer spaces do not count, and a space equals an underscore."""
+    """A name as fql_private.same_name compares it: without case or outer spaces, and with underscores for spaces."""
     return name.strip(" ").lower().replace(" ", "_")
 
 
 def names_of(option: Names) -> list[str]:
-    return [option] if isinstance(option, str) else list(() if option is None else option)
+    """The option's names as a list."""
+    if option is None:
+        return []
+    return [option] if isinstance(option, str) else list(option)
 
 
 def locate(wanted: Sequence[str], present: Sequence[str], role: str = "column") -> list[int]:
-    """The place of each wanted name among those present."""
+    """The index of each wanted name among those present."""
     if not wanted:
         return []
-    places = defaultdict(list)
-    for place, name in enumerate(present):
-        places[folded(name)].append(place)
-    found = {name: places[folded(name)] for name in wanted}
+    indices = defaultdict(list)
+    for index, name in enumerate(present):
+        indices[folded(name)].append(index)
+    found = {name: indices[folded(name)] for name in wanted}
     if missing := [name for name in found if not found[name]]:
         raise ForestQLError(f"The rows have no {role} {listed(missing)}. They have: {listed(present)}.")
-    if repeated := [name for name in found if len(found[name]) > 1]:
-        raise ForestQLError(f"The rows have more than one {role} {listed(repeated)}.")
+    _refuse_repeated([name for name in found if len(found[name]) > 1], role)
     return [found[name][0] for name in wanted]
+
+
+def require_unique(names: Sequence[str]) -> None:
+    """Refuse columns whose names cannot be told apart."""
+    counts = Counter(map(folded, names))
+    _refuse_repeated([name for name in dict.fromkeys(names) if counts[folded(name)] > 1], "column")
+
+
+def _refuse_repeated(names: list[str], role: str) -> None:
+    if names:
+        raise ForestQLError(f"The rows have more than one {role} {listed(names)}.")

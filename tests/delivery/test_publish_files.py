@@ -19,15 +19,7 @@ from forestql import ForestQLError
 TARGETS = ["dashboard.duckdb", "lake"]
 
 
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    return deliveries.store(tmp_path_factory.mktemp("publishing") / "store.duckdb")
-
-
-@pytest.fixture
-def db(original, tmp_path):
-    with forestql.connect(shutil.copy(original, tmp_path / "store.duckdb")) as db:
-        yield db
+db, original = deliveries.db, deliveries.original
 
 
 def files(folder):

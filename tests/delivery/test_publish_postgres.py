@@ -1,7 +1,6 @@
 """Publishing to a real PostgreSQL, read back through another driver than the one that wrote."""
 
 import re
-import shutil
 import signal
 import traceback
 import uuid
@@ -58,15 +57,7 @@ def ask(url):
         yield ask
 
 
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    return deliveries.store(tmp_path_factory.mktemp("postgres") / "store.duckdb")
-
-
-@pytest.fixture
-def db(original, tmp_path):
-    with forestql.connect(shutil.copy(original, tmp_path / "store.duckdb")) as db:
-        yield db
+db, original = deliveries.db, deliveries.original
 
 
 def tables(ask, schema="fql"):
@@ -82,11 +73,11 @@ def copying(ask):
 def test_tables_arrive_with_comments_and_indexes(db, url, ask):
     published = db.publish(url)
     assert tables(ask) == set(published.published) == {*deliveries.PUBLIC, "fql.why"}
-    for name, n_lines in published.to_numpy():
+    for name, n_rows in published.to_numpy():
         cursor = db.connection.execute(f"from {name.replace('fql.why', 'why')}")
         columns, expected = [each[0] for each in cursor.description], cursor.fetchall()
         found = ask(f"select * from {name}")
-        assert len(found) == n_lines
+        assert len(found) == n_rows
         zoo.assert_same_lines(*(pd.DataFrame(sorted(each, key=str), columns=columns) for each in (found, expected)))
     assert not ask(
         "select attname from pg_attribute join pg_class as c on c.oid = attrelid "

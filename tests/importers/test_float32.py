@@ -111,14 +111,14 @@ def test_nullable_floats_are_doubles_to_scikit_learn():
 
 def test_contributions_add_up_to_the_pipelines_prediction():
     model, _, forest, rows = tied()
-    for lines in (
+    for result in (
         forest.explain(rows),
         forest.explain(rows, method="shap"),
         forest.explain(rows, method="shap", background=rows[:20].astype(float)),
         forest.shap_interactions(rows),
         ask("fql.explain('m', 'given', 'id')", rows),
     ):
-        np.testing.assert_allclose(lines.groupby("row_key").contribution.sum(), share(model, rows), atol=1e-12)
+        np.testing.assert_allclose(result.groupby("row_key").contribution.sum(), share(model, rows), atol=1e-12)
 
 
 @pytest.mark.parametrize("feature", "ac")

@@ -85,7 +85,7 @@ def test_hist_boosting_credits_the_category_and_not_the_noise_before_it(db):
     assert means["noise"] == 0 < means["kind"]
 
 
-def test_lightgbm_fitted_without_gaps_reads_one_as_zero(db):
+def test_lightgbm_fitted_without_missing_values_reads_one_as_zero(db):
     model, rows, _ = zoo.fitted("lightgbm tweedie")
     found = predictions(db.add(model), rows.assign(load=np.nan))
     np.testing.assert_allclose(found, model.predict(rows.assign(load=0.0)), rtol=1e-9)
@@ -148,7 +148,7 @@ def test_a_scaled_cut_is_said_in_the_columns_own_units(db):
     assert set(db.add(model.fit(rows, rows.distance > 950)).splits().threshold) == {950.5}
 
 
-def test_a_column_of_none_gaps(db):
+def test_a_column_whose_missing_values_are_none(db):
     rows = pd.DataFrame({"kind": pd.Series(["a", "b", None] * 20, dtype=object)})
     model = make_pipeline(zoo.one_hot(), zoo.forest()).fit(rows, rows.kind.isna())
     assert predictions(db.add(model), rows[:3]).tolist() == [0, 0, 1]

@@ -34,7 +34,7 @@ def store():
 
 @st.composite
 def forests(draw, kinds):
-    """A fitted model and new rows, with ties, gaps, weights and numbers of any size."""
+    """A fitted model and new rows, with ties, missing values, weights and numbers of any size."""
     random = np.random.default_rng(draw(st.integers(0, 2**16)))
     n, width = draw(st.integers(8, 80)), draw(st.integers(1, 5))
     x = random.normal(size=(2 * n, width)).round(draw(st.integers(0, 9))) * 10.0 ** draw(st.integers(-3, 9))
@@ -104,11 +104,11 @@ def test_inputs_are_rounded_to_float32(db):
     )
 
 
-def test_nan_and_null_are_both_gaps(db):
+def test_nan_and_null_are_both_missing_values(db):
     db.add(stump([1, 2, 8, 9, np.nan, np.nan], [0, 0, 1, 1, 0, 0]))
-    db.sql("create table gaps as from (values (0, 'nan'::double), (1, null), (2, 9)) as t(id, x)")
-    assert db.sql("from fql.predict('model', 'gaps', 'id') order by 1").prediction.tolist() == [0, 0, 1]
-    assert db["model"].predict("gaps", "id").prediction.tolist() == [0, 0, 1]
+    db.sql("create table with_missing as from (values (0, 'nan'::double), (1, null), (2, 9)) as t(id, x)")
+    assert db.sql("from fql.predict('model', 'with_missing', 'id') order by 1").prediction.tolist() == [0, 0, 1]
+    assert db["model"].predict("with_missing", "id").prediction.tolist() == [0, 0, 1]
 
 
 def test_an_is_missing_split_is_counted_apart(db):
@@ -178,11 +178,11 @@ def test_a_constant_target_has_no_contributions(db):
 def test_paths_select_exactly_the_rows_of_their_leaf(db, name):
     model, rows, _ = zoo.fitted(name)
     forest = db.add(model)
-    forest.explain(rows, into="cells")
+    forest.explain(rows, into="explained")
     reached = db.sql("""
         select c.row_key, p.tree, p.leaf
         from fql.paths as p
-        join (select distinct row_key, feature, value, value_text from cells) as c using (feature)
+        join (select distinct row_key, feature, value, value_text from explained) as c using (feature)
         left join fql.path_labels as l
             on (l.tree, l.leaf, l.feature) = (p.tree, p.leaf, p.feature) and l.label = c.value_text
         group by all

@@ -52,9 +52,11 @@ TEXTS = {
     "titled.csv": ("Trips, by distance,,,,,,,,,\n\n" + CLEAN.replace("\n", "\n,,,,,,,,,,\n", 3) + "\n \n").encode(),
     "spaced.csv": CLEAN.replace(",", ", ").encode(),
     "headers.csv": csv(header=[f" {name.upper()} " for name in ROWS]).encode(),
-    "gaps.csv": ROWS.astype({"load": object}).fillna({"load": "?"}).to_csv(na_rep="NA").encode(),
+    "missing.csv": ROWS.astype({"load": object}).fillna({"load": "?"}).to_csv(na_rep="NA").encode(),
     "respelt.csv": ROWS.assign(code=[7, 20, 1.1] * 30, paid=["TRUE", "FALSE"] * 45).to_csv().encode(),
-    "aligned.txt": "\n".join("|".join(f"{cell:<20}" for cell in row.split(",")) for row in CLEAN.split("\n")).encode(),
+    "aligned.txt": "\n".join(
+        "|".join(f"{field:<20}" for field in row.split(",")) for row in CLEAN.split("\n")
+    ).encode(),
     "lines [1].jsonl": ROWS.to_json(orient="records", lines=True).encode(),
 }
 
@@ -167,7 +169,7 @@ def test_a_mark_that_could_be_either_is_not_guessed(forest, tmp_path):
         ("long.csv", (CLEAN + "1,2,3,4,5,6,7,8,9,10,11,12\n").encode(), "Expected 11 columns, got 12"),
         ("cut.csv", CLEAN.encode()[:-25], "Expected 11 columns"),
         ("cut.csv.gz", gzip.compress(CLEAN.encode())[:-40], "Cannot read cut.csv.gz"),
-        ("sums.csv", (CLEAN + "Total,9,,,,,,,,,\n").encode(), "line of sums"),
+        ("sums.csv", (CLEAN + "Total,9,,,,,,,,,\n").encode(), "row of totals"),
         ("text.parquet", CLEAN.encode(), "Cannot read text.parquet"),
         ("text.xlsx", CLEAN.encode(), "Cannot read text.xlsx"),
         ("text.arrow", CLEAN.encode(), "Cannot read text.arrow"),

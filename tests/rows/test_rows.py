@@ -24,7 +24,7 @@ def store():
     with forestql.connect() as db:
         db.add(MODEL)
         db.add(zoo.fitted("pipeline strict").model, "strict")
-        db.add(zoo.fitted("boosting").model, "no gaps")
+        db.add(zoo.fitted("boosting").model, "complete only")
         db.connection.from_df(ROWS).create("trips")
         db.sql("create temp view passing as from trips; create schema raw; create table raw.trips as from trips")
         yield db
@@ -59,7 +59,7 @@ SOURCES = {
 
 
 @pytest.mark.parametrize("source", SOURCES)
-def test_every_source_gives_the_same_lines_whole_or_streamed(store, forest, source, small_chunks):
+def test_every_source_gives_the_same_rows_whole_or_streamed(store, forest, source, small_chunks):
     expected = forest.explain(ROWS, "id", keep="part")
     zoo.assert_same_lines(forest.explain(SOURCES[source](store), "id", keep="part"), expected)
     run = forest.explain(SOURCES[source](store), "id", keep="part", into="why", replace=True)
@@ -89,14 +89,14 @@ def test_wide_is_the_long_result_pivoted(forest):
 
 
 def test_averages_equal_pandas_and_sql(store, forest, small_chunks):
-    lines = (
+    result = (
         forest.explain(ROWS, "id", keep="part").query("feature != '(baseline)'").astype({"feature": str, "output": str})
     )
-    lines["size"] = lines.contribution.abs()
+    result["size"] = result.contribution.abs()
     averages = {"mean": ("contribution", "mean"), "mean_abs": ("size", "mean"), "n_rows": ("size", "size")}
-    expected = lines.groupby(["part", "output", "feature"], dropna=False).agg(**averages).reset_index()
+    expected = result.groupby(["part", "output", "feature"], dropna=False).agg(**averages).reset_index()
     zoo.assert_same_lines(forest.average_contributions(ROWS, by="part"), expected)
-    overall = lines.groupby(["output", "feature"]).agg(**averages).reset_index()
+    overall = result.groupby(["output", "feature"]).agg(**averages).reset_index()
     zoo.assert_same_lines(
         forest.average_contributions(pd.concat([ROWS[:30], ROWS[30:].reset_index(drop=True)])), overall
     )
@@ -114,7 +114,7 @@ def test_no_rows_give_no_rows(store, forest):
     assert forest.explain(ROWS[:0], into="why", replace=True).n_rows[0] == 0
 
 
-FAULTS = [
+BAD_ROWS = [
     ("other", "from trips", "id", "no model 'other'"),
     ("other", "from trips limit 0", "id", "no model 'other'"),
     ("model", "select * exclude (stops) from trips", "id", "no column 'stops'"),
@@ -135,12 +135,12 @@ FAULTS = [
         "id",
         "'carrier' has 'ZZ', a label that this model has not seen",
     ),
-    ("no gaps", "from trips", "id", "'load' has a gap"),
+    ("complete only", "from trips", "id", "'load' has a missing value"),
 ]
 
 
-@pytest.mark.parametrize(("model", "rows", "key", "message"), FAULTS)
-def test_a_fault_is_named_in_python_and_leaves_the_store_unchanged(store, model, rows, key, message, small_chunks):
+@pytest.mark.parametrize(("model", "rows", "key", "message"), BAD_ROWS)
+def test_bad_input_is_named_in_python_and_leaves_the_store_unchanged(store, model, rows, key, message, small_chunks):
     store["model"].predict("trips", "id", into="kept", replace=True)
     before = store.sql("from kept"), store.sql("from fql.runs")
     with pytest.raises(ForestQLError, match=message):
@@ -149,7 +149,7 @@ def test_a_fault_is_named_in_python_and_leaves_the_store_unchanged(store, model,
     pd.testing.assert_frame_equal(store.sql("from fql.runs"), before[1])
 
 
-@pytest.mark.parametrize(("model", "rows", "key", "message"), FAULTS)
+@pytest.mark.parametrize(("model", "rows", "key", "message"), BAD_ROWS)
 @pytest.mark.parametrize(
     "query",
     [
@@ -159,7 +159,7 @@ def test_a_fault_is_named_in_python_and_leaves_the_store_unchanged(store, model,
         "select sum(contribution) from fql.explain(?, 'faulty', ?) where row_key::varchar = 'trip 3'",
     ],
 )
-def test_a_fault_is_named_in_sql_whatever_the_query_keeps(store, model, rows, key, message, query):
+def test_bad_input_is_named_in_sql_whatever_the_query_keeps(store, model, rows, key, message, query):
     store.sql(f"create or replace view faulty as {rows}")
     with pytest.raises(ForestQLError, match=message):
         store.sql(query, [model, key])
@@ -177,7 +177,7 @@ def test_a_macro_reads_a_view_over_another_macro(store, forest, macro):
     )
 
 
-def test_a_column_of_nothing_but_gaps(forest):
+def test_a_column_of_nothing_but_missing_values(forest):
     expected = MODEL.predict_proba(ROWS.assign(carrier=pd.Series([np.nan] * 60, dtype=object), load=np.nan))[:, 1]
     assert forest.predict(ROWS.assign(carrier=np.nan, load=None)).prediction.tolist() == pytest.approx(expected)
     assert forest.predict(pa.table(ROWS.assign(carrier=None, load=None))).prediction.tolist() == pytest.approx(expected)

@@ -189,7 +189,7 @@ def test_an_open_store_is_not_overwritten_and_keeps_its_lock(folder):
 
 
 @pytest.mark.parametrize(
-    ("line", "message"),
+    ("command", "message"),
     [
         ("predict store.duckdb trips.csv --out trips.csv", "--replace"),
         ("predict store.duckdb trips.csv --format table --out=trips.csv", "--replace"),
@@ -206,11 +206,11 @@ def test_an_open_store_is_not_overwritten_and_keeps_its_lock(folder):
         ("explain store.duckdb trips.csv --into new --out new.csv", "either --into"),
     ],
 )
-def test_a_command_refuses_its_output_before_it_starts(folder, run, line, message):
+def test_a_command_refuses_its_output_before_it_starts(folder, run, command, message):
     duckdb.connect("database").close()
     Path("damaged.png").write_bytes(Path("database").rename("database.csv").read_bytes()[:100])
     before = files()
-    assert message in run(line, fails=True)
+    assert message in run(command, fails=True)
     assert files() == before
     assert not Path("new.duckdb").exists()
 

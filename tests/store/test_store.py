@@ -1,4 +1,4 @@
-"""A store's contents, its version, and what faults leave of it."""
+"""A store's contents, its version, and what failures leave of it."""
 
 import os
 import signal

@@ -65,14 +65,14 @@ def worth_by_cover(forest, rows):
 def _turns(forest, model, rows):
     """Which way each row's value leads at a node, whether or not the row gets there."""
     with forest._job("test", None) as job:
-        _, _, cells = model.walkable(job.bind(rows, keyed=False).whole().values())
+        _, _, encoded = model.walkable(job.bind(rows, keyed=False).whole().values())
 
     def goes_right(node):
         step, words = model.trees.steps[node], model.routes.words[model.routes.offsets[node] :]
         return np.array(
             [
-                int(words[cell // 64]) >> cell % 64 & 1 if cell < 2**32 else cell > int(step["bound"])
-                for cell in cells[:, step["feature"]].tolist()
+                int(words[value // 64]) >> value % 64 & 1 if value < 2**32 else value > int(step["bound"])
+                for value in encoded[:, step["feature"]].tolist()
             ]
         )
 

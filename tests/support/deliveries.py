@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import forestql
@@ -49,6 +50,19 @@ def store(path, seed=0):
     with forestql.connect(path) as db:
         fill(db, seed)
     return path
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    """The path of a filled store, which tests copy."""
+    return store(tmp_path_factory.mktemp("publishing") / "store.duckdb")
+
+
+@pytest.fixture
+def db(original, tmp_path):
+    """A copy of that store, open for writing."""
+    with forestql.connect(shutil.copy(original, tmp_path / "store.duckdb")) as db:
+        yield db
 
 
 def cli(*words):

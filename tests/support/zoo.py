@@ -22,7 +22,7 @@ HAS_NATIVE_CATEGORIES = "categorical_features" in ensemble.RandomForestClassifie
 
 
 def trips(n=400, seed=0):
-    """Numbers that are wide, whole, gappy and mostly zero; text labels with gaps; and labels that are numbers."""
+    """Numbers that are wide, whole, partly missing and mostly zero; text labels, some missing; and numeric labels."""
     random = np.random.default_rng(seed)
     rows = pd.DataFrame(
         {
@@ -305,12 +305,12 @@ def tolerance(model):
 
 
 def grid(result, column, n_rows):
-    """A long result's column as an array with one line for each row."""
+    """A long result's column as an array with one row per input row."""
     return result[column].to_numpy(float).reshape(n_rows, -1)
 
 
 def assert_same_lines(found, expected):
-    """The same columns and lines, in any order and whatever holds the text."""
+    """The same columns and rows, in any order and whatever holds the text."""
 
     def plain(frame):
         texts = [name for name in frame if not pd.api.types.is_numeric_dtype(frame[name]) or name == "value_text"]

@@ -79,7 +79,7 @@ def checkpoint(session: Session) -> None:
 
 
 def _without_downloads(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
-    """Left alone, DuckDB fetches and runs any extension that a query mentions. INSTALL still works.
+    """Stop DuckDB from fetching and running any extension that a query mentions. INSTALL still works.
 
     The setting belongs to the whole database, so it stays as it is if another connection was there first.
     """
@@ -89,7 +89,7 @@ def _without_downloads(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPy
 
 
 def _require_whole(scratch: duckdb.DuckDBPyConnection, path: Path) -> None:
-    """DuckDB opens a file that has lost its end, and fails only when a query gets there."""
+    """Refuse a file that has lost its end. DuckDB would open it, and fail only when a query got there."""
     [(used,)] = scratch.execute(
         "select used_blocks * block_size from pragma_database_size() where database_name = 'other'"
     ).fetchall()

@@ -5,12 +5,17 @@ def identifier(*parts: str) -> str:
     return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
 
 
+def same_identifier(one: str, other: str) -> bool:
+    """Whether DuckDB takes two names for one. It ignores the case of ASCII letters only, as bytes.lower does."""
+    return one.encode().lower() == other.encode().lower()
+
+
 def table_name(schema: str, name: str) -> str:
-    """For a macro's argument, with no more quotes than it needs, since messages repeat it."""
+    """A table's name for a macro's argument, with no more quotes than it needs, since messages repeat it."""
     parts = [name] if schema == "main" else [schema, name]
     return ".".join(part if part.isidentifier() else identifier(part) for part in parts)
 
 
 def literal(text: str) -> str:
-    """For the statements that take no parameters, such as COMMENT and ATTACH."""
+    """Quote text for the statements that take no parameters, such as COMMENT and ATTACH."""
     return "'" + text.replace("'", "''") + "'"

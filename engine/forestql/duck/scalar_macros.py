@@ -14,7 +14,7 @@ MACROS = ["label_number", "label_key", "label_type", "time_count", "number_text"
 
 
 def evaluate(expressions: str, **columns: pa.Array | pa.ChunkedArray) -> pa.Table:
-    """SQL expressions over these columns, row for row."""
+    """Evaluate SQL expressions on each row of these columns."""
     with plain_errors(), _scratch(os.getpid()).cursor() as cursor:
         cursor.execute("set timezone = 'UTC'")
         return cursor.from_arrow(pa.table(columns)).select(expressions).to_arrow_table()
@@ -23,14 +23,15 @@ def evaluate(expressions: str, **columns: pa.Array | pa.ChunkedArray) -> pa.Tabl
 def spellings(array: pa.Array | pa.ChunkedArray) -> pa.Table:
     """Each value's text, its number, and its number where yes and no count too."""
     return evaluate(
-        "cell::varchar as text, try_cast(cell as double) as number, fql_private.label_number(cell) as label_number",
-        cell=array,
+        "raw_value::varchar as text, try_cast(raw_value as double) as number, "
+        "fql_private.label_number(raw_value) as label_number",
+        raw_value=array,
     )
 
 
 @cache
 def _scratch(process: int) -> duckdb.DuckDBPyConnection:
-    """One per process, since a connection does not survive a fork."""
+    """A connection that has the macros. There is one per process, since a connection does not survive a fork."""
     connection = open_memory()
     connection.execute("create schema fql_private")
     needed = {f"fql_private.{name}" for name in MACROS}

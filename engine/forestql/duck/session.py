@@ -58,7 +58,7 @@ class Session:
 
     @property
     def search_path(self) -> str:
-        """DuckDB looks for a schema that the path names only in the database that the path gives for it."""
+        """Where our SQL finds names. DuckDB looks for a listed schema only in the database that is listed with it."""
         layered = [identifier(self.layer, schema) for schema in ("fql", "fql_private")] if self.layer else []
         return ",".join([identifier(self.catalog, "main"), *layered])
 
@@ -71,19 +71,20 @@ class Session:
         self.run(f"set search_path = {literal(self.search_path)}")
 
     def users_query(self, sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None) -> pd.DataFrame:
-        """Run it on the user's own connection, which sees the layer meanwhile."""
+        """Run a query on the user's own connection, which sees the layer meanwhile."""
         with self.lock, plain_errors():
-            if self.is_inherited and any(
-                each.type.name != "SELECT" for each in self.connection.extract_statements(sql)
-            ):
+            if self.is_inherited and not self._only_reads(sql):
                 self.require_writable()
             with settings.searching(self.connection, self.search_path) if self.layer else nullcontext():
                 if (result := self.connection.execute(sql, parameters)) is None:
                     raise ForestQLError("The query is empty.")
                 return result.df()
 
+    def _only_reads(self, sql: str) -> bool:
+        return all(statement.type.name == "SELECT" for statement in self.connection.extract_statements(sql))
+
     def run(self, sql: str, *values: Any) -> list[tuple[Any, ...]]:
-        """Always fetches, since DuckDB loses a late error otherwise."""
+        """Run a statement and return its rows. It always fetches them, since DuckDB loses a late error otherwise."""
         with self.lock, plain_errors():
             return self._cursor.execute(sql, values).fetchall()
 
@@ -110,7 +111,7 @@ class Session:
                         self._cursor.unregister(name)
 
     def append(self, target: str, table: pa.Table) -> None:
-        """Not by `exposing`: a transaction keeps every table that was registered in it alive until it ends."""
+        """Insert rows. This avoids `exposing`, since a transaction keeps every registered table alive until it ends."""
         with self.lock, plain_errors():
             self._cursor.from_arrow(table).insert_into(target)
 
@@ -121,7 +122,7 @@ class Session:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All of the writes inside, or none."""
+        """Commit all of the writes inside, or none of them."""
         self.require_writable()
         with self.lock:
             if first := self.before_first_write:
@@ -156,7 +157,7 @@ class Session:
 
     @property
     def threads(self) -> int:
-        """DuckDB's setting governs the kernels too."""
+        """How many threads to use. DuckDB's setting governs the kernels too."""
         return self.run("select current_setting('threads')")[0][0]
 
     def close(self) -> None:

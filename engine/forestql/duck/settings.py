@@ -32,7 +32,7 @@ REQUIRED = {
 
 
 def pin(cursor: duckdb.DuckDBPyConnection) -> None:
-    """Set them for this cursor alone. A plain SET would change most of them for the whole database."""
+    """Apply the REQUIRED settings to this cursor alone. A plain SET would change most for the whole database."""
     if cursor.execute("select current_setting('lock_configuration')").fetchall() == [(True,)]:
         _require_defaults(cursor)
     else:
@@ -53,7 +53,7 @@ def searching(connection: duckdb.DuckDBPyConnection, search_path: str) -> Iterat
 
 
 def release_cache(cursor: duckdb.DuckDBPyConnection) -> None:
-    """DuckDB caches every block that it writes, up to its memory limit. Only lowering that for a moment drops them.
+    """Drop the blocks that DuckDB has cached while writing, by lowering its memory limit for a moment.
 
     The limit can be read only rounded, so only the default can be restored exactly. A limit that the user has chosen
     is left alone, and bounds the cache itself.

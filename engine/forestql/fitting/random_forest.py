@@ -23,7 +23,7 @@ from forestql.fitting.training_columns import TIME_UNIT, read_feature, read_plai
 from forestql.importers import import_model
 from forestql.importers.user_options import with_target_names
 from forestql.model.ensemble import Ensemble
-from forestql.names import folded, locate
+from forestql.names import folded, locate, require_unique
 from forestql.rows.files.text_values import Notation
 from forestql.rows.source import Source
 
@@ -95,7 +95,7 @@ def _read(source: Source, target: str, drop: Sequence[str]) -> TrainingSet:
         raise ForestQLError("A forest needs at least one column besides the target.")
     limits.enforce("features", len(indices))
     names, target, notation = [names[index] for index in indices], names[target_index], source.notation
-    locate(names, names)
+    require_unique(names)
     *arrays, outcome = pa.concat_tables(source.read([*indices, target_index])).columns
 
     y = _read_target(target, outcome, notation)
@@ -130,9 +130,9 @@ def _used(name: str, values: pd.Series, known: pd.Series, notation: Notation | N
             )
         return used
     limits.enforce("labels in a column", used.nunique())
-    return (
-        series_of(notation.training_labels(name, texts_of(values), pa.array(known), MAX_LABELS)) if notation else used
-    )
+    if notation is None:
+        return used
+    return series_of(notation.training_labels(name, texts_of(values), pa.array(known), MAX_LABELS))
 
 
 def _as_classes(y: pd.Series) -> pd.Series:
@@ -156,17 +156,18 @@ def _fitted(forest: Any, x: pd.DataFrame, y: pd.Series) -> Pipeline:
 
 
 def _out_of_bag_accuracy(forest: RandomForestClassifier, y: pd.Series) -> float:
-    """On the rows that some tree did not see. scikit-learn's own score gives the others the first class."""
+    """The score on the rows that some tree did not see. scikit-learn's own score gives the others the first class."""
     votes = forest.oob_decision_function_
     is_right = (forest.classes_[votes.argmax(axis=1)] == y)[votes.sum(axis=1) > 0]
     return float(is_right.mean())
 
 
 def _out_of_bag_r2(forest: RandomForestRegressor, y: pd.Series) -> float:
-    """On the rows that some tree did not see. scikit-learn's own score gives the others a prediction of 0."""
+    """The score on the rows that some tree did not see. scikit-learn's own score gives the others a prediction of 0."""
     unscored = np.flatnonzero(forest.oob_prediction_ == 0)
-    for sample in forest.estimators_samples_ if len(unscored) else ():
-        unscored = unscored[np.isin(unscored, sample)]
+    if len(unscored):  # Drawing the samples again is slow.
+        for sample in forest.estimators_samples_:
+            unscored = unscored[np.isin(unscored, sample)]
     if len(y) - len(unscored) < 2:
         return np.nan
     return float(r2_score(np.delete(y, unscored), np.delete(forest.oob_prediction_, unscored)))
@@ -192,7 +193,7 @@ def _classifies(name: str, y: pd.Series, task: str | None) -> bool:
 
 
 def _encoder(x: pd.DataFrame) -> Any:
-    """Numbers pass as they are. Where NA is a label, missing values join it, since most readers make one the other."""
+    """One-hot encode text. Where NA is a label, missing values join it, since most readers make one the other."""
     names = sorted(x, key=folded)  # So that neither the order nor the case of a file's columns changes the forest.
     texts = [name for name in names if x[name].dtype == object]
     with_na = [name for name in texts if (x[name] == "NA").any()]

@@ -33,7 +33,7 @@ def is_identifier(name: str, column: pd.Series) -> bool:
     if ID_WORDS.intersection(words[-1:]):
         return True
     # Days and years are counted one by one too.
-    is_consecutive = is_unique and values.max() - values.min() == len(column) - 1 == len(values) - 1
+    is_consecutive = is_unique and len(values) == len(column) and values.max() - values.min() == len(values) - 1
     return bool(is_consecutive) and not TIME_WORDS.intersection(word.removesuffix("s") for word in words)
 
 

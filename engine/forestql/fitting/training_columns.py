@@ -62,12 +62,12 @@ def _distinct(texts: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _holds_dates(texts: pa.ChunkedArray) -> bool:
-    """A stray word among many dates does not make them labels. It is refused later."""
+    """Whether nearly all the texts are dates. A stray word does not make them labels, and is refused later."""
     return (pc.mean(look_like_dates(_distinct(texts))).as_py() or 0) > 0.9
 
 
 def _holds_numbers(name: str, texts: pa.ChunkedArray, notation: Notation) -> bool:
-    """Codes such as 007 are labels, as are yes and no. Numbers with a stray word or a unit are refused."""
+    """Whether the texts are numbers. 007, yes and no are labels. Numbers with a stray word or a unit are refused."""
     distinct = _distinct(texts)
     _, words = notation.attempt(distinct)
     amounts = pc.sum(pc.match_substring_regex(distinct, AMOUNT)).as_py() or 0

@@ -19,7 +19,7 @@ TYPES = {
 
 
 def join_trees(trees: list[dict[str, Any]]) -> Nodes:
-    """Each tree has the fields of Nodes, with children and `right_labels` by row within the tree."""
+    """Join trees that each have the fields of Nodes, with children and `right_labels` by index within the tree."""
     require(len(trees) > 0, "there are none")
     sizes = [len(tree["left"]) for tree in trees]
     starts = np.cumsum([0, *sizes[:-1]])

@@ -24,7 +24,7 @@ def label_texts(labels: tuple[Any, ...]) -> list[str]:
 
 
 def label_type(labels: tuple[Any, ...]) -> str:
-    """As value_type in fql.features."""
+    """The kind of value that these labels are, as value_type in fql.features."""
     if has_numeric_labels(labels):
         return "number"
     texts = pa.array([label_texts(labels)], pa.list_(pa.string()))
@@ -32,7 +32,7 @@ def label_type(labels: tuple[Any, ...]) -> str:
 
 
 def _label_text(label: Any) -> str:
-    """3.0 is written 3: a missing value in the column is often all that made it a float."""
+    """A label's text. 3.0 is written 3: a missing value in the column is often all that made it a float."""
     if isinstance(label, float | np.floating) and float(label).is_integer() and abs(float(label)) < 2**53:
         return str(int(label))
     return str(pd.Timedelta(label) if isinstance(label, timedelta) else label)

@@ -28,7 +28,7 @@ def input_frame(features: list[Feature], n_inputs: int, values: np.ndarray, *, f
 
 
 def as_fitted(frame: pd.DataFrame, features: list[Feature], names: Sequence[Any] | None) -> pd.DataFrame | np.ndarray:
-    """With the model's own column types and names, or as an array if it has no names."""
+    """The frame with the model's own column types and names, or as an array if it has no names."""
     frame = frame.set_axis(range(frame.shape[1]), axis=1)
     for feature in features:
         if feature.dtype is not None:
@@ -37,7 +37,7 @@ def as_fitted(frame: pd.DataFrame, features: list[Feature], names: Sequence[Any]
 
 
 def can_be_unseen(labels: tuple[Any, ...]) -> bool:
-    """False for True and False, whose type has no other value."""
+    """Whether a value could be none of these labels. With True and False, none could."""
     return not (len(labels) == 2 and all(isinstance(label, bool) for label in labels))
 
 

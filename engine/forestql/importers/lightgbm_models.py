@@ -26,13 +26,8 @@ OBJECTIVES = {
     "multiclass": ("softmax", "raw"),
     "cross_entropy_lambda": ("softplus", "raw"),
 }
-STOPPING_EARLY = {
-    "binary",
-    "multiclass",
-    "multiclassova",
-    "lambdarank",
-    "rank_xendcg",
-}  # Others ignore pred_early_stop.
+# The other objectives ignore pred_early_stop.
+STOPPING_EARLY = {"binary", "multiclass", "multiclassova", "lambdarank", "rank_xendcg"}
 ZERO = float(np.float32(1e-35))  # LightGBM reads anything this near to zero as zero.
 ENDLESS = 1e300  # What it writes for an infinite threshold.
 ON_CATEGORY, DEFAULT_LEFT = 1, 2  # Bits of decision_type. The next two say what counts as missing:
@@ -63,7 +58,7 @@ def load(model: Any, given: Any) -> Ensemble:
             "trees, call set_params(pred_early_stop=False) on the model and add it again."
         )
     link, scale = ("square", "sqrt") if "sqrt" in settings else OBJECTIVES[objective]
-    steepness = next((float(each[8:]) for each in settings if each.startswith("sigmoid:")), 1.0)
+    steepness = next((float(each.removeprefix("sigmoid:")) for each in settings if each.startswith("sigmoid:")), 1.0)
     outputs = _outputs(objective, int(header["num_class"]), wrapper)
     features, codes = _features(booster, header, blocks, text)
     nodes = join_trees([_read_tree(block, codes) for block in blocks])
@@ -222,12 +217,12 @@ def _bitsets(block: dict[str, str]) -> dict[int, np.ndarray]:
 
 
 def _read_tree(block: dict[str, str], codes: dict[int, np.ndarray]) -> dict[str, Any]:
-    """The splits come first, and then the leaves: LightGBM's leaf k is node k + the number of splits."""
+    """A tree for join_trees. The splits come first, so LightGBM's leaf k is node k + the number of splits."""
     decision, feature = _array(block, "decision_type"), _array(block, "split_feature")
     cut, leaf_value = _array(block, "threshold", float), _array(block, "leaf_value", float)
     n_splits, missing_kind = len(cut), decision >> 2
     require(len(leaf_value) == n_splits + 1, "a tree's arrays differ in length")
-    on_category, default_right = decision & ON_CATEGORY > 0, decision & DEFAULT_LEFT == 0
+    on_category, default_right = (decision & ON_CATEGORY) != 0, (decision & DEFAULT_LEFT) == 0
     boundary = np.select([cut >= ENDLESS, np.abs(cut) > ZERO, cut < 0], [np.inf, cut, np.nextafter(-ZERO, -1)], ZERO)
     zero_right = boundary < 0
     right_labels = {}
@@ -244,7 +239,7 @@ def _read_tree(block: dict[str, str], codes: dict[int, np.ndarray]) -> dict[str,
 
     counts = np.concatenate([_array(block, "internal_count"), _array(block, "leaf_count")])
     counts = counts if len(counts) else np.zeros(1)
-    slack = np.maximum(4 * np.spacing(np.abs(cut)), ZERO)  # Its cuts lie a hair above the midpoint.
+    slack = np.maximum(4 * np.spacing(np.abs(cut)), ZERO)  # Its cuts lie just above the midpoint.
     return {
         "left": children("left_child"),
         "right": children("right_child"),

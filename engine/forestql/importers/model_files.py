@@ -158,7 +158,7 @@ def _xgboost_version(content: bytearray) -> tuple[int, ...]:
 
 
 def _read_lightgbm(path: Path) -> Any:
-    """LightGBM loads what there is of a file that was cut short, so the text is checked first."""
+    """Load a LightGBM model. The text is checked first, since LightGBM loads part of a file that was cut short."""
     lightgbm, text = _extra("lightgbm"), path.read_text("utf-8-sig")
     from forestql.importers.lightgbm_models import is_whole
 
@@ -174,7 +174,7 @@ def _read_lightgbm(path: Path) -> Any:
 
 
 def _require_no_crash(path: Path, trial: str, content: bytes | bytearray) -> None:
-    """Both boosters trust the indices in a file and crash on bad ones, so another process loads it first."""
+    """Try loading a file in another process, since both boosters trust its indices and crash on bad ones."""
     program = f"import sys; content = sys.stdin.buffer.read(); {trial}"
     status = subprocess.run([sys.executable, "-P", "-c", program], input=content, capture_output=True).returncode
     if status not in (0, 1):  # 1 is an ordinary exception, which loading it here will raise too.

@@ -11,7 +11,7 @@ PROBES = 600
 
 
 def probe_values(ensemble: Ensemble, paths: pa.Table, count: int = PROBES) -> np.ndarray:
-    """Features by rows. Each row heads for a random leaf, on the last or first double of its every range."""
+    """Probes, as features by rows. Each row heads for a random leaf, on the first or last double of each range."""
     random, nodes = np.random.default_rng(0), ensemble.nodes
     usable = np.flatnonzero((nodes.left >= 0) & (np.abs(nodes.boundary) < FLOAT32_MAX))
     usable = usable[np.argsort(nodes.feature[usable], kind="stable")]
@@ -23,26 +23,31 @@ def probe_values(ensemble: Ensemble, paths: pa.Table, count: int = PROBES) -> np
     leaves = paths["tree"].to_numpy().astype(np.int64) << 32 | paths["leaf"].to_numpy()
     chosen = random.choice(leaves, count if len(leaves) else 0)
     starts, stops = np.searchsorted(leaves, chosen), np.searchsorted(leaves, chosen, side="right")
-    row = np.repeat(np.arange(len(chosen)), stops - starts)
-    lines = paths.take(np.arange(len(row)) + np.repeat(stops - np.cumsum(stops - starts), stops - starts))
-    low, high = lines["low"].to_numpy(), lines["high"].to_numpy()
+    # The conditions of all the chosen leaves, one leaf after another, and the probe that each belongs to.
+    lengths = stops - starts
+    row = np.repeat(np.arange(len(chosen)), lengths)
+    within_leaf = np.arange(len(row)) - (np.cumsum(lengths) - lengths)[row]
+    conditions = paths.take(starts[row] + within_leaf)
+    low, high = conditions["low"].to_numpy(), conditions["high"].to_numpy()
     take_low = np.isinf(high) | (np.isfinite(low) & (random.random(len(row)) < 0.5))
     edge = np.where(take_low, np.nextafter(low, np.inf), high)
     usable = np.abs(edge) < FLOAT32_MAX
-    values[np.array(lines["feature"].combine_chunks().indices)[usable], row[usable]] = edge[usable]
+    values[np.array(conditions["feature"].combine_chunks().indices)[usable], row[usable]] = edge[usable]
 
     for feature, own in zip(ensemble.features, values, strict=True):
-        odd = [np.nan] * feature.allows_missing + list(feature.placeholder or ())
-        if odd:
+        missing_values = [np.nan] if feature.allows_missing else []
+        missing_values += feature.placeholder or ()
+        if missing_values:
             rows = np.flatnonzero(random.random(count // 2) < 0.2)
-            own[rows] = random.choice(odd, len(rows))
+            own[rows] = random.choice(missing_values, len(rows))
     return values
 
 
 def _draw(feature: Feature, cuts: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
     if feature.labels is not None:
         # The made-up unseen label need not look like a date or a band, which the reader would refuse.
-        codes = len(feature.labels) + (feature.allows_unseen and feature.value_type not in KEYED_TYPES)
+        with_unseen = feature.allows_unseen and feature.value_type not in KEYED_TYPES
+        codes = len(feature.labels) + 1 if with_unseen else len(feature.labels)
         return random.integers(codes, size=count).astype(float) if codes else np.full(count, np.nan)
     drawn = random.choice(cuts, count) if len(cuts) else np.full(count, feature.typical)
     return np.where(random.random(count) < 0.5, drawn, np.nextafter(drawn, np.inf))

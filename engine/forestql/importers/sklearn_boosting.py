@@ -30,7 +30,8 @@ def load(estimator: Any, given: Any) -> Ensemble:
     link, scale, factor = LINKS[link_name]
     features = read_features(estimator)
     is_binned = hasattr(estimator, "_predictors")
-    trees, intercepts = (_binned_trees if is_binned else _exact_trees)(estimator, features)
+    read_trees = _binned_trees if is_binned else _exact_trees
+    trees, intercepts = read_trees(estimator, features)
     features, nodes = without_missing_labels(features, join_trees(trees))
     names = getattr(estimator, "feature_names_in_", None)
     nodes.value *= factor

@@ -18,9 +18,10 @@ NUMERIC, BITSET, HASHED = 0, 1, 2  # split_kind, from scikit-learn 1.10.
 
 
 def read_features(estimator: Any) -> list[Feature]:
-    """Native categories pass through an OrdinalEncoder, which turns unseen labels into NaN.
+    """The estimator's features, with the labels of its native categories.
 
-    It gives None a code, so None is among these labels until `without_missing_labels` takes it out.
+    These pass through an OrdinalEncoder, which turns unseen labels into NaN. It gives None a code, so None is among
+    the labels until `without_missing_labels` takes it out.
     """
     names = input_names(getattr(estimator, "feature_names_in_", None), estimator.n_features_in_)
     allows_missing = get_tags(estimator).input_tags.allow_nan
@@ -41,7 +42,7 @@ def read_features(estimator: Any) -> list[Feature]:
 
 
 def without_missing_labels(features: list[Feature], nodes: Nodes) -> tuple[list[Feature], Nodes]:
-    """Where None or NaT has a code, missing values go its way, and only unseen labels go the way of NaN."""
+    """Take None and NaT out of the labels. Missing values go their way, and only unseen labels go the way of NaN."""
     is_missing = [np.array([pd.isna(label) for label in feature.labels or ()], bool) for feature in features]
     missing_right, right_labels = nodes.missing_right.copy(), dict(nodes.right_labels)
     for row, goes_right in nodes.right_labels.items():
@@ -65,7 +66,7 @@ def encoder_labels(categories: np.ndarray) -> list[Any]:
 
 
 def encoder_dtype(categories: np.ndarray) -> Any:
-    """An encoder that was fitted on Python objects fails on a column of numbers."""
+    """The dtype that an encoder needs, if any. One that was fitted on Python objects fails on a column of numbers."""
     return object if categories.dtype.kind == "O" else None
 
 
@@ -114,14 +115,14 @@ def _right_labels(tree: Any, features: list[Feature]) -> dict[int, np.ndarray]:
         if kind == BITSET:
             sets[row] = ~in_bitset(bitsets[row], count)
         elif kind == HASHED:
-            sets[row] = _mixed(bitsets[row][0] ^ np.arange(count, dtype=np.uint32)) & 1 == 0
+            sets[row] = (_hashed(bitsets[row][0] ^ np.arange(count, dtype=np.uint32)) & 1) == 0
         else:
             raise ForestQLError(f"This scikit-learn has a kind of split, {kind}, that forestql does not know.")
     return sets
 
 
-def _mixed(bits: np.ndarray) -> np.ndarray:
-    """The lowbias32 hash, by which extra trees deal labels to the two sides."""
+def _hashed(bits: np.ndarray) -> np.ndarray:
+    """The lowbias32 hash, by which extra trees assign labels to the two sides."""
     for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B), (16, 1)):
         bits = (bits ^ (bits >> shift)) * np.uint32(factor)
     return bits

@@ -78,13 +78,17 @@ def _is_category(ensemble: Ensemble) -> np.ndarray:
     return np.array([feature.labels is not None for feature in ensemble.features])
 
 
+def _has_placeholder(ensemble: Ensemble) -> np.ndarray:
+    return np.array([feature.placeholder is not None for feature in ensemble.features])
+
+
 def _model(ensemble: Ensemble) -> pa.Table:
     copied = ["library", "library_version", "estimator", "task", "scale", "link", "is_boosted", "tree_weight"]
     copied += ["absent_is_missing", "rounds_integer_arrays"]
-    line = {name: getattr(ensemble, name) for name in copied}
+    row = {name: getattr(ensemble, name) for name in copied}
     sizes = {"n_trees": len(ensemble.nodes.roots), "n_nodes": len(ensemble.nodes.tree), "n_inputs": ensemble.n_inputs}
     return pa.Table.from_pylist(
-        [line | sizes | {"n_features": len(ensemble.features), "n_outputs": len(ensemble.outputs)}]
+        [row | sizes | {"n_features": len(ensemble.features), "n_outputs": len(ensemble.outputs)}]
     )
 
 
@@ -111,7 +115,7 @@ def _outputs(ensemble: Ensemble) -> pa.Table:
 
 
 def _features(features: list[Feature]) -> pa.Table:
-    def line(position: int, feature: Feature) -> dict[str, object]:
+    def row(position: int, feature: Feature) -> dict[str, object]:
         is_number = feature.labels is None
         low, high = feature.placeholder or (None, None)
         return {
@@ -129,7 +133,7 @@ def _features(features: list[Feature]) -> pa.Table:
             "time_unit": feature.time_unit,
         }
 
-    return pa.Table.from_pylist([line(position, feature) for position, feature in enumerate(features)])
+    return pa.Table.from_pylist([row(position, feature) for position, feature in enumerate(features)])
 
 
 def _labels(features: list[Feature]) -> pa.Table:
@@ -165,8 +169,9 @@ def _nodes(ensemble: Ensemble, shape: Shape) -> pa.Table:
     leaf = nodes.left < 0
     feature = np.where(leaf, 0, nodes.feature)
     category = _is_category(ensemble)[feature] & ~leaf
-    has_placeholder = np.array([each.placeholder is not None for each in ensemble.features])[feature]
-    only_gaps = (nodes.boundary == np.inf) & ~category
+    has_placeholder = _has_placeholder(ensemble)[feature]
+    only_missing = (nodes.boundary == np.inf) & ~category
+    split_kind = np.select([category, only_missing], [1, 2], 0)
     with np.errstate(divide="ignore", invalid="ignore"):
         decrease = None if nodes.impurity is None else np.where(leaf, np.nan, nodes.gain / nodes.cover)
     return pa.table(
@@ -177,10 +182,10 @@ def _nodes(ensemble: Ensemble, shape: Shape) -> pa.Table:
             "parent": pa.array(nodes.node[shape.parent], mask=shape.parent < 0),
             "depth": shape.depth,
             "is_leaf": leaf,
-            "split_kind": _named(category + 2 * only_gaps, ["number", "category", "missing"], leaf),
+            "split_kind": _named(split_kind, ["number", "category", "missing"], leaf),
             "feature": _named(feature, [each.name for each in ensemble.features], leaf),
             "feature_position": pa.array(feature, mask=leaf),
-            "threshold": pa.array(nodes.threshold, mask=leaf | category | only_gaps),
+            "threshold": pa.array(nodes.threshold, mask=leaf | category | only_missing),
             "boundary": pa.array(nodes.boundary, mask=leaf | category),
             "missing_side": _named(nodes.missing_right, SIDES, leaf),
             "unseen_side": _named(nodes.special_side, SIDES, ~category),
@@ -215,12 +220,14 @@ def _node_values(ensemble: Ensemble) -> pa.Table:
 def _paths(ensemble: Ensemble, shape: Shape) -> pa.Table:
     nodes, n_features = ensemble.nodes, len(ensemble.features)
     leaves = np.flatnonzero(nodes.left < 0)
-    most = int(np.minimum(shape.depth[leaves], n_features).sum())
+    max_conditions = int(np.minimum(shape.depth[leaves], n_features).sum())
     splits = nodes.right, nodes.feature, nodes.boundary, nodes.missing_right, nodes.special_side
-    leaf, last_child, low, high, gap, special = leaf_paths(leaves, shape.parent, *splits, n_features, most)
+    leaf, last_child, low, high, missing, special = leaf_paths(
+        leaves, shape.parent, *splits, n_features, max_conditions
+    )
     feature = nodes.feature[shape.parent].astype(np.int32)[last_child]
     category = _is_category(ensemble)[feature]
-    has_placeholder = np.array([each.placeholder is not None for each in ensemble.features])[feature]
+    has_placeholder = _has_placeholder(ensemble)[feature]
     tree, node = nodes.tree.astype(np.int32), nodes.node.astype(np.int32)
     return pa.table(
         {
@@ -229,7 +236,7 @@ def _paths(ensemble: Ensemble, shape: Shape) -> pa.Table:
             "feature": _named(feature, [each.name for each in ensemble.features]),
             "low": pa.array(low, mask=category),
             "high": pa.array(high, mask=category),
-            "allows_missing": gap,
+            "allows_missing": missing,
             "allows_unseen": pa.array(special, mask=~category),
             "allows_placeholder": pa.array(special, mask=~has_placeholder),
             "labels_node": pa.array(node[last_child], mask=~category),
@@ -241,13 +248,18 @@ def _float_tables(ensemble: Ensemble, shape: Shape) -> Tables:
     """The splits and paths on scaled numbers again, as they are for float32 columns."""
     if ensemble.float_nodes is None:
         return {}
-    twin = replace(ensemble, nodes=ensemble.float_nodes)
+    with_floats = replace(ensemble, nodes=ensemble.float_nodes)
     names = [feature.name for feature in ensemble.features if feature.scaler]
     is_scaled = pc.field("feature").isin(pa.array(names, pa.string()))
     splits = ["tree", "node", "feature_position", "boundary", "missing_side", "placeholder_side"]
     return {
-        "fql_private.float_splits": _nodes(twin, shape).select([*splits, "feature"]).filter(is_scaled).select(splits),
-        "fql_private.float_paths": _paths(twin, shape).drop_columns(["allows_unseen", "labels_node"]).filter(is_scaled),
+        "fql_private.float_splits": _nodes(with_floats, shape)
+        .select([*splits, "feature"])
+        .filter(is_scaled)
+        .select(splits),
+        "fql_private.float_paths": _paths(with_floats, shape)
+        .drop_columns(["allows_unseen", "labels_node"])
+        .filter(is_scaled),
     }
 
 

@@ -60,7 +60,7 @@ def with_positive(ensemble: Ensemble, positive: Any) -> Ensemble:
         raise ForestQLError(
             f"positive={positive!r} is not a class. The classes are {listed([output.other_label, output.label])}."
         )
-    # The other class has one less the probability, which is the negative of the log-odds.
+    # The other class has 1 - probability, and the negative of the log-odds.
     whole = 1.0 if ensemble.scale == "probability" else 0.0
     return replace(
         ensemble,

@@ -15,7 +15,7 @@ EARLIEST, LATEST, NEAREST = -2.21e9, 4.11e9, 1e8
 
 
 def with_value_types(ensemble: Ensemble, times: Mapping[int, pa.DataType] | None) -> Ensemble:
-    """`times` has the type of each feature that is a date or timestamp in the user's sample, if they gave one."""
+    """Give every feature its value_type. `times` has the types of the dates in the user's sample, if there is one."""
     nodes = ensemble.nodes
     splits = np.flatnonzero((nodes.left >= 0) & np.isfinite(nodes.boundary))
     splits = splits[(nodes.feature[splits] >= 0) & (nodes.feature[splits] < len(ensemble.features))]

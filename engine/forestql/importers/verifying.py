@@ -3,7 +3,7 @@
 import warnings
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from scipy import sparse
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError
 from forestql.importers.library_inputs import input_frame
+from forestql.importers.probes import probe_values
 from forestql.model.compiled import CompiledModel
 from forestql.model.ensemble import Ensemble
 from forestql.names import locate
@@ -26,7 +27,33 @@ SPARSE_PROBES = 100
 TINY = 1e-30  # LightGBM reads smaller numbers as zero, but only in dense rows.
 
 
-def check_probes(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> None:
+class Findings(NamedTuple):
+    """How the library reads unusual kinds of input, as the store must record it."""
+
+    follows_float32: bool
+    arrow_precision: str | None  # As in fql.models.
+    takes_none: bool
+    follows_sparse: bool
+
+
+def verify(ensemble: Ensemble, paths: pa.Table, model: CompiledModel, *, is_own: bool) -> Findings:
+    """Refuse a stored model that predicts differently from its library, and find which kinds of input it can follow."""
+    probes = probe_values(ensemble, paths)
+    _check_probes(ensemble, probes, model)
+    follows_float32, arrow_precision = True, None
+    if any(column.scaler for column in model.columns):
+        follows_float32 = _follows_float32(ensemble, probes, model)
+        if follows_float32:
+            arrow_precision = _arrow_precision(ensemble, probes, model)
+    return Findings(
+        follows_float32,
+        arrow_precision,
+        takes_none=is_own or _takes_none(ensemble, probes, model),
+        follows_sparse=_follows_sparse(ensemble, probes, model),
+    )
+
+
+def _check_probes(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> None:
     frame = input_frame(ensemble.features, ensemble.n_inputs, probes)
     if detail := _disagreement(ensemble, frame, _predicted(model, _as_rows(frame, model))):
         raise ForestQLError(
@@ -36,18 +63,18 @@ def check_probes(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -
         )
 
 
-def follows_float32(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
+def _follows_float32(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
     """Whether the model agrees with its library when the numbers are float32, too."""
     frame = input_frame(ensemble.features, ensemble.n_inputs, probes, floats=True)
     return not _disagreement(ensemble, frame, _predicted(model, _as_rows(frame, model)))
 
 
-def arrow_precision(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> str | None:
-    """As in fql.models. scikit-learn's scalers read such tables as doubles, but some of its imputers keep float32."""
+def _arrow_precision(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> str | None:
+    """The precision in which the Pipeline scales an Arrow table of float32. Some imputers keep it; scalers do not."""
     frame = input_frame(ensemble.features, ensemble.n_inputs, probes, floats=True)
     rows = _as_rows(frame, model)
     as_floats = _predicted(model, rows)
-    as_doubles = _predicted(model, replace(rows, types=lambda: ["double"] * rows.width))
+    as_doubles = _predicted(model, replace(rows, types=["double"] * rows.width))
     with suppress(ForestQLError, pa.ArrowException):  # The Pipeline takes only pandas, or has labels that Arrow lacks.
         table = pa.table(pd.DataFrame(ensemble.native(frame)))
         for precision, found in (("double", as_doubles), ("float32", as_floats)):
@@ -56,7 +83,7 @@ def arrow_precision(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel
     return None
 
 
-def takes_none(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
+def _takes_none(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
     """Whether the library reads None among labels as it reads NaN. scikit-learn's imputers and encoders do not."""
     positions = [column.input_position for column in model.columns if column.text_labels and column.allows_missing]
     if not positions:
@@ -71,7 +98,7 @@ def takes_none(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> 
         return False
 
 
-def follows_sparse(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
+def _follows_sparse(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
     """Whether the model agrees with its library on a sparse matrix, if the library takes one."""
     if any(column.labels is not None for column in model.columns):
         return True
@@ -98,18 +125,18 @@ class Sample:
         if not len(table):
             raise ForestQLError("rows= has no rows. Give a sample of the rows that the model takes, or leave it out.")
         self._rows = rows
-        self._source = replace(source, read=lambda places: [table.select(places)], is_arrow_frame=False)
-        self._places = locate(names, names_for(source, features, ensemble.n_inputs))
-        types = [table[place].type for place in self._places]
+        self._source = replace(source, read=lambda indices: [table.select(indices)], is_arrow_frame=False)
+        self._indices = locate(names, names_for(source, features, ensemble.n_inputs))
+        types = [table[index].type for index in self._indices]
         # By position, the features that are dates. A file of text cannot say.
         self.times = None if source.notation else {i: kind for i, kind in enumerate(types) if is_time(kind)}
 
     def check(self, ensemble: Ensemble, model: CompiledModel) -> None:
+        """Refuse the model if it predicts these rows differently. Its Findings must have been recorded first."""
         bound = BoundRows(self._source, model.columns, ensemble.n_inputs, keyed=False)
         model, values = model.given_floats(bound.floats()), bound.whole().values()
-        if detail := _disagreement(
-            ensemble, self._for_library(ensemble, model, values), model.link(model.scores(values))
-        ):
+        predictions = model.link(model.scores(values))
+        if detail := _disagreement(ensemble, self._for_library(ensemble, model, values), predictions):
             raise ForestQLError(
                 f"This {ensemble.estimator} was not added: on the rows given, forestql predicts differently from "
                 f"{ensemble.library} {ensemble.library_version} ({detail}). Check that their columns have the types "
@@ -122,8 +149,8 @@ class Sample:
             return self._rows
         frame = input_frame(ensemble.features, ensemble.n_inputs, values, floats=bool(model.floats))
         if isinstance(self._rows, pd.DataFrame):
-            for feature, place in zip(ensemble.features, self._places, strict=True):
-                frame[feature.input_position] = self._rows.iloc[:, place].reset_index(drop=True)
+            for feature, index in zip(ensemble.features, self._indices, strict=True):
+                frame[feature.input_position] = self._rows.iloc[:, index].reset_index(drop=True)
         return frame
 
 
@@ -139,7 +166,10 @@ def _predicted(model: CompiledModel, source: Source) -> np.ndarray:
 
 
 def _disagreement(ensemble: Ensemble, rows: Any, found: np.ndarray) -> str | None:
-    """`rows` is a frame of the model's inputs by position, or else what the library takes as it is."""
+    """Say how the library's predictions differ from those found, if they do.
+
+    `rows` is a frame of the model's inputs by position, or else what the library takes as it is.
+    """
     try:
         with warnings.catch_warnings(action="ignore"):  # Of the unseen labels and missing values among the probes.
             native = ensemble.native(rows) if isinstance(rows, pd.DataFrame) else rows

@@ -135,7 +135,7 @@ def _stored_trees(stored: dict[str, Any], rounds: int) -> tuple[list[dict[str, A
 
 
 def _require_separate_outputs(booster: xgboost.Booster, objective: str, count: int) -> None:
-    """Newer versions keep a row's quantiles or expectiles in order, which shows on scores that are out of order."""
+    """Refuse a model that sorts each row's quantiles or expectiles, which shows on scores that are out of order."""
     falling = -1e30 * np.arange(count)[None]
     row = xgboost.DMatrix(np.full((1, booster.num_features()), np.nan), base_margin=falling)
     predict = partial(booster.predict, row, validate_features=False, iteration_range=(0, 1))
@@ -163,7 +163,7 @@ def _garbled(name: str) -> ForestQLError:
 
 
 def _recorded_labels(booster: xgboost.Booster) -> list[tuple[str, pa.Array | None]]:
-    """Empty if the model was fitted on codes, or before XGBoost 3.1."""
+    """Each column's name and labels. Empty if the model was fitted on codes, or before XGBoost 3.1."""
     if "c" not in (booster.feature_types or ()):
         return []
     recorded = booster.get_categories(export_to_arrow=True)
@@ -195,7 +195,8 @@ def _features(
     # Old files have no feature types, and then only the splits say which columns are categories.
     coded = {position for position, kind in enumerate(booster.feature_types or ()) if kind == "c"}
     coded |= {tree["split_indices"][node] for tree in trees for node in _category_sets(tree)}
-    codes: list[float] = list(range(1 + max((max(tree["categories"], default=0) for tree in trees), default=0)))
+    largest_code = max((code for tree in trees for code in tree["categories"]), default=0)
+    codes: list[float] = list(range(largest_code + 1))
     if placeholder and missing not in codes:
         codes = sorted([*codes, int(missing) if float(missing).is_integer() else missing])
 

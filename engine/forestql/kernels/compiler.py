@@ -40,13 +40,13 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A piece of a kernel. It takes no references, which would cost two atomic operations an array a call."""
+    """A piece of a kernel. It takes no references, which would cost two atomic operations per array and call."""
     options: dict[str, Any] = {"forceinline": True, "error_model": "numpy", "_nrt": False}
     return cast(Function, numba.njit(**options)(function))
 
 
 def _registers(_context: Any, count: Any) -> Any:
-    """Room for a constant `count` of indices on the stack, which the compiler can keep in registers."""
+    """Space for a constant `count` of indices on the stack, which the compiler can keep in registers."""
 
     def allocate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
         return cgutils.alloca_once(builder, context.get_data_type(numba.uint64), size=count.literal_value)

@@ -1,13 +1,13 @@
 """A detour is a walk that has left its row's own path because one feature, or group of them, has other values.
 
-Kernels keep many detours in a list and move each a step in turn, so that none waits on a branch or a cache miss.
+Kernels keep many detours in a list and step each in turn, so that none waits on a branch or a cache miss.
 Each is one word: its node, its row within a batch, and what was changed.
 """
 
 from forestql.kernels.compiler import index, inlined
 
-# Steps taken in place between two siftings of a list. Sifting writes to places that depend on what it has just read,
-# which holds up the reads that follow, so it is kept apart from the stepping.
+# How many steps the detours take before the finished ones are filtered out. Filtering writes to addresses that depend
+# on what it has just read, which holds up the reads that follow, so it is kept apart from the stepping.
 STRIDE = 4
 
 

@@ -1,7 +1,7 @@
-"""Values as kernels compare them: one unsigned 64-bit cell each.
+"""Values encoded for kernels to compare, each as one unsigned 64-bit integer.
 
-A number's cell sorts as the number does. No number maps below 2**52 - 1, so small cells serve as codes for
-whatever is not an ordinary number: a gap, a special value (a number's placeholder or an unseen label), a label.
+Encoded numbers sort as the numbers do. No number maps below 2**52 - 1, so small integers serve as codes for whatever
+is not an ordinary number: a missing value, a special value (a number's placeholder or an unseen label), or a label.
 """
 
 from typing import NamedTuple
@@ -12,12 +12,12 @@ from forestql.kernels.compiler import index, inlined, kernel
 
 MISSING, SPECIAL, FIRST_LABEL = 0, 1, 2
 CODES = np.uint64(1 << 32)  # Every code is below this, and every number above.
-NEVER = np.uint64(2**64 - 1)  # A bound that no cell exceeds.
+NEVER = np.uint64(2**64 - 1)  # A bound that no encoded value exceeds.
 SIGN = np.uint64(1 << 63)
 
 
 class Coding(NamedTuple):
-    """How each feature's values become cells."""
+    """How each feature's values are encoded."""
 
     n_labels: np.ndarray  # -1 for a number. A category's value is its label's code, or n_labels if unseen.
     placeholder_low: np.ndarray  # NaN where there is none.
@@ -32,38 +32,38 @@ def encode_number(number: float) -> np.uint64:
 
 @kernel
 def encode_numbers(numbers: np.ndarray) -> np.ndarray:
-    cells = np.empty(len(numbers), np.uint64)
-    for place, number in enumerate(numbers):
-        cells[place] = encode_number(number)
-    return cells
+    encoded = np.empty(len(numbers), np.uint64)
+    for row, number in enumerate(numbers):
+        encoded[row] = encode_number(number)
+    return encoded
 
 
 @kernel
 def encode_values(values: np.ndarray, coding: Coding) -> tuple[np.ndarray, bool]:
-    """Features by rows in; rows by features out, and whether any cell is a code.
+    """Encode features by rows as rows by features, and say whether any value became a code.
 
-    Each row has one spare cell at its end, for leaves to read.
+    Each row has one spare column at its end, for leaves to read.
     """
     n_features, n_rows = values.shape
-    cells = np.empty((n_rows, n_features + 1), np.uint64)
+    encoded = np.empty((n_rows, n_features + 1), np.uint64)
     coded = False
     for start in range(0, n_rows, 64):  # Few enough rows for the transposition to stay in cache.
         stop = min(start + 64, n_rows)
         for row in range(start, stop):
-            cells[row, n_features] = CODES
+            encoded[row, n_features] = CODES
         for feature in range(index(n_features)):
             n_labels = coding.n_labels[feature]
             low, high = coding.placeholder_low[feature], coding.placeholder_high[feature]
             for row in range(index(start), index(stop)):
                 value = values[feature, row]
                 if np.isnan(value):
-                    cell = index(MISSING)
+                    bits = index(MISSING)
                 elif n_labels >= 0:
-                    cell = index(FIRST_LABEL + value) if value < n_labels else index(SPECIAL)
+                    bits = index(FIRST_LABEL + value) if value < n_labels else index(SPECIAL)
                 elif low <= value <= high:
-                    cell = index(SPECIAL)
+                    bits = index(SPECIAL)
                 else:
-                    cell = encode_number(value)
-                cells[row, feature] = cell
-                coded |= cell < CODES
-    return cells, coded
+                    bits = encode_number(value)
+                encoded[row, feature] = bits
+                coded |= bits < CODES
+    return encoded, coded

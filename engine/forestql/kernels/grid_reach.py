@@ -42,9 +42,9 @@ def _end_of_turn(steps: np.ndarray, routes: Routes, node: int, points: np.ndarra
 
 @kernel
 def fill_reach(trees: Trees, routes: Routes, points: np.ndarray, starts: np.ndarray, reach: Reach) -> bool:
-    """False if there was no room for the runs.
+    """Fill `reach`, or return False if its array of runs is too short.
 
-    Feature f has the cells points[starts[f]:starts[f + 1]], in rising order.
+    Feature f has the encoded values points[starts[f]:starts[f + 1]], in rising order.
     """
     steps = trees.steps
     first_run, runs, parent, last_turn = reach
@@ -86,9 +86,9 @@ def fill_reach(trees: Trees, routes: Routes, points: np.ndarray, starts: np.ndar
 
 def reach_of(trees: Trees, routes: Routes, points: np.ndarray, starts: np.ndarray) -> Reach:
     first_run, parent, last_turn = np.empty((3, len(trees.steps) + 1), np.uint32)
-    room = 2 * len(trees.steps)  # Enough unless labels break the runs up.
+    capacity = 2 * len(trees.steps)  # This is enough unless labels break the runs up.
     while True:
-        reach = Reach(first_run, np.empty((room, 2), np.uint32), parent, last_turn)
+        reach = Reach(first_run, np.empty((capacity, 2), np.uint32), parent, last_turn)
         if fill_reach(trees, routes, points, starts, reach):
             return reach
-        room *= 4
+        capacity *= 4

@@ -1,7 +1,7 @@
 """Scores as features run over a grid, without predicting once for each point.
 
 Results are difference arrays: a run of points gets a value added at its start and taken off after its end.
-Each row adds to its own slot, or shares one with the rows that it is averaged with.
+Each row adds to the sums of its group, which holds that row alone or all the rows that it is averaged with.
 """
 
 import numpy as np
@@ -16,26 +16,26 @@ BATCH_ROWS = 32
 
 @kernel
 def add_curves(
-    trees: Trees, routes: Routes | None, cells: np.ndarray, reach: Reach, slots: np.ndarray, out: np.ndarray
+    trees: Trees, routes: Routes | None, encoded: np.ndarray, reach: Reach, group_of: np.ndarray, out: np.ndarray
 ) -> None:
-    """Add each row's score with one feature set to a point. `out` is slots by outputs by points, and a spare.
+    """Add each row's score with one feature set to a point. `out` is groups by outputs by points, plus one.
 
     Only points that leave the row's own path change a tree's value. So a detour starts beside each step of that
     path, and goes both ways at further splits on the same feature.
     """
     steps, value, first_run, runs = trees.steps, trees.value, reach.first_run, reach.runs
     parent, last_turn = reach.parent, reach.last_turn
-    room = index(BATCH_ROWS * (np.max(trees.starts[1:] - trees.starts[:-1]) // 2 + 2))  # At most one for each leaf.
+    capacity = index(BATCH_ROWS * (np.max(trees.starts[1:] - trees.starts[:-1]) // 2 + 2))  # At most one for each leaf.
     # Three lists: the detours that have ended, and two that take turns to hold those under way.
-    detours = np.empty(index(3) * room, np.uint64)
-    anchors = np.empty(index(3) * room, np.uint32)  # The child of a detour's last split on its feature.
-    own_leaves = np.empty(len(cells), np.uint32)
+    detours = np.empty(index(3) * capacity, np.uint64)
+    anchors = np.empty(index(3) * capacity, np.uint32)  # The child of a detour's last split on its feature.
+    own_leaves = np.empty(len(encoded), np.uint32)
     for tree in range(len(trees.depths)):
-        descend(trees, routes, cells, tree, own_leaves)
+        descend(trees, routes, encoded, tree, own_leaves)
         first = index(trees.first_output[tree])
-        for start in range(0, len(cells), BATCH_ROWS):
-            batch, own = cells[start : start + BATCH_ROWS], own_leaves[start : start + BATCH_ROWS]
-            here, there = room, room + room
+        for start in range(0, len(encoded), BATCH_ROWS):
+            batch, own = encoded[start : start + BATCH_ROWS], own_leaves[start : start + BATCH_ROWS]
+            here, there = capacity, capacity + capacity
             stop, n_ended = here, index(0)
             for row in range(index(len(batch))):
                 turn = last_turn[own[row]]
@@ -46,14 +46,14 @@ def add_curves(
 
             while stop > here:
                 for _ in range(STRIDE):
-                    for place in range(here, stop):
-                        detour = detours[place]
+                    for entry in range(here, stop):
+                        detour = detours[entry]
                         node, row, feature = parts_of(detour)
                         child = next_node(steps, routes, node, batch[row, steps[node].feature])
-                        detours[place] = detour + (child - node) * index(steps[node].feature != feature)
+                        detours[entry] = detour + (child - node) * index(steps[node].feature != feature)
                 kept = there
-                for place in range(here, stop):
-                    detour, anchor = detours[place], anchors[place]
+                for entry in range(here, stop):
+                    detour, anchor = detours[entry], anchors[entry]
                     node, _, feature = parts_of(detour)
                     left = index(steps[node].left)
                     if steps[node].feature == feature:
@@ -69,44 +69,44 @@ def add_curves(
 
             for output in range(index(value.shape[1])):
                 for row in range(index(len(batch))):
-                    out[slots[index(start) + row], first + output, 0] += value[own[row], output]
-                for place in range(n_ended):
-                    node, row, _ = parts_of(detours[place])
-                    change, slot = value[node, output] - value[own[row], output], slots[index(start) + row]
-                    run, end = first_run[anchors[place]], first_run[anchors[place] + index(1)]
+                    out[group_of[index(start) + row], first + output, 0] += value[own[row], output]
+                for entry in range(n_ended):
+                    node, row, _ = parts_of(detours[entry])
+                    change, group = value[node, output] - value[own[row], output], group_of[index(start) + row]
+                    run, end = first_run[anchors[entry]], first_run[anchors[entry] + index(1)]
                     for each in range(index(run), index(end)):
-                        out[slot, first + output, runs[each, 0]] += change
-                        out[slot, first + output, runs[each, 1]] -= change
+                        out[group, first + output, runs[each, 0]] += change
+                        out[group, first + output, runs[each, 1]] -= change
 
 
 @kernel
 def add_surfaces(
     trees: Trees,
     routes: Routes,
-    cells: np.ndarray,
+    encoded: np.ndarray,
     reach: Reach,
     pair: tuple[int, int],
-    slots: np.ndarray,
+    group_of: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """Add each row's score with two features set. The grid has only their points, the first one's first.
 
-    `out` is slots by outputs by the first's points by the second's, each with a spare.
+    `out` is groups by outputs by the first feature's points by the second's, each plus one.
     """
     steps, value, first_run, runs = trees.steps, trees.value, reach.first_run, reach.runs
     n_first = out.shape[2] - 1
     waiting = np.empty((trees.depths.max() + 2, 3), np.uint64)  # A node, and an anchor for each feature.
     for tree in range(len(trees.depths)):
         root, first = index(trees.starts[tree]), index(trees.first_output[tree])
-        for row in range(index(len(cells))):
+        for row in range(index(len(encoded))):
             waiting[0, 0], waiting[0, 1], waiting[0, 2] = root, root, root
-            count, slot = 1, slots[row]
+            count, group = 1, group_of[row]
             while count:
                 count -= 1
                 node, one, other = waiting[count, 0], waiting[count, 1], waiting[count, 2]
                 feature = steps[node].feature
                 while steps[node].left != node and feature != pair[0] and feature != pair[1]:
-                    node = next_node(steps, routes, node, cells[row, feature])
+                    node = next_node(steps, routes, node, encoded[row, feature])
                     feature = steps[node].feature
                 if steps[node].left != node:
                     for side in range(2):
@@ -121,7 +121,7 @@ def add_surfaces(
                     for across in range(first_run[other], first_run[other + index(1)]):
                         low, high = max(np.int64(runs[across, 0]) - n_first, 0), np.int64(runs[across, 1]) - n_first
                         for output in range(index(value.shape[1])):
-                            out[slot, first + output, top, low] += value[node, output]
-                            out[slot, first + output, top, high] -= value[node, output]
-                            out[slot, first + output, bottom, low] -= value[node, output]
-                            out[slot, first + output, bottom, high] += value[node, output]
+                            out[group, first + output, top, low] += value[node, output]
+                            out[group, first + output, top, high] -= value[node, output]
+                            out[group, first + output, bottom, low] -= value[node, output]
+                            out[group, first + output, bottom, high] += value[node, output]

@@ -22,22 +22,22 @@ class Rule(NamedTuple):
 
 @inlined
 def _decide(rule: Rule, scores: np.ndarray) -> tuple[int, bool]:
-    """The output that the decision is about, and whether it is for it. As fql_private.decisions."""
+    """The output that the decision is about, and whether it is chosen. The same as fql_private.decisions."""
     if rule.kind == ABOVE:
         return rule.chosen, scores[rule.chosen] > rule.bar
     top = -np.inf
-    for place in range(len(rule.outputs)):
-        top = max(top, scores[rule.outputs[place]])
+    for entry in range(len(rule.outputs)):
+        top = max(top, scores[rule.outputs[entry]])
     if rule.kind == ODDS:
         others = 0.0
-        for place in range(len(rule.outputs)):
-            if rule.outputs[place] != rule.chosen:
-                others += np.exp(scores[rule.outputs[place]] - top)
+        for entry in range(len(rule.outputs)):
+            if rule.outputs[entry] != rule.chosen:
+                others += np.exp(scores[rule.outputs[entry]] - top)
         return rule.chosen, np.exp(scores[rule.chosen] - top - rule.bar) > others
     winner = 0
-    for place in range(len(rule.outputs) - 1, -1, -1):
-        if scores[rule.outputs[place]] >= top - rule.slack:
-            winner = rule.outputs[place]
+    for entry in range(len(rule.outputs) - 1, -1, -1):
+        if scores[rule.outputs[entry]] >= top - rule.slack:
+            winner = rule.outputs[entry]
     shown = winner if rule.chosen < 0 else rule.chosen
     return shown, winner == shown
 
@@ -54,10 +54,10 @@ def nearest_flips(
     found: np.ndarray,
     new_scores: np.ndarray,
 ) -> None:
-    """Fill `found`, which is rows by features by (place, old output, old answer, new output, new answer).
+    """Fill `found`, which is rows by features by (point, old output, old answer, new output, new answer).
 
     `jumps` is what add_curves gives. Feature f may take numbers[starts[f]:starts[f + 1]]; these, and the rows'
-    own, are NaN for a label or a gap. The place stays as it was where nothing flips.
+    own, are NaN for a label or a missing value. The point stays as it was where nothing flips.
     """
     n_outputs = index(len(intercepts))
     scores = np.empty(n_outputs)
@@ -67,21 +67,21 @@ def nearest_flips(
             scores[output] = intercepts[output]
         for feature in range(len(starts) - 1):
             own, least, best = own_numbers[feature, row], np.inf, np.nan
-            for place in range(index(starts[feature]), index(starts[feature + 1])):
+            for point in range(index(starts[feature]), index(starts[feature + 1])):
                 for output in range(n_outputs):
-                    scores[output] += jumps[row, output, place]
+                    scores[output] += jumps[row, output, point]
                 now = _decide(rule, scores)
                 if now[0] == was[0] and now[1] == was[1]:
                     continue
-                number = numbers[place]
+                number = numbers[point]
                 distance = abs(number - own)
                 if np.isnan(distance):
                     distance = np.float64(np.float32(abs(scores[now[0]] - own_scores[row, now[0]])))
-                # Of two as near, the lower wins, unless they are on one side and only rounding made them so.
+                # In a tie, the lower wins, unless they are on one side and only rounding made them so.
                 is_nearer = (number < own and not number < best < own) or own < number < best
                 if distance < least or (distance == least and (is_nearer or found[row, feature, 0] < 0)):
                     least, best = distance, number
-                    found[row, feature, 0] = place
+                    found[row, feature, 0] = point
                     found[row, feature, 1], found[row, feature, 2] = was
                     found[row, feature, 3], found[row, feature, 4] = now
                     for output in range(n_outputs):

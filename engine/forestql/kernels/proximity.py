@@ -1,4 +1,4 @@
-"""Rows that share leaves. `leaves` is trees by rows, each leaf as a place in the model's `trees`."""
+"""Rows that share leaves. `leaves` is trees by rows, each leaf as an index into the model's `trees`."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from forestql.kernels.compiler import index, kernel
 
 @kernel
 def sort_by_leaf(leaves: np.ndarray, root: int, end: int, spans: np.ndarray, members: np.ndarray) -> None:
-    """For one tree's leaves, and its nodes from `root` to `end`: leaf l gets members[spans[l, 0]:spans[l, 1]]."""
+    """Group rows by leaf in the tree from `root` to `end`: leaf l gets members[spans[l, 0]:spans[l, 1]]."""
     for leaf in leaves:
         spans[leaf, 1] += 1
     used = 0
@@ -35,17 +35,17 @@ def find_nearest(
         n_met = index(0)
         for tree in range(len(leaves)):
             leaf = leaves[tree, row]
-            for place in range(index(spans[leaf, 0]), index(spans[leaf, 1])):
-                member = members[tree, place]
+            for entry in range(index(spans[leaf, 0]), index(spans[leaf, 1])):
+                member = members[tree, entry]
                 met[n_met] = member
                 n_met += index(shared[member] == 0)
                 shared[member] += 1
-        for place in range(n_met):
-            member = met[place]
+        for entry in range(n_met):
+            member = met[entry]
             match = (np.int64(shared[member]) << 32) + priority[member]
             shared[member] = 0
             if match > out[row, 0] and member != own[row]:
-                at = 0  # The worst match is at the top. The new one takes its place, and sinks.
+                at = 0  # The worst match is at the top. The new one replaces it, and sinks.
                 while 2 * at + 1 < k:
                     child = 2 * at + 1
                     if child + 1 < k and out[row, child + 1] < out[row, child]:

@@ -57,46 +57,46 @@ def leaf_paths(
     missing_right: np.ndarray,
     special_right: np.ndarray,
     n_features: int,
-    most: int,
+    max_conditions: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """One line for each leaf and feature on its path, of which there are at `most` so many.
+    """Each leaf's condition on each feature of its path. There are no more than `max_conditions` in all.
 
-    A line has the leaf, the child taken at the last split on the feature, low, high, and whether a gap and a
-    special value get through.
+    A condition has the leaf, the child taken at the last split on the feature, low, high, and whether a missing value
+    and a special value meet it.
     """
-    leaf_of, last_child = np.empty(most, np.int32), np.empty(most, np.int32)
-    low, high = np.empty(most), np.empty(most)
-    gap, special = np.empty(most, np.bool_), np.empty(most, np.bool_)
-    line_of = np.full(n_features, -1)
+    leaf_of, last_child = np.empty(max_conditions, np.int32), np.empty(max_conditions, np.int32)
+    low, high = np.empty(max_conditions), np.empty(max_conditions)
+    missing, special = np.empty(max_conditions, np.bool_), np.empty(max_conditions, np.bool_)
+    condition_of = np.full(n_features, -1)
     count = 0
     for leaf in leaves:
         first, child = count, leaf
         while parent[child] >= 0:
             split = parent[child]
-            if line_of[feature[split]] < first:
-                line_of[feature[split]] = count
+            if condition_of[feature[split]] < first:
+                condition_of[feature[split]] = count
                 leaf_of[count], last_child[count], low[count], high[count] = leaf, child, -np.inf, np.inf
-                gap[count] = special[count] = True
+                missing[count] = special[count] = True
                 count += 1
-            line, went_right = line_of[feature[split]], right[split] == child
+            condition, went_right = condition_of[feature[split]], right[split] == child
             if went_right:
-                low[line] = max(low[line], boundary[split])
+                low[condition] = max(low[condition], boundary[split])
             else:
-                high[line] = min(high[line], boundary[split])
-            gap[line] &= missing_right[split] == went_right
-            special[line] &= special_right[split] == went_right
+                high[condition] = min(high[condition], boundary[split])
+            missing[condition] &= missing_right[split] == went_right
+            special[condition] &= special_right[split] == went_right
             child = split
-    return leaf_of[:count], last_child[:count], low[:count], high[:count], gap[:count], special[:count]
+    return leaf_of[:count], last_child[:count], low[:count], high[:count], missing[:count], special[:count]
 
 
 @kernel
 def last_turns(splits: np.ndarray, parent: np.ndarray, feature: np.ndarray) -> np.ndarray:
     """For each split, the child taken at the nearest split above it on the same feature, or -1."""
     turns = np.full(len(splits), -1)
-    for place, split in enumerate(splits):
+    for entry, split in enumerate(splits):
         child = split
         while parent[child] >= 0 and feature[parent[child]] != feature[split]:
             child = parent[child]
         if parent[child] >= 0:
-            turns[place] = child
+            turns[entry] = child
     return turns

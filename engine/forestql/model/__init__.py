@@ -1,1 +1,1 @@
-"""The one model form: what importers return, its tables, and the check against the library."""
+"""The one model form: what importers return, and a stored model laid out for the kernels."""

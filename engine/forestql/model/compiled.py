@@ -1,5 +1,6 @@
 """A stored model, validated and laid out for the kernels."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -8,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forestql.kernels import walk
-from forestql.kernels.encoding import FIRST_LABEL, NEVER, Coding, encode_numbers, encode_values
+from forestql.kernels.encoding import FIRST_LABEL, MISSING, NEVER, SPECIAL, Coding, encode_numbers, encode_values
 from forestql.model.columns import Column
 from forestql.model.links import LINKS
 from forestql.model.shape import checked_shape, require
 
-# What compile_model reads of each table, and the order that it needs the lines in.
+# What compile_model reads of each table, and the order that it needs the rows in.
 NEEDED = {
     "fql.models": ("*", "model asc"),
     "fql.outputs": ("*", "position asc"),
@@ -37,15 +38,15 @@ NEEDED = {
 class FloatSplits(NamedTuple):
     """fql_private.float_splits, as changes to `Trees.steps` and `Routes.offsets`."""
 
-    places: np.ndarray
+    nodes: np.ndarray
     bounds: np.ndarray
     offsets: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class CompiledModel:
-    info: dict[str, Any]  # Its line of fql.models.
-    outputs: pa.Table  # Its lines of fql.outputs.
+    info: dict[str, Any]  # Its row of fql.models.
+    outputs: pa.Table  # Its rows of fql.outputs.
     columns: list[Column]
     coding: Coding
     trees: walk.Trees
@@ -53,7 +54,7 @@ class CompiledModel:
     unweighted: np.ndarray  # trees.value before the tree weight.
     float_splits: FloatSplits
     floats: tuple[int, ...] = ()  # The features that are scaled in float32.
-    _twins: dict[tuple[int, ...], Self] = field(default_factory=dict, init=False)
+    _float_variants: dict[tuple[int, ...], Self] = field(default_factory=dict, init=False)
 
     @property
     def feature_names(self) -> list[str]:
@@ -69,25 +70,25 @@ class CompiledModel:
 
     def given_floats(self, floats: tuple[int, ...]) -> Self:
         """The model as it is when these features are scaled in float32."""
-        if floats and floats not in self._twins:
-            chosen = np.isin(self.trees.steps["feature"][self.float_splits.places], floats)
-            places, bounds, sides = (part[chosen] for part in self.float_splits)
+        if floats and floats not in self._float_variants:
+            chosen = np.isin(self.trees.steps["feature"][self.float_splits.nodes], floats)
+            nodes, bounds, sides = (part[chosen] for part in self.float_splits)
             steps, offsets = self.trees.steps.copy(), self.routes.offsets.copy()
-            steps["bound"][places], offsets[places] = bounds, sides
+            steps["bound"][nodes], offsets[nodes] = bounds, sides
             trees, routes = self.trees._replace(steps=steps), self.routes._replace(offsets=offsets)
-            self._twins[floats] = replace(self, trees=trees, routes=routes, floats=floats)
-        return self._twins[floats] if floats else self
+            self._float_variants[floats] = replace(self, trees=trees, routes=routes, floats=floats)
+        return self._float_variants[floats] if floats else self
 
     def walkable(self, values: np.ndarray) -> tuple[walk.Trees, walk.Routes | None, np.ndarray]:
         """The first three arguments of a kernel, for values that are features by rows."""
-        cells, coded = encode_values(values, self.coding)
-        return self.trees, self.routes if coded else None, cells
+        encoded, coded = encode_values(values, self.coding)
+        return self.trees, self.routes if coded else None, encoded
 
     def scores(self, values: np.ndarray) -> np.ndarray:
-        """Rows by outputs. Dividing last, as libraries do, makes 50 votes of 100 exactly a half."""
-        trees, routes, cells = self.walkable(values)
-        totals = np.zeros((len(cells), len(self.outputs)))
-        walk.add_scores(trees._replace(value=self.unweighted), routes, cells, totals)
+        """Scores, rows by outputs. Dividing last, as libraries do, makes 50 votes of 100 exactly a half."""
+        trees, routes, encoded = self.walkable(values)
+        totals = np.zeros((len(encoded), len(self.outputs)))
+        walk.add_scores(trees._replace(value=self.unweighted), routes, encoded, totals)
         return self.outputs["intercept"].to_numpy() + totals / round(1 / self.info["tree_weight"])
 
     def link(self, scores: np.ndarray) -> np.ndarray:
@@ -95,10 +96,10 @@ class CompiledModel:
 
 
 def compile_model(tables: dict[str, pa.Table]) -> CompiledModel:
-    """Users can edit a store, so every index that a kernel will follow is checked here."""
+    """Lay out a model's tables for the kernels. Users can edit a store, so every index is checked first."""
     info, nodes = tables["fql.models"].to_pylist()[0], tables["fql.nodes"]
     columns = _columns(info, tables["fql.features"], tables["fql.labels"])
-    require(len(columns) == info["n_features"] and len(nodes) == info["n_nodes"], "lines are missing")
+    require(len(columns) == info["n_features"] and len(nodes) == info["n_nodes"], "rows are missing")
     ids = _ids(nodes, "node")
     require((np.diff(ids) > 0).all(), "a node is listed twice")
     left, right = (_rows_of(ids, _ids(nodes, side)) for side in ("left_node", "right_node"))
@@ -107,18 +108,19 @@ def compile_model(tables: dict[str, pa.Table]) -> CompiledModel:
     order, parent, depth = checked_shape(roots, left, right, feature, len(columns))
 
     coding = Coding(
-        np.array([-1 if column.labels is None else len(column.labels) for column in columns]),
-        *np.array([column.placeholder for column in columns], float).T.copy(),
+        n_labels=np.array([-1 if column.labels is None else len(column.labels) for column in columns]),
+        placeholder_low=np.array([column.placeholder[0] for column in columns], float),
+        placeholder_high=np.array([column.placeholder[1] for column in columns], float),
     )
     is_leaf = left < 0
     on_number = ~is_leaf & (coding.n_labels[np.where(is_leaf, 0, feature)] < 0)
     boundary = _filled(nodes["boundary"], np.nan)
     require(not np.isnan(boundary[on_number]).any(), "a split has no boundary")
-    place = np.empty(len(order), np.int64)
-    place[order] = np.arange(len(order))
+    new_index = np.empty(len(order), np.int64)
+    new_index[order] = np.arange(len(order))
     steps = np.empty(len(order), walk.STEP)
     steps["bound"] = np.where(on_number, encode_numbers(boundary), NEVER)[order]
-    steps["left"] = np.where(is_leaf, place, place[left])[order]
+    steps["left"] = np.where(is_leaf, new_index, new_index[left])[order]
     steps["feature"] = np.where(is_leaf, len(columns), feature)[order]
 
     first_output, unweighted = _values(tables, ids, len(roots))
@@ -139,12 +141,12 @@ def compile_model(tables: dict[str, pa.Table]) -> CompiledModel:
     scaled = tables["fql_private.float_splits"]
     rows = _rows_of(ids, _ids(scaled, "node"))
     require(on_number[rows].all(), "a scaled split is not on a number")
-    floats = FloatSplits(place[rows], encode_numbers(_filled(scaled["boundary"], np.inf)), _code_sides(scaled))
+    floats = FloatSplits(new_index[rows], encode_numbers(_filled(scaled["boundary"], np.inf)), _code_sides(scaled))
     return CompiledModel(info, tables["fql.outputs"], columns, coding, trees, routes, unweighted[order], floats)
 
 
-def _filled(column: pa.ChunkedArray, gap: float) -> np.ndarray:
-    return np.array(pc.fill_null(column, gap))
+def _filled(column: pa.ChunkedArray, fill: float) -> np.ndarray:
+    return np.array(pc.fill_null(column, fill))
 
 
 def _ids(table: pa.Table, column: str) -> np.ndarray:
@@ -162,28 +164,28 @@ def _rows_of(ids: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 def _columns(info: dict[str, Any], features: pa.Table, labels: pa.Table) -> list[Column]:
     owner = labels["feature"].cast(pa.string())
 
-    def column(line: dict[str, Any]) -> Column:
-        own = labels.filter(pc.equal(owner, line["feature"])) if line["kind"] == "category" else None
+    def column(row: dict[str, Any]) -> Column:
+        own = labels.filter(pc.equal(owner, row["feature"])) if row["kind"] == "category" else None
         return Column(
-            name=line["feature"],
-            input_position=line["input_position"],
-            allows_missing=line["allows_missing"],
-            allows_unseen=bool(line["allows_unseen"]),
-            placeholder=(line["placeholder_low"], line["placeholder_high"]),
+            name=row["feature"],
+            input_position=row["input_position"],
+            allows_missing=row["allows_missing"],
+            allows_unseen=bool(row["allows_unseen"]),
+            placeholder=(row["placeholder_low"], row["placeholder_high"]),
             labels=None if own is None else own["label"].combine_chunks(),
             label_numbers=None if own is None else own["number"].combine_chunks(),
-            text_labels=bool(line["text_labels"]),
-            scaler=line["scaler"],
-            allows_float32=line["allows_float32"],
-            allows_none=line["allows_none"],
-            value_type=line["value_type"],
-            time_unit=line["time_unit"],
+            text_labels=bool(row["text_labels"]),
+            scaler=row["scaler"],
+            allows_float32=row["allows_float32"],
+            allows_none=row["allows_none"],
+            value_type=row["value_type"],
+            time_unit=row["time_unit"],
             absent_is_missing=info["absent_is_missing"],
             rounds_integer_arrays=info["rounds_integer_arrays"],
             arrow_precision=info["arrow_precision"],
         )
 
-    return [column(line) for line in features.to_pylist()]
+    return [column(row) for row in features.to_pylist()]
 
 
 def _values(tables: dict[str, pa.Table], ids: np.ndarray, n_trees: int) -> tuple[np.ndarray, np.ndarray]:
@@ -199,26 +201,27 @@ def _values(tables: dict[str, pa.Table], ids: np.ndarray, n_trees: int) -> tuple
 
 
 def _code_sides(splits: pa.Table) -> np.ndarray:
-    """1 where a gap goes right, plus 2 where a special value does."""
-    gap, special = (_filled(pc.equal(splits[side], "right"), False) for side in ("missing_side", "special_side"))
-    return (gap + 2 * special).astype(np.uint32)
+    """1 where a missing value goes right, plus 2 where a special value does."""
+    missing, special = (_filled(pc.equal(splits[side], "right"), False) for side in ("missing_side", "special_side"))
+    return (missing + 2 * special).astype(np.uint32)
 
 
 def _routes(
     tables: dict[str, pa.Table], splits: np.ndarray, right_ids: np.ndarray, n_labels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each node's offset, and the words. A number's only codes are gap and special: words 0 to 3 serve them."""
+    """The arrays of walk.Routes. A number's only codes are missing and special, so words 0 to 3 serve all numbers."""
     offsets, sets = _code_sides(tables["fql.nodes"]), tables["fql_private.label_sets"]
     labels_of = dict(zip(_ids(sets, "node").tolist(), sets["labels"].to_pylist(), strict=True))
     words, size = [np.arange(4, dtype=np.uint64)], 4
     known: dict[tuple[int, int, bytes], int] = {}
     for split, right, count in zip(splits.tolist(), right_ids.tolist(), n_labels.tolist(), strict=True):
         require(right in labels_of, "a split on a category has no labels")
-        route = (int(offsets[split]), count, labels_of[right])
+        sides, labels = int(offsets[split]), labels_of[right]
+        route = (sides, count, labels)
         if route not in known:
-            bits = np.zeros(-(-(FIRST_LABEL + count) // 64) * 64, np.uint8)
-            bits[:FIRST_LABEL] = route[0] & 1, route[0] >> 1
-            bits[FIRST_LABEL : FIRST_LABEL + count] = np.unpackbits(np.frombuffer(route[2], np.uint8), count=count)
+            bits = np.zeros(64 * math.ceil((FIRST_LABEL + count) / 64), np.uint8)
+            bits[MISSING], bits[SPECIAL] = sides & 1, sides >> 1
+            bits[FIRST_LABEL : FIRST_LABEL + count] = np.unpackbits(np.frombuffer(labels, np.uint8), count=count)
             words.append(np.packbits(bits, bitorder="little").view("<u8"))
             known[route] = size
             size += len(words[-1])

@@ -21,14 +21,14 @@ def shortest_between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         middle = low / 2 + high / 2
         best = np.where((low <= 0) & (high >= 0), 0.0, middle)
-        open_ = np.flatnonzero(np.isfinite(best) & (best != 0))
+        pending = np.flatnonzero(np.isfinite(best) & (best != 0))
         magnitude = np.floor(np.log10(np.abs(middle)))
         for digits in range(15):
-            places = digits - magnitude[open_]
+            decimals = digits - magnitude[pending]
             # Powers of ten are exact doubles; their reciprocals are not.
-            up, down = 10.0 ** np.maximum(places, 0), 10.0 ** np.maximum(-places, 0)
-            rounded = np.round(middle[open_] * up / down) * down / up
-            fits = (low[open_] <= rounded) & (rounded <= high[open_])
-            best[open_[fits]] = rounded[fits]
-            open_ = open_[~fits]
+            up, down = 10.0 ** np.maximum(decimals, 0), 10.0 ** np.maximum(-decimals, 0)
+            rounded = np.round(middle[pending] * up / down) * down / up
+            fits = (low[pending] <= rounded) & (rounded <= high[pending])
+            best[pending[fits]] = rounded[fits]
+            pending = pending[~fits]
     return best

@@ -53,7 +53,7 @@ class Nodes:
     missing_right: np.ndarray
     cover: np.ndarray
     gain: np.ndarray
-    value: np.ndarray  # Nodes by outputs, or by 1 where a tree feeds one output. Only the leaves' count.
+    value: np.ndarray  # Nodes by outputs, or by 1 where a tree feeds one output. Only the leaves' values are used.
     n_rows: np.ndarray | None = None
     impurity: np.ndarray | None = None
     # The side of a number's placeholder or a category's unseen label; None if always the missing value's.
@@ -127,7 +127,7 @@ def target_names(count: int) -> list[str]:
 
 
 def class_outputs(classes: Sequence[Any] | np.ndarray, target: str = "target") -> list[Output]:
-    """One output for two classes, and otherwise one a class."""
+    """One output for two classes, and otherwise one per class."""
     labels = np.asarray(classes).tolist()
     if len(labels) == 2:
         return [Output(target, labels[1], other_label=labels[0])]

@@ -15,15 +15,16 @@ class Shape(NamedTuple):
     depth: np.ndarray
 
 
-def require(holds: bool | np.bool_, fault: str) -> None:
+def require(holds: bool | np.bool_, problem: str) -> None:
+    """Refuse the model as damaged unless the condition holds."""
     if not holds:
-        raise ForestQLError(f"The model's trees are damaged: {fault}. Add it again from a sound copy.")
+        raise ForestQLError(f"The model's trees are damaged: {problem}. Add it again from a sound copy.")
 
 
 def checked_shape(
     roots: np.ndarray, left: np.ndarray, right: np.ndarray, feature: np.ndarray, n_features: int
 ) -> Shape:
-    """Children are rows of these arrays, and -1 at a leaf."""
+    """Refuse nodes that do not form trees. Children are given as indices into these arrays, and -1 at a leaf."""
     require(len(roots) > 0, "there are none")
     limits.enforce("nodes", len(left))
     shape = Shape(*breadth_first(*(np.array(rows, np.int64) for rows in (roots, left, right))))

@@ -22,13 +22,13 @@ def publish(session: Session, target: str, tables: Names, schema: str | None) ->
         raise ForestQLError(f"Cannot publish to that address. {TARGETS}")
     if not to_server and schema is not None:
         raise ForestQLError("schema (--schema) is only for PostgreSQL.")
-    with reading(session, names_of(tables)) as contents:
+    with reading(session, names_of(tables)) as publication:
         if to_server:
-            lines = postgres.publish(contents, target, "fql" if schema is None else schema)
+            row_counts = postgres.publish(publication, target, "fql" if schema is None else schema)
         elif (path := Path(target).expanduser()).suffix.lower() in SNAPSHOT_SUFFIXES:
-            lines = snapshot.publish(contents, path)
+            row_counts = snapshot.publish(publication, path)
         elif not path.is_dir() and (path.exists() or path.suffix.lower() in OTHER_FILES):
             raise ForestQLError(f"{path} is not a folder. {TARGETS}")
         else:
-            lines = parquet.publish(contents, path)
-    return pd.DataFrame(lines.items(), columns=["published", "n_lines"])
+            row_counts = parquet.publish(publication, path)
+    return pd.DataFrame(row_counts.items(), columns=["published", "n_lines"])

@@ -14,31 +14,31 @@ from forestql.duck.quoting import identifier, literal
 from forestql.errors import ForestQLError, listed
 from forestql.publishing.postgres_login import in_transaction
 from forestql.publishing.postgres_types import loadable, postgres_type, with_long_integers
-from forestql.publishing.publication import Contents, Table
+from forestql.publishing.publication import Publication, Table
 
 MAX_NAME_BYTES = 63  # PostgreSQL cuts a longer one short without an error.
 BATCH_ROWS = 262_144
 LOCK_TIMEOUT = "30s"
 
 
-def publish(contents: Contents, url: str, schema: str) -> dict[str, int]:
-    contents.require_distinct_names()
-    names = [schema, *(table.name for table in contents.tables)]
-    names += [column.name for table in contents.tables for column in table.columns]
+def publish(publication: Publication, url: str, schema: str) -> dict[str, int]:
+    publication.require_distinct_names()
+    names = [schema, *(table.name for table in publication.tables)]
+    names += [column.name for table in publication.tables for column in table.columns]
     if unfit := [name for name in names if not 0 < len(name.encode()) <= MAX_NAME_BYTES]:
         raise ForestQLError(f"PostgreSQL takes names of 1 to {MAX_NAME_BYTES} bytes, which {listed(unfit)} is not.")
-    return in_transaction(url, lambda cursor: Schema(cursor, schema).replace(contents))
+    return in_transaction(url, lambda cursor: Schema(cursor, schema).replace(publication))
 
 
 class Schema:
     def __init__(self, cursor: Any, name: str) -> None:
         self._cursor, self._name = cursor, name
 
-    def replace(self, contents: Contents) -> dict[str, int]:
+    def replace(self, publication: Publication) -> dict[str, int]:
         self._enter()
-        previous = self._previous([table.name for table in contents.tables])
-        lines, rebuilt = {}, {}
-        for table in contents.tables:
+        previous = self._previous([table.name for table in publication.tables])
+        row_counts, rebuilt = {}, {}
+        for table in publication.tables:
             name, columns = table.name, [(column.name, postgres_type(column)) for column in table.columns]
             if refill := name in previous and self._columns(name) == columns:
                 self._allow_deletes(name)
@@ -46,18 +46,21 @@ class Schema:
             else:
                 if name in previous:  # It is built aside, so that readers wait only for the swap.
                     name = rebuilt[table.name] = f"forestql_{uuid.uuid4().hex}"
-                self._run(f"create table {self._path(name)} ({', '.join(f'{identifier(n)} {t}' for n, t in columns)})")
-            lines[f"{self._name}.{table.name}"] = self._load(contents, table, name)
-            if table.key and not refill and "json" not in map(dict(columns).get, table.key):  # JSON has no order.
+                definitions = ", ".join(f"{identifier(column)} {kind}" for column, kind in columns)
+                self._run(f"create table {self._path(name)} ({definitions})")
+            row_counts[f"{self._name}.{table.name}"] = self._load(publication, table, name)
+            has_json_key = any(kind == "json" for column, kind in columns if column in table.key)
+            if table.key and not refill and not has_json_key:  # JSON has no order.
                 self._run(f"create index on {self._path(name)} ({', '.join(map(identifier, table.key))})")
             self._describe(table, name)
         for old, new in rebuilt.items():
             self._copy_rights(old, new)
-        if gone := sorted(previous - {table.name for table in contents.tables} | set(rebuilt)):
+        retired = previous - {table.name for table in publication.tables}
+        if gone := sorted(retired | set(rebuilt)):
             self._run(f"drop table {', '.join(map(self._path, gone))}")
         for old, new in rebuilt.items():
             self._run(f"alter table {self._path(new)} rename to {identifier(old)}")
-        return lines
+        return row_counts
 
     def _enter(self) -> None:
         """Wait for any other publisher, and then see what it left."""
@@ -86,7 +89,7 @@ class Schema:
         return ours
 
     def _mark(self, table: str) -> str:
-        """Ends our tables' comments. It has the name in it, so a table that is renamed to keep it is left alone."""
+        """The end of our tables' comments. It holds the name, so a table that the user has renamed is left alone."""
         return f"Published by forestql as {self._name}.{table}."
 
     def _columns(self, table: str) -> list[tuple[str, str]]:
@@ -97,7 +100,7 @@ class Schema:
         )
 
     def _allow_deletes(self, table: str) -> None:
-        """A replicated table needs a way to identify its rows. Setting one blocks readers, so it is done only then."""
+        """Give a replicated table a way to identify its rows. That blocks readers, so it is done only if needed."""
         if self._ask(
             "select 1 from pg_class as c join pg_publication_tables as p on p.schemaname = $1 and p.tablename = $2 "
             "where c.oid = $3::text::regclass and c.relreplident = 'd' "
@@ -108,16 +111,16 @@ class Schema:
         ):
             self._run(f"alter table {self._path(table)} replica identity full")
 
-    def _load(self, contents: Contents, table: Table, name: str) -> int:
+    def _load(self, publication: Publication, table: Table, name: str) -> int:
         values = ", ".join(f"{loadable(each)} as {identifier(each.name)}" for each in table.columns)
-        reader = contents.cursor.sql(f"select {values} from {table.source}").to_arrow_reader(BATCH_ROWS)
+        reader = publication.cursor.sql(f"select {values} from {table.source}").to_arrow_reader(BATCH_ROWS)
         batches = (with_long_integers(batch, table.columns) for batch in reader)
         try:  # A batch at a time, since Ctrl-C cannot stop the driver in a stream.
-            n_lines = sum(self._cursor.adbc_ingest(name, each, "append", db_schema_name=self._name) for each in batches)
+            n_rows = sum(self._cursor.adbc_ingest(name, each, "append", db_schema_name=self._name) for each in batches)
         except (OSError, pa.ArrowException) as error:
             raise ForestQLError(f"{table.name!r} could not be read: {error}") from error
         self._run(f"analyze {self._path(name)}")
-        return n_lines
+        return n_rows
 
     def _describe(self, table: Table, name: str) -> None:
         comment = f"{table.comment or ''} {self._mark(table.name)}".lstrip()
@@ -132,7 +135,7 @@ class Schema:
             cursor.adbc_statement.execute_update()
 
     def _copy_rights(self, old: str, new: str) -> None:
-        """Nobody may read the rebuilt table who could not read the old one."""
+        """Give the rebuilt table exactly the readers of the old one."""
         if self._ask("select 1 from pg_class where oid = $1::text::regclass and relrowsecurity", self._path(old)):
             raise ForestQLError(
                 f"The columns of {self._name}.{old} have changed, and rebuilding it would lose its row-level security. "

@@ -7,7 +7,7 @@ every value of a type, DuckDB gives a number or a blob with the bytes that Postg
 import pyarrow as pa
 
 from forestql.duck.quoting import identifier
-from forestql.publishing.publication import Column
+from forestql.publishing.publication import TableColumn
 
 # Days and microseconds are counted from 2000, and the ends of their ranges are the infinities.
 DATE = """
@@ -58,16 +58,16 @@ TYPES = {
 AS_TEXT = ("text", "{}::varchar")
 
 
-def postgres_type(column: Column) -> str:
+def postgres_type(column: TableColumn) -> str:
     return _entry(column)[0]
 
 
-def loadable(column: Column) -> str:
+def loadable(column: TableColumn) -> str:
     """SQL for the column's values as the driver must be given them."""
     return _entry(column)[1].format(identifier(column.name))
 
 
-def with_long_integers(batch: pa.RecordBatch, columns: list[Column]) -> pa.RecordBatch:
+def with_long_integers(batch: pa.RecordBatch, columns: list[TableColumn]) -> pa.RecordBatch:
     """A batch of `loadable` values, with its long integers turned from text into decimals."""
     arrays = [
         array.cast(pa.decimal256(39, 0)) if column.kind in LONG_INTEGERS else array
@@ -76,5 +76,5 @@ def with_long_integers(batch: pa.RecordBatch, columns: list[Column]) -> pa.Recor
     return pa.record_batch(arrays, names=batch.schema.names)
 
 
-def _entry(column: Column) -> tuple[str, str]:
+def _entry(column: TableColumn) -> tuple[str, str]:
     return TYPES.get("LIST" if column.kind.endswith("]") else column.kind.partition("(")[0], AS_TEXT)

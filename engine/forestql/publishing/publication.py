@@ -24,7 +24,7 @@ WITHOUT_HIDDEN_LABELS = {
 }
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     name: str
     kind: str  # DuckDB's type.
     comment: str | None
@@ -37,19 +37,19 @@ class Table:
     schema: str
     name: str
     comment: str | None
-    columns: list[Column]
+    columns: list[TableColumn]
     key: list[str]  # The columns that rows are looked up by.
     source: str  # What to write after FROM.
 
 
 @dataclass(frozen=True)
-class Contents:
+class Publication:
     cursor: duckdb.DuckDBPyConnection  # In a transaction.
     store_path: str | None
     tables: list[Table]
 
     def require_distinct_names(self) -> None:
-        """For targets that hold all the tables side by side, without their schemas."""
+        """Refuse tables that share a name, for targets that hold them side by side without their schemas."""
         seen: dict[str, Table] = {}
         for table in self.tables:
             if (first := seen.setdefault(table.name.lower(), table)) is not table:
@@ -67,15 +67,15 @@ class _Entry(NamedTuple):
 
 
 @contextmanager
-def reading(session: Session, named: list[str]) -> Iterator[Contents]:
+def reading(session: Session, named: list[str]) -> Iterator[Publication]:
     """The public relations, the stored results, and the user's tables that are `named`."""
     with plain_errors(), session.cursor() as cursor:
         cursor.execute("begin")
-        yield Contents(cursor, session.path, _chosen(cursor, named, session.layer))
+        yield Publication(cursor, session.path, _chosen(cursor, named, session.layer))
 
 
 def _chosen(cursor: duckdb.DuckDBPyConnection, named: list[str], layer: str | None) -> list[Table]:
-    # What the layer of an older store has comes last, and so takes the place of the file's own.
+    # What the layer of an older store has comes last, and so replaces the file's own.
     catalog = cursor.execute(
         "select table_catalog, table_schema, table_name, table_comment from information_schema.tables "
         "where table_catalog in (current_database(), ?) order by table_catalog <> current_database()",
@@ -113,7 +113,7 @@ def _described(cursor: duckdb.DuckDBPyConnection, entry: _Entry) -> Table:
     comments = dict(
         cursor.execute(f"select column_name, comment from duckdb_columns() {here}", [database, schema, name]).fetchall()
     )
-    columns = [Column(row[0], row[1], comments.get(row[0])) for row in cursor.sql(f"describe {source}").fetchall()]
+    columns = [TableColumn(row[0], row[1], comments.get(row[0])) for row in cursor.sql(f"describe {source}").fetchall()]
     declared = cursor.execute(
         f"select constraint_column_names from duckdb_constraints() {here} and constraint_type = 'PRIMARY KEY'",
         [database, schema, name],

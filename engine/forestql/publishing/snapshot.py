@@ -14,7 +14,7 @@ from forestql.duck.quoting import identifier, literal
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError, listed
 from forestql.publishing.permissions import make_ready
-from forestql.publishing.publication import WITHOUT_HIDDEN_LABELS, Contents, Table
+from forestql.publishing.publication import WITHOUT_HIDDEN_LABELS, Publication, Table
 from forestql.publishing.staging import staging
 from forestql.store import schema
 from forestql_sql import relations
@@ -37,11 +37,11 @@ INVENTORY = """
 """
 
 
-def publish(contents: Contents, target: Path) -> dict[str, int]:
+def publish(publication: Publication, target: Path) -> dict[str, int]:
     require_usable_name(target)
     if not target.parent.is_dir():
         raise ForestQLError(f"Cannot create {target}: there is no folder {target.parent}.")
-    if contents.store_path and target.exists() and target.samefile(contents.store_path):
+    if publication.store_path and target.exists() and target.samefile(publication.store_path):
         raise ForestQLError(f"{target} is the store itself. Publish to another file.")
     target = target.resolve()  # A link stays a link.
     with staging(target.with_name(f".{target.name}.publishing"), target) as work:
@@ -49,20 +49,20 @@ def publish(contents: Contents, target: Path) -> dict[str, int]:
         new = work / "new"
         with _opened(new) as session:
             schema.prepare(session)
-        renumbered = [model for (model,) in contents.cursor.execute(WITH_HIDDEN_LABELS).fetchall()]
-        lines = _fill(contents, new, renumbered)
+        renumbered = [model for (model,) in publication.cursor.execute(WITH_HIDDEN_LABELS).fetchall()]
+        row_counts = _fill(publication, new, renumbered)
         with _opened(new) as session:
             for model in renumbered:
                 schema.summarise(session, model)
         with attached(new, read_only=False) as scratch:
             scratch.execute(f"create table other.{RECORD} as {INVENTORY}; checkpoint other")
-        make_ready(new, target, contents.store_path)
+        make_ready(new, target, publication.store_path)
         _require_no_log(target)
         try:
             new.replace(target)
         except PermissionError as error:
             raise ForestQLError(f"Cannot replace {target}: {error.strerror}. On Windows, close its readers.") from error
-    return lines
+    return row_counts
 
 
 @contextmanager
@@ -72,42 +72,42 @@ def _opened(path: Path) -> Iterator[Session]:
         session.run("checkpoint")
 
 
-def _fill(contents: Contents, path: Path, renumbered: list[str]) -> dict[str, int]:
+def _fill(publication: Publication, path: Path, renumbered: list[str]) -> dict[str, int]:
     """Copy table by table, since a copy of the file would keep the user's other tables in its free blocks.
 
     The summaries of the `renumbered` models are left out, since they refer to labels by their old codes.
     """
-    cursor, alias = contents.cursor, f"fql_snapshot_{uuid.uuid4().hex}"
+    cursor, alias = publication.cursor, f"fql_snapshot_{uuid.uuid4().hex}"
     cursor.execute(f"attach {literal(str(path))} as {alias} (read_write)")
     try:
-        sources = {f"{table.schema}.{table.name}": table for table in contents.tables}
-        lines = {}
+        sources = {f"{table.schema}.{table.name}": table for table in publication.tables}
+        row_counts = {}
         for name in ["fql.runs", *schema.model_tables()]:
             source = sources[name].source if name in sources else WITHOUT_HIDDEN_LABELS.get(name, name)
             if name.startswith(schema.STORED) and renumbered:
                 source += f" where model not in ({', '.join(map(literal, renumbered))})"
-            [(lines[name],)] = cursor.execute(f"insert into {alias}.{name} by name from {source}").fetchall()
+            [(row_counts[name],)] = cursor.execute(f"insert into {alias}.{name} by name from {source}").fetchall()
         ours = {relation.name for relation in relations()}
-        lines |= {name: _copy(cursor, table, alias) for name, table in sources.items() if name not in ours}
+        row_counts |= {name: _copy(cursor, table, alias) for name, table in sources.items() if name not in ours}
         cursor.execute("commit")
         cursor.execute(f"checkpoint {alias}")
     finally:
         with suppress(duckdb.TransactionException):  # There is none once it is committed.
             cursor.execute("rollback")
         cursor.execute(f"detach database if exists {alias}")
-    return {name: lines[name] for name in sources if name in lines}
+    return {name: row_counts[name] for name in sources if name in row_counts}
 
 
 def _copy(cursor: duckdb.DuckDBPyConnection, table: Table, alias: str) -> int:
     target = identifier(alias, table.schema, table.name)
     cursor.execute(f"create schema if not exists {identifier(alias, table.schema)}")
-    [(n_lines,)] = cursor.execute(f"create table {target} as from {table.source}").fetchall()
+    [(n_rows,)] = cursor.execute(f"create table {target} as from {table.source}").fetchall()
     if table.comment:
         cursor.execute(f"comment on table {target} is {literal(table.comment)}")
     for column in table.columns:
         if column.comment:
             cursor.execute(f"comment on column {target}.{identifier(column.name)} is {literal(column.comment)}")
-    return n_lines
+    return n_rows
 
 
 def _require_replaceable(target: Path, work: Path) -> None:
@@ -143,7 +143,7 @@ def _added_since(path: Path) -> list[str] | None:
 
 
 def _require_no_log(target: Path) -> None:
-    """DuckDB would take the old file's log for the new one's."""
+    """Refuse a target that has a write-ahead log, which DuckDB would apply to the new file."""
     if (log := target.with_name(f"{target.name}.wal")).exists():
         raise ForestQLError(
             f"{log} holds changes that a program has made to {target.name}. "

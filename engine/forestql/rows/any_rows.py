@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from forestql.duck.quoting import identifier
+from forestql.duck.quoting import identifier, same_identifier
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError, plain_errors
 from forestql.rows.files.description import File
@@ -42,8 +42,7 @@ def open_source(rows: Any, session: Session, expected: Expected | None = None) -
         rows = rows.collect()
     if hasattr(rows, "__arrow_c_stream__"):
         source = from_stream(pa.RecordBatchReader.from_stream(rows), type(rows).__name__)
-        source.is_arrow_frame = hasattr(rows, "shape")
-        return source
+        return replace(source, is_arrow_frame=hasattr(rows, "shape"))
     raise ForestQLError(
         f"Cannot read rows from a {type(rows).__name__}. Pass a pandas or polars frame, an Arrow table or stream, "
         "a NumPy array, a SciPy sparse matrix, a DuckDB relation, a table's name or a file's path."
@@ -51,7 +50,7 @@ def open_source(rows: Any, session: Session, expected: Expected | None = None) -
 
 
 def find_table(name: str, session: Session) -> tuple[str, ...] | None:
-    """Its catalog, schema and name. Asked directly, DuckDB would also try files and variables."""
+    """A table's catalog, schema and name, or None. Asked directly, DuckDB would also try files and variables."""
     with plain_errors():
         found = session.connection.execute(
             """
@@ -70,5 +69,7 @@ def find_table(name: str, session: Session) -> tuple[str, ...] | None:
             """,
             [name],
         ).fetchall()
-    wanted = name.encode().lower()  # DuckDB ignores case in ASCII only, as bytes do.
-    return next((row[:3] for row in found if wanted in (each.encode().lower() for each in row[3] if each)), None)
+    for catalog, schema, table, spellings in found:
+        if any(same_identifier(name, spelling) for spelling in spellings if spelling):
+            return catalog, schema, table
+    return None

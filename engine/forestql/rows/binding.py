@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from forestql.errors import ForestQLError
 from forestql.model.columns import Column
-from forestql.names import folded, locate
+from forestql.names import folded, locate, names_of
 from forestql.rows.files.text_values import Notation
 from forestql.rows.float32 import scaled_as_floats
 from forestql.rows.original_types import OriginalType
@@ -20,6 +20,8 @@ from forestql.rows.values import Values, read_values, without_nan
 
 @dataclass
 class Chunk:
+    """Some consecutive rows, with their keys, features and other columns."""
+
     keys: pa.Array
     features: list[Values]
     extras: dict[str, pa.Array]  # The other columns that were asked for, by the names that were given.
@@ -29,7 +31,7 @@ class Chunk:
         return len(self.keys)
 
     def values(self, rows: slice = slice(None)) -> np.ndarray:
-        """Features by rows."""
+        """The values that kernels take, as features by rows."""
         return np.stack([feature.numbers[rows] for feature in self.features])
 
 
@@ -46,59 +48,65 @@ class BoundRows:
         extras: Sequence[str] = (),
         keyed: bool = True,
     ) -> None:
-        """With `keyed` off, rows are only numbered, so that a summary accepts any index."""
+        """Find the columns. With `keyed` off, rows are only numbered, so that a summary accepts any index."""
         self.source, self._columns, self._key, self._extras = source, columns, key, list(dict.fromkeys(extras))
-        self._index = source.index if keyed and key is None else None
+        self._uses_default_keys = keyed and key is None
         names = names_for(source, columns, n_inputs)
-        self._places = locate([column.name for column in columns], names)
-        for column, place in zip(columns, self._places, strict=True):
-            source.check(place, column)
-        self._places += locate(self._extras, names) + locate([] if key is None else [key], names, "key column")
+        self._feature_indices = locate([column.name for column in columns], names)
+        for column, index in zip(columns, self._feature_indices, strict=True):
+            source.check(index, column)
+        extra_indices = locate(self._extras, names)
+        key_indices = locate(names_of(key), names, "key column")
+        self._other_indices = extra_indices + key_indices
         self.n_read = 0
-        # As in fql.runs.
-        self.key_name = (source.index_name if key is None else names[self._places[-1]]) if keyed else None
-        # By their names in results, the key and extras that are read as text but have another type.
-        places: dict[str, int | None] = dict(zip(self._extras, self._places[len(columns) :], strict=False))
+
+        self.key_name: str | None = None  # As in fql.runs.
+        carried: dict[str, int | None] = dict(zip(self._extras, extra_indices, strict=True))
         if keyed:
-            places["row_key"] = None if key is None else self._places[-1]
-        self.original_types = {name: found for name in places if (found := source.original_type(places[name]))}
+            self.key_name = names[key_indices[0]] if key_indices else source.index_name
+            carried["row_key"] = key_indices[0] if key_indices else None
+        # By their names in results, the key and extras that are read as text but have another type.
+        self.original_types = {name: found for name in carried if (found := source.original_type(carried[name]))}
 
     def chunks(self, size: int | None = None) -> Iterator[Chunk]:
-        """At least one chunk; all rows in one if there is no size. Keys are checked before the last is given."""
-        index, notation = None if self._index is None else self._index(), self.source.notation
-        n_features, keys = len(self._columns), []
+        """Read the rows in chunks of `size`, or all in one. Keys are checked before the last chunk is given."""
+        default_keys = self.source.default_keys() if self._uses_default_keys else None
+        notation, n_features = self.source.notation, len(self._columns)
+        all_keys = []
         types: list[pa.DataType] = []
-        if notation and size and self._places[n_features:]:
+        if notation and size and self._other_indices:
             # All chunks must agree on the types of the key and extras, so these get a pass of their own.
-            types = self._types(notation, pa.concat_tables(self.source.read(self._places[n_features:])).columns)
-        for table, is_last in _regrouped(self.source.read(self._places), size):
+            types = self._types(notation, pa.concat_tables(self.source.read(self._other_indices)).columns)
+        for table, is_last in _regrouped(self.source.read(self._feature_indices + self._other_indices), size):
             start, self.n_read = self.n_read, self.n_read + len(table)
-            arrays, rest = table.columns[:n_features], table.columns[n_features:]
+            features, others = table.columns[:n_features], table.columns[n_features:]
             if notation:
-                arrays = list(map(notation.feature, self._columns, arrays))
-                rest = list(map(notation.cast, rest, types or self._types(notation, rest)))
-            rest = list(map(_plain, rest))
+                features = list(map(notation.feature, self._columns, features))
+                others = list(map(notation.cast, others, types or self._types(notation, others)))
+            others = list(map(_plain, others))
             if self._key is not None:
-                own = rest.pop()
+                keys = others.pop()
+            elif default_keys is not None:
+                keys = _plain(default_keys[start : self.n_read])
             else:
-                own = pa.array(np.arange(start, self.n_read)) if index is None else _plain(index[start : self.n_read])
-            if self._key is not None or index is not None:
-                keys.append(pa.concat_arrays([own]))  # A copy, or it would keep its whole batch in memory.
+                keys = pa.array(np.arange(start, self.n_read))
+            if self._key is not None or default_keys is not None:
+                all_keys.append(pa.concat_arrays([keys]))  # A copy, or it would keep its whole batch in memory.
                 if is_last:
-                    _check_keys(pa.chunked_array(keys), self._key)
-            extras = dict(zip(self._extras, rest, strict=True))
-            yield Chunk(own, list(map(read_values, self._columns, arrays)), extras, self.original_types)
+                    _check_keys(pa.chunked_array(all_keys), self._key)
+            extras = dict(zip(self._extras, others, strict=True))
+            yield Chunk(keys, list(map(read_values, self._columns, features)), extras, self.original_types)
 
     def floats(self) -> tuple[int, ...]:
         """The features that a Pipeline would scale in float32."""
-        return scaled_as_floats(self.source, self._columns, self._places)
+        return scaled_as_floats(self.source, self._columns, self._feature_indices)
 
     def whole(self) -> Chunk:
         (chunk,) = self.chunks()
         return chunk
 
-    def _types(self, notation: Notation, rest: list[pa.ChunkedArray]) -> list[pa.DataType]:
-        return [notation.type_of(texts, is_key=place == len(self._extras)) for place, texts in enumerate(rest)]
+    def _types(self, notation: Notation, others: list[pa.ChunkedArray]) -> list[pa.DataType]:
+        return [notation.type_of(texts, is_key=index == len(self._extras)) for index, texts in enumerate(others)]
 
 
 class Input(Protocol):
@@ -124,7 +132,10 @@ def names_for(source: Source, columns: Sequence[Input], n_inputs: int) -> list[s
 
 
 def _binds_by_position(source: Source, names: list[str], columns: Sequence[Input]) -> bool:
-    """scikit-learn keeps no names that are not text, such as integers or tuples. Other libraries keep them as text."""
+    """Whether the model kept none of these names, so that only their order can match them to its features.
+
+    scikit-learn keeps no names that are not text, such as integers or tuples. Other libraries keep them as text.
+    """
     if source.has_text_names or set(map(folded, names)) & {folded(column.name) for column in columns}:
         return False
     return source.is_numbered or all(column.name == f"x{column.input_position}" for column in columns)
@@ -161,7 +172,9 @@ def _plain_type(kind: pa.DataType) -> pa.DataType:
 
 def _check_keys(keys: pa.ChunkedArray, name: str | None) -> None:
     where = "The DataFrame's index" if name is None else f"The key column {name!r}"
-    remedy = "Each row needs its own key." + " Name a column with key=, or call reset_index()." * (name is None)
+    remedy = "Each row needs its own key."
+    if name is None:
+        remedy += " Name a column with key=, or call reset_index()."
     if pa.types.is_nested(keys.type):
         raise ForestQLError(f"{where} holds {keys.type}, which cannot be a key.")
     if pc.any(pc.is_null(keys, nan_is_null=True)).as_py():

@@ -16,16 +16,16 @@ SHORTS = {"int16", "uint16", "smallint", "usmallint"}
 NARROW = FLOAT | HALF | BYTES | SHORTS
 
 
-def scaled_as_floats(source: Source, columns: Sequence[Column], places: Sequence[int]) -> tuple[int, ...]:
-    """The positions of those features. `places` says where the source has each."""
+def scaled_as_floats(source: Source, columns: Sequence[Column], indices: Sequence[int]) -> tuple[int, ...]:
+    """The positions of the features that are scaled in float32. `indices` are their columns in the source."""
     scaled = [position for position, column in enumerate(columns) if column.scaler]
     if not scaled or source.notation or (source.is_arrow_frame and columns[0].arrow_precision == "double"):
         return ()
-    types, taken = source.types(), defaultdict(set)
+    types, taken = source.types, defaultdict(set)
     for position in scaled:
-        taken[columns[position].scaler].add(types[places[position]])
+        taken[columns[position].scaler].add(types[indices[position]])
     for position in scaled:
-        if types[places[position]] in HALF and taken[columns[position].scaler] <= HALF | BYTES:
+        if types[indices[position]] in HALF and taken[columns[position].scaler] <= HALF | BYTES:
             raise ForestQLError(
                 f"Column {columns[position].name!r} is float16, whose rounding in this Pipeline's scaler forestql "
                 "cannot follow. Cast it to float32 or double, for the Pipeline too."

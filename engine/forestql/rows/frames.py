@@ -1,6 +1,7 @@
 """pandas frames, NumPy arrays and SciPy matrices as rows."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,42 +14,56 @@ from forestql.rows.original_types import OriginalType, spelt
 from forestql.rows.source import Expected, Source, plain
 
 DENSE_VALUES = 4_000_000  # How much of a sparse matrix is made dense at once.
+FEW_ROWS = 20  # Up to this many rows, copying a whole frame is quicker than making a Series of each column.
 
 
 def as_column(values: Any) -> pa.ChunkedArray:
-    """Any list or array of values."""
+    """Any list or array of values, as an Arrow column."""
     series = pd.Series(values if hasattr(values, "dtype") and not hasattr(values, "to_arrow") else list(values))
     column = pa.table([_to_arrow(series)], ["values"])[0]
     return column.cast(pa.float64()) if pa.types.is_null(column.type) else column
 
 
-def from_pandas(frame: pd.DataFrame) -> Source:
-    columns = list(frame._iter_column_arrays())  # Making a Series of each takes longer than explaining a row.
+@dataclass(kw_only=True)
+class FrameSource(Source):
+    """The rows of a pandas DataFrame."""
 
-    def read(places: Sequence[int]) -> list[pa.Table]:
-        return [pa.table([_to_arrow(columns[place]) for place in places], [str(place) for place in places])]
+    arrays: Sequence[Any]  # Each column's NumPy or pandas array.
+    frame_index: pd.Index
 
-    def index() -> pa.Array:
-        if isinstance(frame.index, pd.MultiIndex):
+    def default_keys(self) -> pa.Array:
+        if isinstance(self.frame_index, pd.MultiIndex):
             raise ForestQLError("A MultiIndex cannot be the key. Name a column with key=, or call reset_index().")
-        return _to_arrow(frame.index)
+        return _to_arrow(self.frame_index)
 
-    def original_type(place: int | None) -> OriginalType | None:
-        found = spelt(frame.index if place is None else columns[place])
+    def original_type(self, index: int | None) -> OriginalType | None:
+        found = spelt(self.frame_index if index is None else self.arrays[index])
         return found[1] if found else None
 
-    labels = frame.columns.tolist()
-    source = Source("DataFrame", list(map(_column_name, labels)), len(labels), read, len(frame), index)
-    source.is_numbered = labels == list(range(len(labels)))
-    source.has_text_names = any(isinstance(label, str) for label in labels)
-    source.types = lambda: [getattr(each, "subtype", each).name for each in frame.dtypes]
-    source.original_type = original_type
-    source.check = lambda place, feature: _check(columns[place], feature)
-    if frame.index.name is not None:
-        source.index_name = str(frame.index.name)
-    elif not frame.index.equals(pd.RangeIndex(len(frame))):
-        source.index_name = "(index)"
-    return source
+    def check(self, index: int, feature: Column) -> None:
+        _check(self.arrays[index], feature)
+
+
+def from_pandas(frame: pd.DataFrame) -> Source:
+    labels, dtypes = frame.columns.tolist(), frame.dtypes.tolist()
+    arrays = _column_arrays(frame, dtypes)
+
+    def read(indices: Sequence[int]) -> list[pa.Table]:
+        return [pa.table([_to_arrow(arrays[index]) for index in indices], [str(index) for index in indices])]
+
+    return FrameSource(
+        "DataFrame",
+        [_column_name(label) for label in labels],
+        len(labels),
+        read,
+        n_rows=len(frame),
+        types=[getattr(dtype, "subtype", dtype).name for dtype in dtypes],
+        index_name=_index_name(frame.index),
+        is_numbered=labels == list(range(len(labels))),
+        has_text_names=any(isinstance(label, str) for label in labels),
+        arrays=arrays,
+        frame_index=frame.index,
+    )
 
 
 def from_numpy(array: np.ndarray, expected: Expected) -> Source:
@@ -57,14 +72,11 @@ def from_numpy(array: np.ndarray, expected: Expected) -> Source:
     if array.dtype.kind in "iu" and expected.rounds_integer_arrays:
         array = array.astype(np.float32)
     source = from_pandas(pd.DataFrame(array if array.dtype.names else np.atleast_2d(array)).infer_objects())
-    source.description = "ndarray"
-    if not array.dtype.names:
-        source.names = None
-    return source
+    return replace(source, description="ndarray", names=source.names if array.dtype.names else None)
 
 
 def from_sparse(matrix: Any, expected: Expected) -> Source:
-    """An entry that the matrix leaves out is zero, or a missing value if the model's library takes it for one."""
+    """A sparse matrix as rows. An entry that it leaves out is zero, or missing if the model's library says so."""
     if matrix.ndim != 2:
         raise ForestQLError(f"A sparse matrix of rows must have two dimensions, not {matrix.ndim}.")
     if expected.absent_is_missing is None:
@@ -74,16 +86,43 @@ def from_sparse(matrix: Any, expected: Expected) -> Source:
         )
     rows, (n_rows, width) = matrix.tocsr(), matrix.shape
 
-    def read(places: Sequence[int]) -> Iterator[pa.Table]:
-        size = max(1, DENSE_VALUES // max(1, len(places)))
+    def read(indices: Sequence[int]) -> Iterator[pa.Table]:
+        size = max(1, DENSE_VALUES // max(1, len(indices)))
         for start in range(0, max(n_rows, 1), size):
-            entries = rows[start : start + size][:, list(places)].tocoo()
+            entries = rows[start : start + size][:, list(indices)].tocoo()
             entries.sum_duplicates()
             dense = np.full(entries.shape[::-1], np.nan if expected.absent_is_missing else 0.0)
             dense[entries.col, entries.row] = entries.data
-            yield pa.table(list(dense), [str(place) for place in places])
+            yield pa.table(list(dense), [str(index) for index in indices])
 
-    return Source(type(matrix).__name__, None, width, read, n_rows, types=lambda: [matrix.dtype.name] * width)
+    return Source(type(matrix).__name__, None, width, read, n_rows, types=[matrix.dtype.name] * width)
+
+
+def _column_arrays(frame: pd.DataFrame, dtypes: list[Any]) -> list[Any]:
+    """Each column as an array of its own type."""
+    if len(frame) > FEW_ROWS:
+        return [_array_of(series) for _, series in frame.items()]
+    objects = frame.to_numpy(object)  # Python's numbers hold every integer and float exactly.
+    return [
+        objects[:, index].astype(dtype) if _is_numpy_number(dtype) else _array_of(frame.iloc[:, index])
+        for index, dtype in enumerate(dtypes)
+    ]
+
+
+def _is_numpy_number(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
+def _array_of(series: pd.Series) -> Any:
+    """The array that holds a column, without a copy. Times need pandas' own."""
+    is_numpy = isinstance(series.dtype, np.dtype) and series.dtype.kind not in "mM"
+    return series.to_numpy() if is_numpy else series.array
+
+
+def _index_name(index: pd.Index) -> str:
+    if index.name is not None:
+        return str(index.name)
+    return "(position)" if index.equals(pd.RangeIndex(len(index))) else "(index)"
 
 
 def _check(column: Any, feature: Column) -> None:
@@ -92,8 +131,9 @@ def _check(column: Any, feature: Column) -> None:
             f"Column {feature.name!r} has None, which this model does not read as a missing value, as it does NaN. "
             "Replace None with NaN."
         )
-    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
-    if feature.value_type == "code" and is_categorical and list(column.categories) != [*range(len(column.categories))]:
+    if feature.value_type != "code" or not isinstance(column.dtype, pd.CategoricalDtype):
+        return
+    if list(column.categories) != list(range(len(column.categories))):
         raise ForestQLError(
             f"Column {feature.name!r} is categorical, but this model records only codes, not labels. Pass the codes "
             "that it was fitted on, such as .cat.codes."
@@ -101,7 +141,7 @@ def _check(column: Any, feature: Column) -> None:
 
 
 def _column_name(label: Any) -> str:
-    """The levels of a MultiIndex are joined as XGBoost joins them."""
+    """A column's label as text. The levels of a MultiIndex are joined as XGBoost joins them."""
     return " ".join(map(str, label)) if isinstance(label, tuple) else str(label)
 
 

@@ -39,61 +39,70 @@ class Expected:
 
 @dataclass
 class Source:
+    """Rows that have been opened but not read. Kinds of source that know more about their columns subclass this."""
+
     description: str
     names: list[str] | None  # None for an array, whose columns go by position.
     width: int
-    # The columns at these places, as at least one table, so that even no rows have their types.
+    # Gives the columns at these indices as at least one table, so that their types are known even with no rows.
     read: Callable[[Sequence[int]], Iterable[pa.Table]]
     n_rows: int | None = None  # If known beforehand.
-    index: Callable[[], pa.Array] | None = None  # The keys when no column is named.
-    index_name: str = "(position)"  # What those keys are, as in fql.runs.
+    types: Sequence[str] = ()  # As pandas, DuckDB or Arrow names them; none for a file of text.
+    index_name: str = "(position)"  # What the keys are when no column is named, as in fql.runs.
     notation: Notation | None = None  # For a file with no types, whose every column is read as text.
     table: tuple[str, ...] | None = None  # Its catalog, schema and name, if it is a table or view.
-    types: Callable[[], list[str]] = list  # As pandas, DuckDB or Arrow names them; none for a file of text.
-    # For a column that is read as text only to get through Arrow. None stands for the index.
-    original_type: Callable[[int | None], OriginalType | None] = lambda _: None
-    # Refuses a column that the model's library would read otherwise than its values say.
-    check: Callable[[int, Column], None] = lambda _place, _feature: None
     is_numbered: bool = False  # Whether its names are just 0, 1, 2, as pandas names an array's columns.
     is_arrow_frame: bool = False  # A polars frame or an Arrow table, which scikit-learn takes as it is.
     has_text_names: bool = True
 
-    def whole(self, places: Sequence[int], features: Sequence[Column | None]) -> pa.Table:
+    def default_keys(self) -> pa.Array | None:
+        """The keys when no column is named, or None if the rows are just numbered."""
+        return None
+
+    def original_type(self, index: int | None) -> OriginalType | None:
+        """The type of a column that is read as text only to get through Arrow. None stands for the default keys."""
+        return None
+
+    def check(self, index: int, feature: Column) -> None:
+        """Refuse a column that the model's library would read differently from forestql."""
+
+    def whole(self, indices: Sequence[int], features: Sequence[Column | None]) -> pa.Table:
         """All rows, for SQL to read. Text from a file is typed by its feature, if it is one."""
-        table = pa.concat_tables(self.read(places))
+        table = pa.concat_tables(self.read(indices))
         if self.notation is None:
             return pa.table(list(map(without_nan, table.columns)), table.column_names)
         return pa.table(list(map(self.notation.typed, table.columns, features)), table.column_names)
 
 
+@dataclass(kw_only=True)
+class RelationSource(Source):
+    """The rows of a DuckDB table or query."""
+
+    original_types: Sequence[OriginalType | None]
+
+    def original_type(self, index: int | None) -> OriginalType | None:
+        return None if index is None else self.original_types[index]
+
+
 def from_relation(relation: duckdb.DuckDBPyRelation, description: str) -> Source:
     originals = [of_sql_type("json" if str(each) == "JSON" else each.id, str(each)) for each in relation.types]
 
-    def read(places: Sequence[int]) -> Iterator[pa.Table]:
+    def read(indices: Sequence[int]) -> Iterator[pa.Table]:
+        values = [f"#{index + 1}::varchar" if originals[index] else f"#{index + 1}" for index in indices]
+        columns = ", ".join(f'{value} as "{number}"' for number, value in enumerate(values))
         with plain_errors():
-            columns = ", ".join(
-                f'#{place + 1}{"::varchar" if originals[place] else ""} as "{number}"'
-                for number, place in enumerate(places)
-            )
             yield from tables_of(relation.select(columns).to_arrow_reader(BATCH_ROWS), description)
 
-    return Source(
-        description,
-        list(relation.columns),
-        len(relation.columns),
-        read,
-        types=lambda: [each.id for each in relation.types],
-        original_type=lambda place: None if place is None else originals[place],
-    )
+    names, types = list(relation.columns), [each.id for each in relation.types]
+    return RelationSource(description, names, len(names), read, types=types, original_types=originals)
 
 
 def from_stream(reader: pa.RecordBatchReader, description: str) -> Source:
-    def read(places: Sequence[int]) -> Iterator[pa.Table]:
-        return (table.select(places) for table in tables_of(reader, description))
+    def read(indices: Sequence[int]) -> Iterator[pa.Table]:
+        return (table.select(indices) for table in tables_of(reader, description))
 
-    return Source(
-        description, reader.schema.names, len(reader.schema), read, types=lambda: [*map(str, reader.schema.types)]
-    )
+    types = [str(each) for each in reader.schema.types]
+    return Source(description, reader.schema.names, len(types), read, types=types)
 
 
 def tables_of(reader: pa.RecordBatchReader, description: str) -> Iterator[pa.Table]:
@@ -106,7 +115,7 @@ def tables_of(reader: pa.RecordBatchReader, description: str) -> Iterator[pa.Tab
 
 
 def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """Without the types that DuckDB misreads or crashes on, and that Arrow's own functions refuse."""
+    """Convert the types that DuckDB misreads or crashes on, and those that Arrow's own functions refuse."""
     kind = column.type
     if isinstance(column, pa.ChunkedArray):
         return pa.chunked_array(list(map(plain, column.chunks or [pa.nulls(0, kind)])))

@@ -25,7 +25,9 @@ def read_values(column: Column, array: pa.ChunkedArray) -> Values:
     else:
         values = Values(as_numbers(column.name, array, column.time_unit), None)
     if not column.allows_missing and np.isnan(values.numbers).any():
-        raise ForestQLError(f"Column {column.name!r} has a gap, which this model does not accept. Fill it in.")
+        raise ForestQLError(
+            f"Column {column.name!r} has a missing value, which this model does not accept. Fill it in."
+        )
     return values
 
 
@@ -38,7 +40,7 @@ def is_time(kind: pa.DataType) -> bool:
 
 
 def without_nan(array: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """With NULL for NaN, which SQL would take for a number."""
+    """Replace NaN with NULL, since SQL would take it for a number."""
     return pc.if_else(pc.is_nan(array), None, array) if pa.types.is_floating(array.type) else array
 
 
@@ -57,11 +59,15 @@ def as_numbers(name: str, array: pa.ChunkedArray, time_unit: str | None = None) 
     if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         return array.cast(pa.float64(), safe=False).to_numpy()
     if time_unit is None:
-        number = "try_cast(cell as double)"
+        number = "try_cast(raw_value as double)"
     else:
-        microseconds = "epoch_us(cell)" if is_time(kind) else "fql_private.parse_time(cell::varchar)"
-        number = f"coalesce(try_cast(cell as double), fql_private.time_count({microseconds}, {literal(time_unit)}))"
-    cast = evaluate(f"{number} as number, case when number is null then cell::varchar end as unread", cell=array)
+        microseconds = "epoch_us(raw_value)" if is_time(kind) else "fql_private.parse_time(raw_value::varchar)"
+        number = (
+            f"coalesce(try_cast(raw_value as double), fql_private.time_count({microseconds}, {literal(time_unit)}))"
+        )
+    cast = evaluate(
+        f"{number} as number, case when number is null then raw_value::varchar end as unread", raw_value=array
+    )
     if len(unread := cast["unread"].drop_null()):
         if time_unit is None and is_time(kind):
             raise ForestQLError(
@@ -86,7 +92,7 @@ def _wrong_kind(name: str, wanted: str, found: pa.Array | pa.ChunkedArray) -> Fo
 
 
 def _read_labels(column: Column, labels: pa.Array, array: pa.ChunkedArray) -> Values:
-    """Each distinct value is matched once."""
+    """A column's values as label codes. Each distinct value is matched once."""
     # A column of nothing but missing values has no type of its own.
     encoded = pc.dictionary_encode(array.cast(pa.string()) if array.type == pa.null() else array).combine_chunks()
     texts, codes = _match(column, labels, encoded.dictionary)
@@ -125,8 +131,10 @@ def _match(column: Column, labels: pa.Array, distinct: pa.Array) -> tuple[pa.Arr
         return texts, codes
     codes = pc.coalesce(codes, pc.index_in(numbers, column.label_numbers, skip_nulls=True))
     # Words or fractions would otherwise pass quietly as unseen labels.
-    if not column.text_labels and len(words := texts.filter(pc.and_(codes.is_null(), numbers.is_null())).drop_null()):
-        raise _wrong_kind(column.name, "numbers", words)
+    if not column.text_labels:
+        is_word = pc.and_(codes.is_null(), numbers.is_null())
+        if len(words := texts.filter(is_word).drop_null()):
+            raise _wrong_kind(column.name, "numbers", words)
     if column.value_type == "code":
         is_fraction = pc.and_(codes.is_null(), pc.not_equal(numbers, pc.trunc(numbers)))
         if len(fractions := texts.filter(is_fraction).drop_null()):

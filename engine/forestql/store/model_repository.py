@@ -5,13 +5,15 @@ from __future__ import annotations
 import uuid
 from typing import TYPE_CHECKING, Any
 
+from forestql.duck.arrow_tables import in_pieces
+from forestql.duck.clock import now
 from forestql.duck.session import Session
-from forestql.duck.writing import in_pieces, now
 from forestql.errors import ForestQLError
 from forestql.store import schema
 
 if TYPE_CHECKING:
     from forestql.importers.store_tables import Tables
+    from forestql.importers.verifying import Findings
     from forestql.model.compiled import CompiledModel
     from forestql.model.ensemble import Ensemble
 
@@ -26,8 +28,8 @@ class Models:
 
     def identity(self, name: str) -> str:
         """The model's id, or an error that lists the models there are."""
-        for (model_id,) in self._session.run("select model_id from fql.models where model = ?", name):
-            return model_id
+        if found := self._session.run("select model_id from fql.models where model = ?", name):
+            return found[0][0]
         raise ForestQLError(self._session.run("select fql_private.model_error(?::varchar)", name)[0][0])
 
     def require_free(self, name: str, *, replace: bool) -> None:
@@ -45,7 +47,6 @@ class Models:
         A model that forestql fitted itself, `is_own`, is never run elsewhere, so its library's quirks do not count.
         """
         from forestql.importers import verifying
-        from forestql.importers.probes import probe_values
         from forestql.importers.store_tables import to_tables
         from forestql.importers.value_types import with_value_types
 
@@ -57,19 +58,8 @@ class Models:
             tables = to_tables(ensemble)
             self._delete(name)
             self._insert(name, tables)
-            model, probes = self.compiled(name), probe_values(ensemble, tables["fql.paths"])
-            verifying.check_probes(ensemble, probes, model)
-            if any(column.scaler for column in model.columns):
-                if verifying.follows_float32(ensemble, probes, model):
-                    self._record(
-                        name, "fql.models", "arrow_precision = ?", verifying.arrow_precision(ensemble, probes, model)
-                    )
-                else:
-                    self._record(name, "fql.features", "allows_float32 = scaler is null")
-            if not is_own and not verifying.takes_none(ensemble, probes, model):
-                self._record(name, "fql.features", "allows_none = text_labels is not true")
-            if not verifying.follows_sparse(ensemble, probes, model):
-                self._record(name, "fql.models", "absent_is_missing = null")
+            findings = verifying.verify(ensemble, tables["fql.paths"], self.compiled(name), is_own=is_own)
+            self._record(name, findings)
             if sample:
                 sample.check(ensemble, self.compiled(name))
             schema.summarise(session, name)
@@ -81,7 +71,7 @@ class Models:
         self._compiled.pop(name, None)
 
     def compiled(self, name: str) -> CompiledModel:
-        """Read once for each version of the model."""
+        """The model laid out for the kernels. It is read once for each version of the model."""
         from forestql.model.compiled import NEEDED, compile_model
 
         with self._session.lock:
@@ -103,8 +93,18 @@ class Models:
             with self._session.exposing(fql_new=in_pieces(rows)):
                 self._session.run(f"insert into {table} by name select {added}, * from fql_new", *ours.values())
 
-    def _record(self, name: str, table: str, assignment: str, *values: object) -> None:
-        """Record how the library reads some kind of input, so that forestql follows it or refuses it."""
+    def _record(self, name: str, findings: Findings) -> None:
+        """Record how the library reads each kind of input, so that forestql follows it or refuses it."""
+        if findings.arrow_precision:
+            self._update(name, "fql.models", "arrow_precision = ?", findings.arrow_precision)
+        if not findings.follows_float32:
+            self._update(name, "fql.features", "allows_float32 = scaler is null")
+        if not findings.takes_none:
+            self._update(name, "fql.features", "allows_none = text_labels is not true")
+        if not findings.follows_sparse:
+            self._update(name, "fql.models", "absent_is_missing = null")
+
+    def _update(self, name: str, table: str, assignment: str, *values: object) -> None:
         self._session.run(f"update {table} set {assignment} where model = ?", *values, name)
         self._compiled.pop(name, None)
 

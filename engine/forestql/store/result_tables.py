@@ -9,9 +9,10 @@ from dataclasses import asdict, dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from forestql.duck.quoting import identifier, literal
+from forestql.duck.arrow_tables import declared_type, in_pieces
+from forestql.duck.clock import now
+from forestql.duck.quoting import identifier, literal, same_identifier
 from forestql.duck.session import Session
-from forestql.duck.writing import declared_type, in_pieces, now
 from forestql.errors import ForestQLError
 from forestql_sql import meanings
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-# A stored result's comment starts so. A table that the user has since made under the same name lacks it.
+# A stored result's comment starts like this. A table that the user has since made under the same name lacks it.
 OURS = "Stored by forestql"
 NAMED = "encode(table_name) = encode(?)"  # As bytes, so that the connection's collation does not count.
 NAME = r'([^\W\d]\w*|"[^"]+")'
@@ -53,7 +54,7 @@ class ResultTable:
         self._require_free()
 
     def write_parts(self, parts: Iterable[pa.Table], run: Callable[[], Run]) -> pd.DataFrame:
-        """There must be at least one part. `run` is called last, when the rows have been counted."""
+        """Store a result that comes in one or more parts. `run` is called last, once the rows have been counted."""
         with self._recorded(run):
             for number, part in enumerate(parts):
                 if number == 0:
@@ -88,8 +89,8 @@ class ResultTable:
         return [name for (name,) in self._session.run("select table_name from fql.runs") if self._is_named(name)]
 
     def _is_named(self, name: str) -> bool:
-        """DuckDB ignores the case of ASCII letters only, as bytes.lower does."""
-        return name.encode().lower() == self._name.encode().lower()
+        """Whether DuckDB takes this name for the result's."""
+        return same_identifier(name, self._name)
 
     def _require_free(self) -> None:
         tables = self._session.run(
@@ -132,17 +133,17 @@ def _create(session: Session, target: str, part: pa.Table) -> None:
 
 
 def _compression(kind: str, column: pa.ChunkedArray) -> str:
-    """DuckDB's own search for the best way takes longer than computing the contributions does."""
+    """The clause that chooses a column's compression. DuckDB's own search takes longer than the explanation does."""
     if kind not in {"BIGINT", "INTEGER", "DOUBLE"}:
         return ""
     start = column[:1000].to_pylist()
-    if 8 * len(list(groupby(start))) < len(start):  # A row's key, say, on each of the row's lines.
+    if 8 * len(list(groupby(start))) < len(start):  # Long runs, such as a key that is repeated for each feature.
         return "using compression rle"
     return "using compression uncompressed" if kind == "DOUBLE" else ""
 
 
 def _describe(session: Session, target: str, run: Run) -> None:
-    columns = [line[0] for line in session.run(f"describe {target}")]
+    columns = [row[0] for row in session.run(f"describe {target}")]
     text = f"{OURS}: {run.kind} for model {run.model}. See fql.runs."
     statements = [f"comment on table {target} is {literal(text)}"]
     statements += [

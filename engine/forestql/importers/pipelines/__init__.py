@@ -8,26 +8,30 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline
 
 from forestql.errors import ForestQLError
-from forestql.importers import import_estimator
 from forestql.importers.pipelines.folding import fold
+from forestql.importers.registry import import_estimator, require_fitted, with_missing
 from forestql.model.ensemble import Ensemble
 
 
-def load(model: Any, given: Any) -> Ensemble:
+def import_pipeline(model: Any, missing: float | None) -> Ensemble:
+    """Import a Pipeline or a search as one model of the user's own columns."""
+    require_fitted(model)
+    if missing is not None:
+        model = _with_final(model, lambda final: with_missing(final, float(missing)))
     steps, final = _unwrapped(model)
-    ensemble = import_estimator(final, given)
+    ensemble = import_estimator(final, model)
     return fold(ensemble, steps, final) if steps else ensemble
 
 
-def with_final(model: Any, change: Callable[[Any], Any]) -> Any:
+def _with_final(model: Any, change: Callable[[Any], Any]) -> Any:
     """A copy of a Pipeline or a search, with its final estimator changed. The user's own is left as it was."""
     if isinstance(model, Pipeline):
         model, (name, final) = copy.copy(model), model.steps[-1]
-        model.steps = [*model.steps[:-1], (name, with_final(final, change))]
+        model.steps = [*model.steps[:-1], (name, _with_final(final, change))]
         return model
     if isinstance(model, BaseSearchCV):
         model = copy.copy(model)
-        model.best_estimator_ = with_final(_best(model), change)
+        model.best_estimator_ = _with_final(_best(model), change)
         return model
     return change(model)
 

@@ -53,17 +53,17 @@ def _rewritten(final: Ensemble, preprocessing: Preprocessing, features: list[Fea
         old = replace(old, boundary=final.sparse_boundary)
     splits = np.flatnonzero(old.left >= 0)
     splits = splits[np.argsort(old.feature[splits], kind="stable")]
-    places, starts = np.unique(old.feature[splits], return_index=True)
+    indices, starts = np.unique(old.feature[splits], return_index=True)
     trials = dict(enumerate(map(_trial_values, features)))
-    outcomes = preprocessing.outcomes(trials, places, floats=floats)
+    outcomes = preprocessing.outcomes(trials, indices, floats=floats)
 
     changing = ["left", "right", "feature", "threshold", "boundary", "missing_right"]
     new = replace(old, **{name: getattr(old, name).copy() for name in changing}, right_labels={})
     new.special_right = special_right = old.special_side.copy()
-    for place, rows in zip(places.tolist(), np.split(splits, starts[1:]), strict=False):
-        column, own = preprocessing.columns[place], final.features[place]
+    for index, rows in zip(indices.tolist(), np.split(splits, starts[1:]), strict=False):
+        column, own = preprocessing.columns[index], final.features[index]
         feature = features[owner[column.source]]
-        values = outcomes[place][: len(trials[owner[column.source]])]
+        values = outcomes[index][: len(trials[owner[column.source]])]
         distinct, which = _turns(old, rows, own, values.mask(values == 0) if preprocessing.zero_is_missing else values)
         new.feature[rows] = owner[column.source]
         new.missing_right[rows], special_right[rows] = distinct[which, 0], distinct[which, 1]
@@ -71,8 +71,9 @@ def _rewritten(final: Ensemble, preprocessing: Preprocessing, features: list[Fea
             new.right_labels |= {row: distinct[each, 2:] for row, each in zip(rows.tolist(), which, strict=True)}
         elif not column.keeps_numbers:  # A missing indicator: all numbers go one way.
             new.boundary[rows] = np.where(distinct[which, 2], -np.inf, np.inf)
-        elif column.rescalings:
-            (_move_float_cuts if floats else _move_cuts)(new, rows[np.isfinite(old.boundary[rows])], column)
+        elif column.scalers:
+            move_cuts = _move_float_cuts if floats else _move_cuts
+            move_cuts(new, rows[np.isfinite(old.boundary[rows])], column)
     return new
 
 
@@ -111,7 +112,8 @@ def _trial_values(feature: Feature) -> np.ndarray:
         ordinary = [feature.typical if special != feature.typical else 2 * abs(special) + 1]
     else:
         ordinary = list(range(len(feature.labels)))
-        special = len(ordinary) if feature.allows_unseen else 0 if ordinary else np.nan
+        first_label = 0 if ordinary else np.nan
+        special = len(ordinary) if feature.allows_unseen else first_label
     return np.array([np.nan if feature.allows_missing else special, special, *ordinary], float)
 
 
@@ -134,14 +136,14 @@ def _turns(nodes: Nodes, rows: np.ndarray, feature: Feature, values: pd.Series) 
 
 
 def _move_cuts(nodes: Nodes, rows: np.ndarray, column: Derived) -> None:
-    said, noise = nodes.threshold[rows], np.abs(nodes.threshold[rows]) * FLOAT32_NOISE
-    cuts = np.concatenate([nodes.boundary[rows], said - noise, said + noise])
-    boundary, low, high = np.split(undo_all(column.rescalings, cuts), 3)
+    threshold, noise = nodes.threshold[rows], np.abs(nodes.threshold[rows]) * FLOAT32_NOISE
+    cuts = np.concatenate([nodes.boundary[rows], threshold - noise, threshold + noise])
+    boundary, low, high = np.split(undo_all(column.scalers, cuts), 3)
     low, high = (np.where(np.isfinite(end), end, boundary) for end in (low, high))
     slack = 4 * np.spacing(np.abs(boundary))
     nodes.boundary[rows], nodes.threshold[rows] = boundary, shortest_between(low - slack, high + slack)
 
 
 def _move_float_cuts(nodes: Nodes, rows: np.ndarray, column: Derived) -> None:
-    last = undo_all([rescaling.given_floats() for rescaling in column.rescalings], nodes.boundary[rows])
+    last = undo_all([scaler.given_floats() for scaler in column.scalers], nodes.boundary[rows])
     nodes.boundary[rows] = np.where(np.isfinite(last), float32_boundary(last), last)

@@ -1,5 +1,6 @@
 """A Pipeline's fitted steps, run for real on made-up rows to see what becomes of labels and missing values."""
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 
 from forestql.errors import ForestQLError
 from forestql.importers.library_inputs import as_fitted, input_frame
-from forestql.importers.pipelines.tracing import REMEDY, Source, trace
+from forestql.importers.pipelines.tracing import REMEDY, InputColumn, trace
 from forestql.importers.sklearn_trees import two_missing_values
 from forestql.model.ensemble import Ensemble, Feature, input_names
 
@@ -72,7 +73,7 @@ class Preprocessing:
         return isinstance(rows, np.ndarray) and rows.dtype.kind == "i"
 
     def _given_array(self, rows: Any) -> Any:
-        """None if the steps refuse it."""
+        """What the steps make of an array, or None if they refuse it."""
         try:
             return self._through_steps(rows)
         except (ValueError, TypeError):
@@ -84,14 +85,14 @@ class Preprocessing:
                 rows = step.transform(rows)
         return rows
 
-    def outcomes(self, trials: dict[int, np.ndarray], places: np.ndarray, *, floats: bool = False) -> pd.DataFrame:
-        """The estimator's columns at `places`, with each feature in `trials` set in turn to each of its values."""
+    def outcomes(self, trials: dict[int, np.ndarray], indices: np.ndarray, *, floats: bool = False) -> pd.DataFrame:
+        """The estimator's columns at `indices`, with each feature in `trials` set in turn to each of its values."""
         values = np.repeat(self._usual[:, None], max(map(len, trials.values()), default=1), axis=1)
         for feature, own in trials.items():
             values[feature, : len(own)] = own
-        parts = np.array_split(values, -(-values.shape[1] // ROWS_AT_ONCE), axis=1)
+        parts = np.array_split(values, math.ceil(values.shape[1] / ROWS_AT_ONCE), axis=1)
         frames = (input_frame(self.features, self.n_inputs, part, floats=floats) for part in parts)
-        return pd.concat([_dense(self.transform(frame), places) for frame in frames], ignore_index=True)
+        return pd.concat([_dense(self.transform(frame), indices) for frame in frames], ignore_index=True)
 
     def accepts(self, trials: dict[int, float]) -> set[int]:
         """The features whose trial value gets through the steps and is then taken by the estimator."""
@@ -101,7 +102,9 @@ class Preprocessing:
                 np.arange(len(self.columns)),
             )
         except (ValueError, TypeError):  # How steps refuse a missing value or a label.
-            return set() if len(trials) == 1 else set().union(*(self.accepts({key: trials[key]}) for key in trials))
+            if len(trials) == 1:
+                return set()
+            return {feature for feature, value in trials.items() if self.accepts({feature: value})}
         # scikit-learn's forests take missing values in dense rows only.
         refused = {
             column.source
@@ -121,13 +124,13 @@ def _fitted(steps: Sequence[Any]) -> Iterator[Any]:
             yield step
 
 
-def _dense(rows: Any, places: np.ndarray | slice = slice(None)) -> pd.DataFrame:
-    """Columns named by their place."""
-    names = np.arange(rows.shape[1])[places]
+def _dense(rows: Any, indices: np.ndarray | slice = slice(None)) -> pd.DataFrame:
+    """Some columns of a step's output as a DataFrame, named by their indices."""
+    names = np.arange(rows.shape[1])[indices]
     if sparse.issparse(rows):
-        return pd.DataFrame(sparse.csc_array(rows)[:, places].toarray(), columns=names)
+        return pd.DataFrame(sparse.csc_array(rows)[:, indices].toarray(), columns=names)
     frame = rows.to_pandas() if hasattr(rows, "to_pandas") else pd.DataFrame(rows)
-    return frame.iloc[:, places].set_axis(names, axis=1)
+    return frame.iloc[:, indices].set_axis(names, axis=1)
 
 
 def _takes(feature: Feature, value: Any) -> bool:
@@ -140,7 +143,7 @@ def _first_label(feature: Feature) -> float:
     return 0.0 if feature.labels else np.nan
 
 
-def _feature(name: str, position: int, source: Source) -> Feature:
+def _feature(name: str, position: int, source: InputColumn) -> Feature:
     if len(source.missing_kinds) > 1:
         raise two_missing_values(name)
     labels = None if source.labels is None else tuple(source.labels | dict.fromkeys(source.markers))
@@ -157,7 +160,7 @@ def _feature(name: str, position: int, source: Source) -> Feature:
     )
 
 
-def _with_placeholder(feature: Feature, source: Source) -> Feature:
+def _with_placeholder(feature: Feature, source: InputColumn) -> Feature:
     if feature.labels is not None or not source.placeholders:
         return feature
     if len(source.placeholders) > 1:

@@ -19,7 +19,7 @@ from scipy import sparse
 # Nothing is probed beyond this, so that no transformer overflows on the way in.
 FARTHEST = {np.float64: 1e150, np.float32: 1e18}
 NEAR = 1 << 10  # Numbers on each side of inverse_transform's answer, where the boundary nearly always lies.
-PROBES_A_CALL = 4_096
+PROBES_PER_CALL = 4_096
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class ScaledColumn:
     """What a fitted step does to one of its columns."""
 
     step: Any
-    place: int
+    index: int
     is_sparse: bool  # Scalers multiply a sparse matrix where they divide a dense one, which rounds otherwise.
     is_double: bool  # Whether an encoder's doubles come in beside it, which makes the step compute in float64.
     precision: type[np.floating] = np.float64
@@ -53,14 +53,14 @@ class ScaledColumn:
         low, high = (guess - NEAR).clip(first), (guess + NEAR).clip(max=last)
         low[self._call("transform", self._numbers(low)) > wanted] = first
         high[self._call("transform", self._numbers(high)) <= wanted] = last
-        while len(open_ := np.flatnonzero(low + 1 < high)):
-            low[open_], high[open_] = self._narrowed(low[open_], high[open_], wanted[open_])
+        while len(pending := np.flatnonzero(low + 1 < high)):
+            low[pending], high[pending] = self._narrowed(low[pending], high[pending], wanted[pending])
         result[inside] = self._numbers(low)
         return result
 
     def _narrowed(self, low: np.ndarray, high: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """One round. A call costs as much as thousands of values, so few brackets are each cut in many places."""
-        cuts = np.arange(1, 2 + PROBES_A_CALL // len(low), dtype=np.uint64)
+        """Narrow each bracket. A call costs as much as thousands of values, so few brackets are cut at many points."""
+        cuts = np.arange(1, 2 + PROBES_PER_CALL // len(low), dtype=np.uint64)
         span = (high - low).view(np.uint64)[:, None]
         inner = low[:, None] + np.minimum(np.maximum(span // (len(cuts) + 1), 1) * cuts, span - 1).view(np.int64)
         goes_right = self._call("transform", self._numbers(inner)).reshape(inner.shape) > wanted[:, None]
@@ -78,7 +78,7 @@ class ScaledColumn:
 
     @cached_property
     def _alone(self) -> Any:
-        return _one_column(self.step, self.place)
+        return _one_column(self.step, self.index)
 
     def _call(self, method: str, numbers: np.ndarray) -> np.ndarray:
         quiet = sklearn.config_context(assume_finite=True, transform_output="default")
@@ -89,29 +89,29 @@ class ScaledColumn:
             return np.array(getattr(self._alone, method)(column), float).ravel()
 
 
-def undo_all(rescalings: Sequence[ScaledColumn], boundaries: np.ndarray) -> np.ndarray:
+def undo_all(scalers: Sequence[ScaledColumn], boundaries: np.ndarray) -> np.ndarray:
     """The boundaries in the user's own units."""
     distinct, inverse = np.unique(boundaries, return_inverse=True)
-    for rescaling in reversed(rescalings):
-        distinct = np.where(np.isinf(distinct), distinct, rescaling.undo(distinct))
+    for scaler in reversed(scalers):
+        distinct = np.where(np.isinf(distinct), distinct, scaler.undo(distinct))
     return distinct[inverse]
 
 
-def preimage(rescalings: Sequence[ScaledColumn], low: float, high: float) -> tuple[float, float] | None:
+def preimage(scalers: Sequence[ScaledColumn], low: float, high: float) -> tuple[float, float] | None:
     """The user's numbers that come out from low to high, if there are any."""
-    below, last = undo_all(rescalings, np.array([np.nextafter(low, -np.inf), high]))
+    below, last = undo_all(scalers, np.array([np.nextafter(low, -np.inf), high]))
     return (float(np.nextafter(below, np.inf)), float(last)) if below < last else None
 
 
-def _one_column(step: Any, place: int) -> Any:
+def _one_column(step: Any, index: int) -> Any:
     """The step as if it had been fitted on this column alone, so that probing it costs one column's work."""
     alone = copy.copy(step)
     for name, fitted in vars(step).items():
         if name in {"feature_names_in_", "_sklearn_output_config"}:
             delattr(alone, name)
         elif name == "_scaler":  # Inside a PowerTransformer.
-            alone._scaler = _one_column(fitted, place)
+            alone._scaler = _one_column(fitted, index)
         elif isinstance(fitted, np.ndarray) and fitted.ndim and name != "references_":
-            setattr(alone, name, fitted[..., place : place + 1])
+            setattr(alone, name, fitted[..., index : index + 1])
     alone.n_features_in_ = 1
     return alone

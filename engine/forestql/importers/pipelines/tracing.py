@@ -26,7 +26,7 @@ class Derived:
     """A column between steps. It depends on one of the user's columns only."""
 
     source: int
-    rescalings: tuple[ScaledColumn, ...] = ()
+    scalers: tuple[ScaledColumn, ...] = ()
     keeps_numbers: bool = True  # Off once an encoder or a missing indicator has replaced the value.
     is_sparse: bool = False
     is_double: bool = False  # Whether it is float64 even if the user's numbers are float32.
@@ -34,7 +34,7 @@ class Derived:
 
 
 @dataclass
-class Source:
+class InputColumn:
     """What the steps reveal about one of the user's columns."""
 
     is_read: bool = False
@@ -54,7 +54,7 @@ Columns = list[Derived]
 
 class Tracer:
     def __init__(self, n_inputs: int) -> None:
-        self.sources = [Source() for _ in range(n_inputs)]
+        self.sources = [InputColumn() for _ in range(n_inputs)]
         self._n_scalers = 0
 
     def through(self, step: Any, columns: Columns) -> Columns:
@@ -75,7 +75,7 @@ class Tracer:
         source.is_read = True
         if not column.keeps_numbers:
             return
-        if column.rescalings:
+        if column.scalers:
             raise ForestQLError(f"This Pipeline reads a column as labels after scaling it. {REMEDY}")
         source.missing_kinds |= {"None" if label is None else "NaN" for label in labels if pd.isna(label)}
         source.labels = (source.labels or {}) | dict.fromkeys(label for label in labels if not pd.isna(label))
@@ -92,7 +92,7 @@ class Tracer:
 
     def set_aside(self, column: Derived, low: float, high: float) -> None:
         """Note that these values of a column are read as a missing value."""
-        if column.keeps_numbers and (numbers := preimage(column.rescalings, low, high)):
+        if column.keeps_numbers and (numbers := preimage(column.scalers, low, high)):
             self.sources[column.source].placeholders.add(numbers)
 
     def chain(self, step: pipeline.Pipeline, columns: Columns) -> Columns:
@@ -104,34 +104,33 @@ class Tracer:
         result = [column for _, member in step.transformer_list for column in self.through(member, columns)]
         return [replace(column, is_sparse=any(each.is_sparse for each in result)) for column in _stacked(step, result)]
 
-    def deal(self, step: compose.ColumnTransformer, columns: Columns) -> Columns:
+    def transform_columns(self, step: compose.ColumnTransformer, columns: Columns) -> Columns:
         result = []
         for name, member, _ in step.transformers_:
-            if places := step._transformer_to_input_indices[name]:
-                result += self.through(member, [columns[place] for place in places])
+            if indices := step._transformer_to_input_indices[name]:
+                result += self.through(member, [columns[index] for index in indices])
         return [replace(column, is_sparse=step.sparse_output_) for column in _stacked(step, result)]
 
     def select(self, step: Any, columns: Columns) -> Columns:
         for column in columns:
             self.sources[column.source].is_read = True
         columns = _stacked(step, columns)
-        return [columns[place] for place in step.get_support(indices=True)]
+        return [columns[index] for index in step.get_support(indices=True)]
 
-    def rescale(self, step: Any, columns: Columns) -> Columns:
+    def scale(self, step: Any, columns: Columns) -> Columns:
         result = []
         self._n_scalers += 1
         columns = _in_one_array(columns)
         for position in columns[0].typed_by:
             self.sources[position].scaler = self.sources[position].scaler or self._n_scalers
-        for place, column in enumerate(columns):
-            source, rescaling = (
-                self.sources[column.source],
-                ScaledColumn(step, place, column.is_sparse, column.is_double),
-            )
+        for index, column in enumerate(columns):
+            source = self.sources[column.source]
+            scaler = ScaledColumn(step, index, column.is_sparse, column.is_double)
             source.is_read = True
-            if rescaling.needs_positive and column.keeps_numbers:
-                source.typical = (preimage(column.rescalings, 1e-3, 1e3) or (1.0, 1.0))[0]
-            result.append(replace(column, rescalings=(*column.rescalings, rescaling)))
+            if scaler.needs_positive and column.keeps_numbers:
+                positive = preimage(column.scalers, 1e-3, 1e3)
+                source.typical = positive[0] if positive else 1.0
+            result.append(replace(column, scalers=(*column.scalers, scaler)))
         return result
 
     def fill(self, step: impute.SimpleImputer, columns: Columns) -> Columns:
@@ -143,7 +142,7 @@ class Tracer:
 
     def indicate(self, step: impute.MissingIndicator, columns: Columns) -> Columns:
         self._note_marker(step, columns)
-        return [Derived(columns[place].source, keeps_numbers=False) for place in step.features_]
+        return [Derived(columns[index].source, keeps_numbers=False) for index in step.features_]
 
     def encode(self, step: Any, columns: Columns) -> Columns:
         for column, labels in zip(columns, step.categories_, strict=True):
@@ -173,8 +172,11 @@ class Tracer:
 
 
 def trace(steps: Sequence[Any], n_inputs: int) -> tuple[Tracer, Columns]:
-    """A first pass finds the labels that widen any array they share with numbers, which the second needs to know."""
-    sources = [Source() for _ in range(n_inputs)]
+    """Follow every input through the steps, to the estimator's columns.
+
+    A first pass finds the labels that widen any array they share with numbers, which the second needs to know.
+    """
+    sources = [InputColumn() for _ in range(n_inputs)]
     for _ in range(2):
         tracer = Tracer(n_inputs)
         columns = [
@@ -188,7 +190,7 @@ def trace(steps: Sequence[Any], n_inputs: int) -> tuple[Tracer, Columns]:
 
 
 def _in_one_array(columns: Columns, *, is_double: bool = False) -> Columns:
-    """An array has one type, which all of its columns decide together."""
+    """Columns as they are in one array, whose single type they all decide together."""
     is_double = is_double or any(column.is_double for column in columns)
     typed_by = frozenset().union(*{column.typed_by for column in columns})
     return [replace(column, is_double=is_double, typed_by=typed_by) for column in columns]
@@ -202,16 +204,16 @@ def _stacked(step: Any, columns: Columns) -> Columns:
 RULES: dict[type, Callable[[Tracer, Any, Columns], Columns]] = {
     pipeline.Pipeline: Tracer.chain,
     pipeline.FeatureUnion: Tracer.unite,
-    compose.ColumnTransformer: Tracer.deal,
+    compose.ColumnTransformer: Tracer.transform_columns,
     preprocessing.FunctionTransformer: lambda _tracer, _step, columns: columns,  # How passthrough is fitted.
     impute.SimpleImputer: Tracer.fill,
     impute.MissingIndicator: Tracer.indicate,
-    preprocessing.StandardScaler: Tracer.rescale,
-    preprocessing.MinMaxScaler: Tracer.rescale,
-    preprocessing.MaxAbsScaler: Tracer.rescale,
-    preprocessing.RobustScaler: Tracer.rescale,
-    preprocessing.PowerTransformer: Tracer.rescale,
-    preprocessing.QuantileTransformer: Tracer.rescale,
+    preprocessing.StandardScaler: Tracer.scale,
+    preprocessing.MinMaxScaler: Tracer.scale,
+    preprocessing.MaxAbsScaler: Tracer.scale,
+    preprocessing.RobustScaler: Tracer.scale,
+    preprocessing.PowerTransformer: Tracer.scale,
+    preprocessing.QuantileTransformer: Tracer.scale,
     preprocessing.OneHotEncoder: Tracer.encode,
     preprocessing.OrdinalEncoder: Tracer.encode,
     preprocessing.TargetEncoder: Tracer.encode,

@@ -1,4 +1,4 @@
-"""Before and after the tour for interactions: which pairs there are, and their values as lines.
+"""The steps around the kernel of SHAP interactions: finding the pairs, and packing their values into result rows.
 
 `effects` is rows by outputs by terms. `first` and `second` are each term's features.
 """
@@ -10,13 +10,13 @@ from forestql.kernels.compiler import index, kernel
 
 @kernel
 def mark_pairs(splits: np.ndarray, path: np.ndarray, meet: np.ndarray) -> None:
-    """Set `meet`, above its diagonal, for the features that share a path. `path` is room for the slots."""
+    """Set `meet`, above its diagonal, for the features that share a path. `path` is scratch space."""
     for number in range(len(splits)):
-        feature, own = splits[number].feature, splits[number].slot
+        feature, own = splits[number].feature, splits[number].position
         path[own] = feature
         if not splits[number].earlier_level:
-            for slot in range(own):
-                meet[min(feature, path[slot]), max(feature, path[slot])] = 1
+            for position in range(own):
+                meet[min(feature, path[position]), max(feature, path[position])] = 1
 
 
 @kernel

@@ -3,7 +3,9 @@
 A row misses a feature of a leaf's path if its value turns off the path. Mixing a row with one of the background
 reaches the leaf only if no feature is missed by both, and then the Shapley values depend on nothing but which
 features each one misses. So on the way down a tree, the rows and the background are each sorted into patterns, the
-sets of features missed so far, and at a leaf the work is done for each two patterns and not for each two rows.
+sets of features missed so far, and at a leaf the work is done for each pair of patterns, not each pair of rows.
+
+A feature's position is its index among the distinct features on the path.
 """
 
 from typing import Any, NamedTuple
@@ -12,7 +14,7 @@ import numpy as np
 from numba.cpython.unsafe import numbers
 
 from forestql.kernels.compiler import index, inlined, kernel
-from forestql.kernels.shap.simd import WIDTH, lanes, lanes_at
+from forestql.kernels.shap.simd import WIDTH, broadcast, vectors_at
 from forestql.kernels.shap.split_order import SplitOrder
 from forestql.kernels.walk import Routes, next_node
 
@@ -28,180 +30,192 @@ class Patterns(NamedTuple):
     keys: np.ndarray  # Levels by rows.
     tally: np.ndarray  # Levels by keys: how many rows have it.
     pattern: np.ndarray  # Levels by sides by keys: the pattern that the key has at that child.
-    misses: np.ndarray  # Levels by patterns by words: a bit for each slot, at the child that was entered last.
+    misses: np.ndarray  # Levels by patterns by words: a bit for each position, at the child that was entered last.
     n_patterns: np.ndarray  # Levels.
     sizes: np.ndarray  # Patterns: how many rows have it, at the child that was entered last.
     table: np.ndarray  # A hash table of patterns.
 
 
 class Workspace(NamedTuple):
-    """For the work at a leaf. Slots come in lanes, so they are a multiple of WIDTH."""
+    """Scratch arrays for the work at a leaf. Positions are held in SIMD vectors, so they are padded to WIDTH."""
 
     weights: np.ndarray  # By a row's misses and a background row's: the Shapley weight of one of the latter.
-    missed: np.ndarray  # Background patterns by slots: how many rows have the pattern, if it misses the slot.
+    missed: np.ndarray  # Background patterns by positions: how many rows have the pattern, if it misses the position.
     n_missed: np.ndarray  # Background patterns.
-    missers: np.ndarray  # Words by slots: a bit for each background pattern that misses the slot.
+    missers: np.ndarray  # Words by positions: a bit for each background pattern that misses the position.
     slots: np.ndarray  # Those that one pattern misses.
-    shares: np.ndarray  # Sides by row patterns by slots: SHAP values for a leaf of value 1, summed over the background.
+    shares: np.ndarray  # Sides by row patterns by positions: SHAP values for a leaf of 1, summed over the background.
     column: np.ndarray  # Keys.
-    features: np.ndarray  # Slots.
+    features: np.ndarray  # Positions.
     path: np.ndarray  # The split at each level.
     stop: np.ndarray  # One flag, which another thread sets to end the work early.
 
 
 @inlined
-def sort_rows(crowd: Patterns, split: Any, steps: np.ndarray, routes: Routes) -> None:
+def sort_rows(patterns: Patterns, split: Any, steps: np.ndarray, routes: Routes) -> None:
     """Give each row its key at a split."""
     level, node, bound, flip = split.level, split.node, split.bound, index(split.right_side == 0)
-    cells, keys, tally = crowd.cells[split.feature], crowd.keys[level], crowd.tally[level]
-    keys_above, pattern, left = crowd.keys[level - 1], crowd.pattern[level - 1, split.side], index(steps[node].left)
-    for key in range(2 * crowd.n_patterns[level - 1]):
+    encoded, keys, tally = patterns.cells[split.feature], patterns.keys[level], patterns.tally[level]
+    keys_above, pattern, left = (
+        patterns.keys[level - 1],
+        patterns.pattern[level - 1, split.side],
+        index(steps[node].left),
+    )
+    for key in range(2 * patterns.n_patterns[level - 1]):
         tally[key] = 0
-    for row in range(index(len(cells))):
-        goes_right = next_node(steps, routes, node, cells[row]) - left if crowd.coded else index(cells[row] > bound)
+    for row in range(index(len(encoded))):
+        goes_right = (
+            next_node(steps, routes, node, encoded[row]) - left if patterns.coded else index(encoded[row] > bound)
+        )
         key = index(2) * pattern[keys_above[row]] + (goes_right ^ flip)
         keys[row] = key
         tally[key] += 1
 
 
 @inlined
-def enter(crowd: Patterns, split: Any, side: int) -> None:
+def enter(patterns: Patterns, split: Any, side: int) -> None:
     """Find the patterns at one child of a split. Only a repeated feature makes two keys alike."""
-    level, slot, is_repeat = split.level, split.slot, split.earlier_level > 0
-    above, misses, table, sizes = crowd.misses[level - 1], crowd.misses[level], crowd.table, crowd.sizes
-    tally, pattern, n_words = crowd.tally[level], crowd.pattern[level, side], index(misses.shape[1])
-    n_keys, count, places = index(2 * crowd.n_patterns[level - 1]), index(0), ONE
-    while is_repeat and places < index(2) * n_keys:
-        places *= index(2)
-    for place in range(places):
-        table[place] = 0
+    level, position, is_repeat = split.level, split.position, split.earlier_level > 0
+    above, misses, table, sizes = patterns.misses[level - 1], patterns.misses[level], patterns.table, patterns.sizes
+    tally, pattern, n_words = patterns.tally[level], patterns.pattern[level, side], index(misses.shape[1])
+    n_keys, count, n_buckets = index(2 * patterns.n_patterns[level - 1]), index(0), ONE
+    while is_repeat and n_buckets < index(2) * n_keys:
+        n_buckets *= index(2)
+    for bucket in range(n_buckets):
+        table[bucket] = 0
     for key in range(n_keys):
         found = index(0)
         if tally[key]:
             found, sizes[count] = count, 0
             for word in range(n_words):
                 misses[count, word] = above[key >> ONE, word]
-            misses[count, index(slot // 64)] |= ((key & ONE) ^ index(side)) << index(slot % 64)
+            misses[count, index(position // 64)] |= ((key & ONE) ^ index(side)) << index(position % 64)
             if is_repeat:
-                found = look_up(table, places, misses, count)
+                found = look_up(table, n_buckets, misses, count)
             sizes[found] += tally[key]
             count += index(found == count)
         pattern[key] = found
-    crowd.n_patterns[level] = count
+    patterns.n_patterns[level] = count
 
 
 @inlined
-def look_up(table: np.ndarray, places: int, misses: np.ndarray, new: int) -> int:
+def look_up(table: np.ndarray, n_buckets: int, misses: np.ndarray, new: int) -> int:
     """The first pattern that equals a new one, which may be itself. The table holds patterns plus 1."""
-    place = index(0)
+    bucket = index(0)
     for word in range(index(misses.shape[1])):
-        place = (place + misses[new, word]) * SCRAMBLE
-    place >>= index(40)
-    while table[place & (places - ONE)]:
-        other, difference = table[place & (places - ONE)] - ONE, index(0)
+        bucket = (bucket + misses[new, word]) * SCRAMBLE
+    bucket >>= index(40)
+    while table[bucket & (n_buckets - ONE)]:
+        other, difference = table[bucket & (n_buckets - ONE)] - ONE, index(0)
         for word in range(index(misses.shape[1])):
             difference |= misses[other, word] ^ misses[new, word]
         if not difference:
             return other
-        place += ONE
-    table[place & (places - ONE)] = new + ONE
+        bucket += ONE
+    table[bucket & (n_buckets - ONE)] = new + ONE
     return new
 
 
 @inlined
-def list_slots(misses: np.ndarray, slots: np.ndarray) -> int:
+def list_positions(misses: np.ndarray, positions: np.ndarray) -> int:
+    """Write the numbers of the bits that are set in `misses` to `positions`, and return their count."""
     count = index(0)
     for word in range(index(len(misses))):
         bits = misses[word]
         while bits:
-            slots[count] = index(64) * word + trailing_zeros(bits)
+            positions[count] = index(64) * word + trailing_zeros(bits)
             count, bits = count + ONE, bits & (bits - ONE)
     return count
 
 
 @inlined
-def share_leaf(rows: Patterns, background: Patterns, room: Workspace, split: Any, side: int) -> None:
-    """Fill one side of room.shares, once both crowds have entered that leaf."""
-    level, n_slots = split.level, np.int64(split.n_slots)
-    missed, missers, slots, n_missed = room.missed, room.missers, room.slots, room.n_missed
-    n_others, n_lanes, arrivals = index(background.n_patterns[level]), index(-(-n_slots // WIDTH)), 0.0
+def share_leaf(rows: Patterns, background: Patterns, workspace: Workspace, split: Any, side: int) -> None:
+    """Fill one side of workspace.shares, once the rows and the background have entered that leaf."""
+    level, n_positions = split.level, np.int64(split.n_positions)
+    missed, missers, positions, n_missed = workspace.missed, workspace.missers, workspace.slots, workspace.n_missed
+    n_others, n_vectors, arrivals = index(background.n_patterns[level]), index(-(-n_positions // WIDTH)), 0.0
     n_words = (n_others + index(63)) >> index(6)
     for word in range(n_words):
-        for slot in range(n_slots):
-            missers[word, slot] = 0
+        for position in range(n_positions):
+            missers[word, position] = 0
     for other in range(n_others):
-        for part in range(n_lanes):
-            lanes_at(missed, (other,))[part] = lanes(0.0)
-        n_missed[other] = list_slots(background.misses[level, other], slots)
+        for part in range(n_vectors):
+            vectors_at(missed, (other,))[part] = broadcast(0.0)
+        n_missed[other] = list_positions(background.misses[level, other], positions)
         arrivals += 0 if n_missed[other] else background.sizes[other]
-        for place in range(n_missed[other]):
-            missed[other, slots[place]] = background.sizes[other]
-            missers[other >> index(6), slots[place]] |= ONE << (other & index(63))
+        for entry in range(n_missed[other]):
+            missed[other, positions[entry]] = background.sizes[other]
+            missers[other >> index(6), positions[entry]] |= ONE << (other & index(63))
     for pattern in range(index(rows.n_patterns[level])):
-        count, shares = list_slots(rows.misses[level, pattern], slots), room.shares[side, pattern]
-        weights = room.weights[count]
-        for part in range(n_lanes):
-            gains = lanes(0.0)
+        count, shares = list_positions(rows.misses[level, pattern], positions), workspace.shares[side, pattern]
+        weights = workspace.weights[count]
+        for part in range(n_vectors):
+            gains = broadcast(0.0)
             for word in range(n_words):
                 first = index(64) * word
                 fitting = ~index(0) >> (index(64) - min(index(64), n_others - first))
-                for place in range(count):
-                    fitting &= ~missers[word, slots[place]]
+                for entry in range(count):
+                    fitting &= ~missers[word, positions[entry]]
                 while fitting:
                     other = first + trailing_zeros(fitting)
-                    gains += lanes_at(missed, (other,))[part] * weights[n_missed[other]]
+                    gains += vectors_at(missed, (other,))[part] * weights[n_missed[other]]
                     fitting &= fitting - ONE
-            lanes_at(shares, ())[part] = gains
+            vectors_at(shares, ())[part] = gains
         # If the row does not reach the leaf, the features that it misses share the loss of everything else.
         loss = arrivals
-        for slot in range(index(n_slots)):
-            loss += shares[slot]
+        for position in range(index(n_positions)):
+            loss += shares[position]
         loss /= count
-        for place in range(count):
-            shares[slots[place]] = -loss
+        for entry in range(count):
+            shares[positions[entry]] = -loss
 
 
 @inlined
-def credit_leaves(rows: Patterns, room: Workspace, split: Any, values: np.ndarray, out: np.ndarray) -> None:
+def credit_leaves(rows: Patterns, workspace: Workspace, split: Any, values: np.ndarray, out: np.ndarray) -> None:
     """Add the shares of a split's one or two leaves to `out`, which is outputs by features by rows."""
-    keys, pattern, column, shares = rows.keys[split.level], rows.pattern[split.level], room.column, room.shares
+    keys, pattern, column, shares = (
+        rows.keys[split.level],
+        rows.pattern[split.level],
+        workspace.column,
+        workspace.shares,
+    )
     first_side = index(split.n_inner)  # With one leaf, the second side stands in for the first, at no value.
     for output in range(values.shape[1]):
         first, second = 0.0 if first_side else values[0, output], values[1, output]
-        for slot in range(index(split.n_slots)):
+        for position in range(index(split.n_positions)):
             for key in range(index(2 * rows.n_patterns[split.level - 1])):
-                column[key] = first * shares[first_side, pattern[first_side, key], slot]
-                column[key] += second * shares[1, pattern[1, key], slot]
-            sums = out[output, room.features[slot]]
+                column[key] = first * shares[first_side, pattern[first_side, key], position]
+                column[key] += second * shares[1, pattern[1, key], position]
+            sums = out[output, workspace.features[position]]
             for row in range(index(len(keys))):
                 sums[row] += column[keys[row]]
 
 
 @kernel
 def add_interventional_shap(
-    tour: SplitOrder,
+    order: SplitOrder,
     trees: np.ndarray,
     routes: Routes,
     rows: Patterns,
     background: Patterns,
-    room: Workspace,
+    workspace: Workspace,
     out: np.ndarray,
 ) -> None:
     """Add some trees' SHAP values, summed over the background, to `out`: outputs by features by rows."""
     for tree in trees:
-        for number in range(tour.starts[tree], tour.starts[tree + 1]):
-            if room.stop[0]:
+        for number in range(order.starts[tree], order.starts[tree + 1]):
+            if workspace.stop[0]:
                 return
-            split = tour.splits[number]
+            split = order.splits[number]
             level = split.level
-            room.path[level], room.features[split.slot] = number, split.feature
-            for crowd in (rows, background):
+            workspace.path[level], workspace.features[split.position] = number, split.feature
+            for patterns in (rows, background):
                 if level > 1:
-                    enter(crowd, tour.splits[room.path[level - 1]], split.side)
-                sort_rows(crowd, split, tour.steps, routes)
+                    enter(patterns, order.splits[workspace.path[level - 1]], split.side)
+                sort_rows(patterns, split, order.steps, routes)
             for side in range(split.n_inner, 2):
                 enter(rows, split, side)
                 enter(background, split, side)
-                share_leaf(rows, background, room, split, side)
+                share_leaf(rows, background, workspace, split, side)
             if split.n_inner < 2:
-                credit_leaves(rows, room, split, tour.values[number], out[tour.first_output[tree] :])
+                credit_leaves(rows, workspace, split, order.values[number], out[order.first_output[tree] :])

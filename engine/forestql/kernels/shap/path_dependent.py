@@ -16,20 +16,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from forestql.kernels.compiler import index, inlined, kernel
-from forestql.kernels.shap.simd import WIDTH, lanes, lanes_at, where_above, where_among
+from forestql.kernels.shap.simd import WIDTH, broadcast, vectors_at, where_above, where_among
 from forestql.kernels.shap.split_order import SplitOrder
 from forestql.kernels.walk import Routes, next_node
 
 
 class Quadrature(NamedTuple):
-    """Line n has the n points of a rule on 0 to 1, and their weights."""
+    """Row n has the n points of a rule on 0 to 1, and their weights."""
 
     points: np.ndarray
     weights: np.ndarray
 
 
 class Batch(NamedTuple):
-    """WIDTH rows that tour the trees together. The first six arrays have a lane for each row."""
+    """WIDTH rows that go through the splits together. The first six arrays hold SIMD vectors, one element per row."""
 
     cells: np.ndarray  # Features.
     sums: np.ndarray  # Outputs by terms: the features, then any pairs, then the baseline.
@@ -43,12 +43,12 @@ class Batch(NamedTuple):
 
 
 class Pairs(NamedTuple):
-    """What interactions need besides."""
+    """The further arrays that interactions need."""
 
-    term: np.ndarray  # Features by features: the pair's place in Batch.sums.
-    latest: np.ndarray  # For each slot on the path: its feature, and the level and side of its last split.
+    term: np.ndarray  # Features by features: the pair's index in Batch.sums.
+    latest: np.ndarray  # For each distinct feature on the path: that feature, and the level and side of its last split.
     scarcity: np.ndarray  # Levels by points: 1 over the chance that the feature lets a row through, if it follows.
-    slopes: np.ndarray  # Points, with lanes.
+    slopes: np.ndarray  # Points, as SIMD vectors.
 
 
 @inlined
@@ -58,8 +58,8 @@ def set_rule(batch: Batch, rule: Quadrature, n_points: int) -> None:
 
 
 @inlined
-def own_line(split: Any) -> int:
-    """The line of `known` and `growth` that a split reads."""
+def own_level(split: Any) -> int:
+    """The row of `known` and `growth` that a split reads."""
     return index(split.level) if split.earlier_level else index(0)
 
 
@@ -67,19 +67,17 @@ def own_line(split: Any) -> int:
 def route(batch: Batch, split: Any, steps: np.ndarray, routes: Routes, coded: bool, n_points: int) -> None:
     """Fill in what depends on a split alone: follows, pull, known and growth."""
     level, right_side = index(split.level), index(split.right_side)
-    pull, follows = lanes_at(batch.pull, ()), lanes_at(batch.follows, ())
-    arrives, cells = (
-        follows[index(2) * split.earlier_level + split.earlier_side],
-        lanes_at(batch.cells, ())[split.feature],
-    )
-    right = where_above(cells, split.bound, arrives)
+    pull, follows = vectors_at(batch.pull, ()), vectors_at(batch.follows, ())
+    arrives = follows[index(2) * split.earlier_level + split.earlier_side]
+    encoded = vectors_at(batch.cells, ())[split.feature]
+    right = where_above(encoded, split.bound, arrives)
     if split.many_codes:
-        for lane in range(WIDTH):
-            child = next_node(steps, routes, split.node, batch.cells[split.feature, lane])
-            batch.pull[level, lane] = child - steps[split.node].left
+        for row in range(WIDTH):
+            child = next_node(steps, routes, split.node, batch.cells[split.feature, row])
+            batch.pull[level, row] = child - steps[split.node].left
         right = arrives * pull[level]
     elif coded:
-        right += where_among(cells, split.codes, arrives)
+        right += where_among(encoded, split.codes, arrives)
     follows[index(2) * level + right_side] = right
     follows[index(2) * level + index(1) - right_side] = arrives - right
     pull[level] = follows[index(2) * level] - arrives * split.share
@@ -94,14 +92,14 @@ def route(batch: Batch, split: Any, steps: np.ndarray, routes: Routes, coded: bo
 
 @inlined
 def descend(batch: Batch, split: Any, parent: Any, n_points: int) -> None:
-    """The chance of reaching a split. A second child gets what the first, whose place it takes, has left."""
-    level, share, known = index(split.level), parent.share, batch.known[own_line(parent)]
-    above, reach = lanes_at(batch.reach, (level - index(1),)), lanes_at(batch.reach, (level,))
+    """The chance of reaching a split. A second child gets what the first, which it overwrites, has left."""
+    level, share, known = index(split.level), parent.share, batch.known[own_level(parent)]
+    above, reach = vectors_at(batch.reach, (level - index(1),)), vectors_at(batch.reach, (level,))
     if split.side:
         for point in range(n_points):
             reach[point] = above[point] - reach[point]
     else:
-        pull = lanes_at(batch.pull, ())[level - index(1)]
+        pull = vectors_at(batch.pull, ())[level - index(1)]
         for point in range(n_points):
             reach[point] = above[point] * (share + pull * known[point])
 
@@ -110,36 +108,36 @@ def descend(batch: Batch, split: Any, parent: Any, n_points: int) -> None:
 def ascend(batch: Batch, split: Any, values: np.ndarray, first_output: int, n_points: int) -> None:
     """Credit a split's feature, and hand the expected value up, once all below it is done."""
     level, share = index(split.level), split.share
-    known, growth = batch.known[own_line(split)], batch.growth[own_line(split)]
-    pull, reach = lanes_at(batch.pull, ())[level], lanes_at(batch.reach, (level,))
+    known, growth = batch.known[own_level(split)], batch.growth[own_level(split)]
+    pull, reach = vectors_at(batch.pull, ())[level], vectors_at(batch.reach, (level,))
     for output in range(index(values.shape[1])):
-        first, second = lanes_at(batch.below, (output, level, 0)), lanes_at(batch.below, (output, level, 1))
-        expected = lanes_at(batch.below, (output, level - index(1), split.side))
-        total, leaf = lanes(0.0), values[1, output]
+        first, second = vectors_at(batch.below, (output, level, 0)), vectors_at(batch.below, (output, level, 1))
+        expected = vectors_at(batch.below, (output, level - index(1), split.side))
+        total, leaf = broadcast(0.0), values[1, output]
         if split.n_inner == 0:
-            gap = values[0, output] - leaf
-            mean, moved = leaf + share * gap, pull * gap
+            difference = values[0, output] - leaf
+            mean, moved = leaf + share * difference, pull * difference
             for point in range(n_points):
                 total += reach[point] * growth[point]
                 expected[point] = mean + moved * known[point]
-            total *= gap
+            total *= difference
         elif split.n_inner == 1:
             for point in range(n_points):
-                gaps = first[point] - leaf
-                total += reach[point] * gaps * growth[point]
-                expected[point] = leaf + (share + pull * known[point]) * gaps
+                differences = first[point] - leaf
+                total += reach[point] * differences * growth[point]
+                expected[point] = leaf + (share + pull * known[point]) * differences
         else:
             for point in range(n_points):
-                gaps = first[point] - second[point]
-                total += reach[point] * gaps * growth[point]
-                expected[point] = second[point] + (share + pull * known[point]) * gaps
-        lanes_at(batch.sums, (first_output + output,))[split.feature] += total * pull
+                differences = first[point] - second[point]
+                total += reach[point] * differences * growth[point]
+                expected[point] = second[point] + (share + pull * known[point]) * differences
+        vectors_at(batch.sums, (first_output + output,))[split.feature] += total * pull
 
 
 @inlined
 def note_turn(batch: Batch, pairs: Pairs, split: Any, parent: Any, n_points: int) -> None:
     """Record the step from a parent to a split, for the pairs below it."""
-    latest, scarcity = pairs.latest[parent.slot], pairs.scarcity[parent.level]
+    latest, scarcity = pairs.latest[parent.position], pairs.scarcity[parent.level]
     latest[0], latest[1], latest[2] = parent.feature, parent.level, split.side
     passed = parent.passed * (1 - parent.share if split.side else parent.share)
     for point in range(n_points):
@@ -152,58 +150,62 @@ def credit_pairs(batch: Batch, pairs: Pairs, split: Any, values: np.ndarray, fir
 
     The chance of reaching the split grows with the other's chance t at the rate (follows * scarcity - 1) / (1 - t).
     """
-    level, growth, term = index(split.level), batch.growth[own_line(split)], pairs.term[split.feature]
-    pull, reach, slopes = lanes_at(batch.pull, ())[level], lanes_at(batch.reach, (level,)), lanes_at(pairs.slopes, ())
+    level, growth, term = index(split.level), batch.growth[own_level(split)], pairs.term[split.feature]
+    pull, reach, slopes = (
+        vectors_at(batch.pull, ())[level],
+        vectors_at(batch.reach, (level,)),
+        vectors_at(pairs.slopes, ()),
+    )
     for output in range(index(values.shape[1])):
-        first, second = lanes_at(batch.below, (output, level, 0)), lanes_at(batch.below, (output, level, 1))
-        sums, total = lanes_at(batch.sums, (first_output + output,)), lanes(0.0)
+        first, second = vectors_at(batch.below, (output, level, 0)), vectors_at(batch.below, (output, level, 1))
+        sums, total = vectors_at(batch.sums, (first_output + output,)), broadcast(0.0)
         for point in range(n_points):
-            gaps = first[point] if split.n_inner > 0 else lanes(values[0, output])
-            gaps -= second[point] if split.n_inner > 1 else lanes(values[1, output])
-            slopes[point] = reach[point] * gaps * pull * (growth[point] / (1 - batch.known[0, point]))
+            differences = first[point] if split.n_inner > 0 else broadcast(values[0, output])
+            differences -= second[point] if split.n_inner > 1 else broadcast(values[1, output])
+            slopes[point] = reach[point] * differences * pull * (growth[point] / (1 - batch.known[0, point]))
             total += slopes[point]
-        for slot in range(index(split.n_slots)):
-            if slot != split.slot:
-                feature, turn, side = pairs.latest[slot, 0], pairs.latest[slot, 1], pairs.latest[slot, 2]
-                scarcity, followed = pairs.scarcity[turn], lanes(0.0)
+        for position in range(index(split.n_positions)):
+            if position != split.position:
+                feature, turn, side = pairs.latest[position, 0], pairs.latest[position, 1], pairs.latest[position, 2]
+                scarcity, followed = pairs.scarcity[turn], broadcast(0.0)
                 for point in range(n_points):
                     followed += slopes[point] * scarcity[point]
-                sums[term[feature]] += lanes_at(batch.follows, (turn,))[side] * followed - total
-    pairs.latest[split.slot, 1], pairs.latest[split.slot, 2] = split.earlier_level, split.earlier_side
+                sums[term[feature]] += vectors_at(batch.follows, (turn,))[side] * followed - total
+    pairs.latest[split.position, 1], pairs.latest[split.position, 2] = split.earlier_level, split.earlier_side
 
 
 @kernel
 def add_shap(
-    tour: SplitOrder,
+    order: SplitOrder,
     rule: Quadrature,
     routes: Routes,
     coded: bool,
-    cells: np.ndarray,
+    encoded: np.ndarray,
     batch: Batch,
     pairs: Pairs | None,
     out: np.ndarray,
 ) -> None:
     """Fill `out`, rows by outputs by terms, with SHAP values and, if there are `pairs`, whole interactions."""
-    splits, path = tour.splits, batch.path
-    for start in range(0, len(cells), WIDTH):
-        for lane in range(index(min(WIDTH, len(cells) - start))):
-            for feature in range(index(cells.shape[1])):
-                batch.cells[feature, lane] = cells[index(start) + lane, feature]
-        for tree in range(len(tour.max_path_features)):
-            n_points, first_output = index((tour.max_path_features[tree] + 1) // 2), index(tour.first_output[tree])
+    splits, path = order.splits, batch.path
+    for start in range(0, len(encoded), WIDTH):
+        for row in range(index(min(WIDTH, len(encoded) - start))):
+            for feature in range(index(encoded.shape[1])):
+                batch.cells[feature, row] = encoded[index(start) + row, feature]
+        for tree in range(len(order.max_path_features)):
+            n_points, first_output = index((order.max_path_features[tree] + 1) // 2), index(order.first_output[tree])
             set_rule(batch, rule, n_points)
-            for number in range(index(tour.starts[tree]), index(tour.starts[tree + 1])):
+            for number in range(index(order.starts[tree]), index(order.starts[tree + 1])):
                 split = splits[number]
                 level = index(split.level)
                 path[level] = number
-                route(batch, split, tour.steps, routes, coded, n_points)
+                route(batch, split, order.steps, routes, coded, n_points)
                 if level > 1:
                     descend(batch, split, splits[path[level - index(1)]], n_points)
                     if pairs is not None:
                         note_turn(batch, pairs, split, splits[path[level - index(1)]], n_points)
                 is_done = split.n_inner == 0
                 while is_done:
-                    split, values = splits[path[level]], tour.values[path[level]]
+                    split, values = splits[path[level]], order.values[path[level]]
                     if pairs is not None:
                         credit_pairs(batch, pairs, split, values, first_output, n_points)
                     ascend(batch, split, values, first_output, n_points)
@@ -211,6 +213,6 @@ def add_shap(
                     is_done = level > 0 and split.side + 1 == splits[path[level]].n_inner
         for output in range(index(out.shape[1])):
             for term in range(index(out.shape[2])):
-                for lane in range(index(min(WIDTH, len(cells) - start))):
-                    out[index(start) + lane, output, term] = batch.sums[output, term, lane]
-                lanes_at(batch.sums, (output,))[term] = lanes(0.0)
+                for row in range(index(min(WIDTH, len(encoded) - start))):
+                    out[index(start) + row, output, term] = batch.sums[output, term, row]
+                vectors_at(batch.sums, (output,))[term] = broadcast(0.0)

@@ -14,12 +14,12 @@ SPLIT = np.dtype(
         ("codes", np.uint64),  # Its first word of Routes.
         ("share", np.float64),  # The first child's part of the cover.
         ("passed", np.float64),  # The part of the cover that got past the splits above it on the same feature.
-        ("node", np.uint32),  # Its place in Trees.
+        ("node", np.uint32),  # Its index in Trees.
         ("feature", np.uint32),
         ("level", np.uint16),  # 1 at the root.
         ("earlier_level", np.uint16),  # The nearest split above it on the same feature, or 0.
-        ("slot", np.uint16),  # The feature's place among the distinct features on the path.
-        ("n_slots", np.uint16),  # Distinct features on the path, with its own.
+        ("position", np.uint16),  # The feature's index among the distinct features on the path.
+        ("n_positions", np.uint16),  # Distinct features on the path, with its own.
         ("earlier_side", np.uint8),  # Which way the path went at earlier_level.
         ("side", np.uint8),  # Which child of its parent it is.
         ("right_side", np.uint8),  # Which of its children is the right one.
@@ -34,10 +34,10 @@ class SplitOrder(NamedTuple):
     splits: np.ndarray  # SPLIT records.
     values: np.ndarray  # Splits by sides by outputs: the children's values.
     starts: np.ndarray  # Each tree's first split, and then the number of splits.
-    max_path_features: np.ndarray  # For each tree, the most distinct features on a path.
+    max_path_features: np.ndarray  # For each tree, the largest number of distinct features on a path.
     first_output: np.ndarray  # As in Trees, like `steps`.
     steps: np.ndarray
-    n_levels: int  # With level 0.
+    n_levels: int  # Including level 0.
 
 
 def order_splits(trees: Trees, routes: Routes, n_codes: np.ndarray) -> SplitOrder:
@@ -57,7 +57,7 @@ def order_splits(trees: Trees, routes: Routes, n_codes: np.ndarray) -> SplitOrde
 def _list_splits(
     trees: Trees, splits: np.ndarray, max_path_features: np.ndarray, path: np.ndarray, stack: np.ndarray
 ) -> None:
-    """`path` and `stack` are room for the splits above, and for the node, level and side of those that wait."""
+    """`path` and `stack` hold the splits above, and the node, level and side of those still to be listed."""
     steps, cover, count = trees.steps, trees.cover, 0
     for tree in range(len(trees.depths)):
         stack[0, 0], stack[0, 1], stack[0, 2] = trees.starts[tree], 1, 0
@@ -72,17 +72,21 @@ def _list_splits(
             split.right_side = steps[left + 1].left == left + 1
             first, total = left + 1 - np.int64(split.right_side), cover[left] + cover[left + 1]
             split.share = cover[first] / total if total > 0 else 0.5
-            split.slot, split.n_slots, split.passed = path[level - 1].n_slots, path[level - 1].n_slots + 1, 1.0
+            split.position, split.n_positions, split.passed = (
+                path[level - 1].n_positions,
+                path[level - 1].n_positions + 1,
+                1.0,
+            )
             path[level].side = side
             for above in range(level - 1, 0, -1):
                 earlier, way = path[above], path[above + 1].side
                 if earlier.feature == split.feature:
                     split.earlier_level, split.earlier_side = above, way
-                    split.slot, split.n_slots = earlier.slot, path[level - 1].n_slots
+                    split.position, split.n_positions = earlier.position, path[level - 1].n_positions
                     split.passed = earlier.passed * (1 - earlier.share if way else earlier.share)
                     break
             path[level] = split
-            max_path_features[tree] = max(max_path_features[tree], np.int64(split.n_slots))
+            max_path_features[tree] = max(max_path_features[tree], np.int64(split.n_positions))
             count += 1
             for way in range(np.int64(split.n_inner) - 1, -1, -1):
                 child = 2 * left + 1 - first if way else first

@@ -26,7 +26,7 @@ def look_like_dates(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedA
 
 
 def refuse_day_numbers(name: str, texts: pa.ChunkedArray) -> None:
-    """For a feature that counts time since 1970, which would read them as moments in that year."""
+    """Refuse dates written as numbers, which a feature that counts time since 1970 would put in that year."""
     if pc.all(pc.match_substring_regex(texts, DAY_NUMBER)).as_py():
         raise ForestQLError(
             f"Column {name!r} must hold dates, but has numbers such as {texts.drop_null()[0].as_py()!r}. "
@@ -43,7 +43,7 @@ class DateReader:
         self._orders: dict[str, str] = {}
 
     def iso(self, name: str, texts: pa.ChunkedArray) -> pa.ChunkedArray:
-        """Text that is not shaped like a date stays as it is."""
+        """Rewrite dates in ISO 8601. Text that is not shaped like a date stays as it is."""
         parts = _parts(texts)
         if parts.empty:
             return texts
@@ -94,7 +94,7 @@ def _shown_order(parts: pd.DataFrame) -> str | None:
 
 
 def _parse(texts: pd.Series, formats: list[str]) -> pd.Series:
-    """By the first format that fits each text; NaT if none does."""
+    """Parse each text by the first format that fits it; NaT if none does."""
     parsed = pd.Series(pd.NaT, index=texts.index, dtype="datetime64[s]")
     for each in formats:
         parsed = parsed.fillna(pd.to_datetime(texts, format=each, errors="coerce"))

@@ -1,4 +1,4 @@
-"""A data file, with answers to what it cannot say of itself."""
+"""`File`: a data file, with the options for reading it. `import forestql` loads this, so it imports little."""
 
 import os
 from collections.abc import Sequence

@@ -13,7 +13,7 @@ def nearest(texts: pa.Array, labels: pa.Array) -> pa.Array:
 
 
 def refuse_near_misses(name: str, texts: pa.Array, near_labels: pa.Array) -> None:
-    """`near_labels` has the label that each text is near, or NULL."""
+    """Refuse a text that is nearly a label. `near_labels` has the label that each text is near, or NULL."""
     if (index := pc.index(pc.not_equal(texts, near_labels), True).as_py()) >= 0:
         found, known = texts[index].as_py(), near_labels[index].as_py()
         # Two Unicode forms of one text look alike until they are escaped.
@@ -25,7 +25,7 @@ def refuse_near_misses(name: str, texts: pa.Array, near_labels: pa.Array) -> Non
 
 
 def tidied(texts: pa.Array) -> pa.Array:
-    """Without the differences that a reader cannot see."""
+    """The texts without the differences that a reader cannot see."""
     visible = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), "[\u00ad\u200b\u200e\u200f\ufeff]", "")
     return pc.utf8_trim_whitespace(pc.replace_substring_regex(visible, r"\s+", " "))
 

@@ -33,14 +33,14 @@ class Notation:
     labels: str | None = None  # As in File.
     assumes_1252: bool = False  # Any bytes read as Windows-1252, so only known labels show that it was right.
     points_are_plain: bool = True  # False if a point may well stand between thousands, as in a file with semicolons.
-    is_padded: bool = False  # Whether spaces around cells are the file's layout, and have been removed.
+    is_padded: bool = False  # Whether spaces around fields are the file's layout, and have been removed.
     dates: DateReader = field(default_factory=DateReader)
 
     def numbers(self, name: str, texts: pa.ChunkedArray) -> pa.ChunkedArray:
         numbers, unread = self.attempt(texts)
         if len(unread):
             is_marked = pc.match_substring_regex(unread[:1], r"^[+-]?[\d.,]*\d$")[0].as_py()
-            remedy = " Say which mark is the decimal one with --decimal." * is_marked
+            remedy = " Say which mark is the decimal one with --decimal." if is_marked else ""
             raise ForestQLError(f"Column {name!r} must hold numbers, but has {unread[0].as_py()!r}.{remedy}")
         self._require_clear_mark(name, texts)
         return numbers
@@ -124,7 +124,7 @@ class Notation:
         return used
 
     def typed(self, texts: pa.ChunkedArray, column: Column | None) -> pa.ChunkedArray:
-        """A whole column. Whole numbers stay whole, as in a typed file."""
+        """Give a whole column its type. Integers stay integers, as in a typed file."""
         if column is not None and (column.labels is not None or column.time_unit):
             return self.feature(column, texts)
         kind = self.type_of(texts, is_key=False)
@@ -132,7 +132,7 @@ class Notation:
         return self.cast(texts, kind) if column is None or is_whole else self.feature(column, texts)
 
     def type_of(self, texts: pa.ChunkedArray, *, is_key: bool) -> pa.DataType:
-        """For a column that the model does not know: numbers, if that merges no two values and drops no zeros."""
+        """The type of a column that is no feature: numbers, if that merges no two values and drops no zeros."""
         distinct = pa.chunked_array([pc.unique(pc.utf8_trim_whitespace(texts))])
         distinct = (distinct if is_key else without_missing_words(distinct)).drop_null()
         whole = self._as_whole(distinct)
@@ -152,7 +152,7 @@ class Notation:
         return self.attempt(texts)[0] if kind == pa.float64() else texts
 
     def _require_clear_mark(self, name: str | None, texts: pa.ChunkedArray) -> None:
-        """If the first rows showed no decimal mark, later ones are doubted as those would have been."""
+        """Refuse numbers that could be read in two ways, if the first rows showed no decimal mark."""
         if self.decimal is None and not self.points_are_plain:
             decimal_mark({name: texts}, points_are_plain=False)
 
@@ -165,7 +165,7 @@ class Notation:
             )
 
     def _as_whole(self, texts: pa.ChunkedArray) -> pa.ChunkedArray:
-        """Without marks between thousands, or the .0 that pandas writes when a column of whole numbers has NaN."""
+        """Remove marks between thousands, and the .0 that pandas writes when a column of integers has NaN."""
         between = f"[{self._between_thousands}]"
         if pc.any(grouped := pc.match_substring_regex(texts, rf"^-?[1-9]\d{{0,2}}({between}\d{{3}})+$")).as_py():
             texts = pc.if_else(grouped, pc.replace_substring_regex(texts, between, ""), texts)
