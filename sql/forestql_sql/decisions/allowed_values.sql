@@ -1,5 +1,5 @@
--- The `allowed` of fql.flips, as the model reads it.
--- Grain: one row for each feature and value, and one with no value for each feature that is listed.
+-- The `allowed` argument of fql.flips, converted to the numbers and label codes that the model uses.
+-- Grain: one row per feature and value, plus one row with no value for each listed feature.
 
 create or replace macro fql_private.allowed_values(model, allowed) as table
     with fql_lists as (
@@ -15,7 +15,7 @@ create or replace macro fql_private.allowed_values(model, allowed) as table
         from fql_lists as l
     ),
 
-    fql_read as (
+    fql_parsed_values as (
         select
             g.*,
             f.position,
@@ -42,8 +42,8 @@ create or replace macro fql_private.allowed_values(model, allowed) as table
                 then concat('The allowed values of ''', g.feature, ''' must be finite numbers, not ''', g.written, '''.')
             when g.kind = 'category' and by_text.code is null and by_number.code is null
                 then concat('The model knows no label ''', g.written, ''' of ''', g.feature, '''. See fql.labels.')
-        end as fault
-    from fql_read as g
+        end as error_message
+    from fql_parsed_values as g
     left join fql.labels as by_text
         on
             by_text.model = model and g.feature = by_text.feature

@@ -1,5 +1,5 @@
 -- fql.compare_decisions from the two models' scores: relations with row_key, output and score.
--- Grain: one row for each row whose decision differs.
+-- Grain: one row per input row whose decision differs.
 
 create or replace macro fql_private.changed_decisions(
     before, after, scores_before, scores_after, chosen, cutoff

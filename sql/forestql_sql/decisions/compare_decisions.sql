@@ -1,18 +1,21 @@
--- The rows that two models decide differently. The models may be on different scales.
--- Grain: one row for each such row.
+-- The rows on which two models make different decisions. The models may be on different scales.
+-- Grain: one row per input row whose decision differs.
 -- Parameters:
 --   before: The first model's name.
 --   after: The second model's name.
 --   rows: The name of a table or view with both models' features as columns.
---   key: The name of its column that tells rows apart.
---   cutoff: The decision is whether the prediction is above this. By default, it is the most probable class.
---   output: The class or target that the decision is about. A cutoff needs it if the models have several.
+--   key: The name of the column that identifies each row.
+--   cutoff: If given, the decision is whether the prediction is above this value. By default, the decision is the most
+--       probable class.
+--   output: The class or target that the decision is about. It is required with a cutoff if the models have several
+--       outputs.
 -- Columns:
 --   row_key: The row's key, in its own type.
---   decision_before: The first model's class; for a number, above or not above.
---   decision_after: The second model's.
---   prediction_before: The first model's prediction for the output; with several and none named, for its own class.
---   prediction_after: The second model's.
+--   decision_before: The class that the first model chooses. In regression, it is either above or not above.
+--   decision_after: The class that the second model chooses.
+--   prediction_before: The first model's prediction for the output. If there are several classes and none is named, it
+--       is the prediction for the class that the model chose.
+--   prediction_after: The second model's prediction, defined in the same way.
 
 create or replace macro fql.compare_decisions(before, after, rows, key, cutoff := null, output := null) as table
     with fql_rows as materialized (

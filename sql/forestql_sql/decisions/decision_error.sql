@@ -1,4 +1,4 @@
--- Why a model, an output and a cutoff make no decision, or NULL if they make one.
+-- The error message if a model, an output and a cutoff do not define a decision. NULL if they do.
 
 create or replace macro fql_private.decision_error(model_name, output_name, cutoff_value) as coalesce(
     fql_private.model_error(model_name),

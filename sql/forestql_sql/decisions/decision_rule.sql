@@ -4,7 +4,7 @@
 -- top: which class has the highest score, or, if one is chosen, whether that one has.
 -- Scores within `slack` are tied, since the order of adding up trees must not decide. As in scikit-learn, a tie goes
 -- to the first class; a prediction that equals a given cutoff is not above it.
--- Grain: one row for each output that takes part.
+-- Grain: one row per output that takes part.
 
 create or replace macro fql_private.decision_rule(model, chosen, cutoff) as table
     with fql_outputs as (

@@ -1,9 +1,9 @@
 -- Decisions from scores. `scores` names a relation with case_id, output and score; `rule` names a
 -- fql_private.decision_rule. The output, score and prediction are the chosen output's, or else the winning class's.
--- Grain: one row for each case.
+-- Grain: one row per case.
 
 create or replace macro fql_private.decisions(scores, rule) as table
-    with fql_ranged as (
+    with fql_with_top_score as (
         select
             s.case_id,
             s.score,
@@ -20,7 +20,7 @@ create or replace macro fql_private.decisions(scores, rule) as table
             coalesce(min(r.position) filter (where r.is_chosen), winner) as shown,
             sum(exp(r.score - r.top_score)) as total,
             sum(exp(r.score - r.top_score)) filter (where not r.is_chosen) as others
-        from fql_ranged as r
+        from fql_with_top_score as r
         group by r.case_id
     )
 
@@ -35,5 +35,5 @@ create or replace macro fql_private.decisions(scores, rule) as table
             when r.kind = 'top' and r.position = c.winner then r.yes
             else r.no
         end as decision
-    from fql_ranged as r
+    from fql_with_top_score as r
     inner join fql_cases as c on r.case_id = c.case_id and r.position = c.shown;

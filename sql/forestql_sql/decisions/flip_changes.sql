@@ -1,7 +1,7 @@
--- How far a row's scores move for each stretch of values, from place `low` to place `high`, over which they are
--- constant. No stretch holds the row's own value inside it, so its nearest value is one of its two ends.
--- `cells` and `tried` name the rows' fql_private.cells and fql_private.flip_values.
--- Grain: one row for each row, stretch and output.
+-- How far a row's scores move over each range of candidate values in which they are constant. A range runs from the
+-- index `low` to the index `high`. No range has the row's own value inside it, so its nearest value is one of its two
+-- ends. `cells` and `tried` name the rows' fql_private.cells and fql_private.flip_values.
+-- Grain: one row per input row, range and output.
 
 create or replace macro fql_private.flip_changes(model, cells, tried) as table
     with fql_reached as materialized (
@@ -60,7 +60,7 @@ create or replace macro fql_private.flip_changes(model, cells, tried) as table
             j.place
         from fql_jumps as j
         union
-        -- A placeholder goes its own way, so the numbers around it may be of one stretch.
+        -- A placeholder (code -2) has its own side at each split, so the numbers around it may be in one range.
         select
             c.cell_id - c.position as first_cell,
             c.position as free,

@@ -1,6 +1,6 @@
--- Where a leaf's values begin (+1) and end (-1) among the places of `tried`, which names fql_private.flip_values.
--- `leaves` names a relation with tree, leaf and `free`, a feature's position.
--- Grain: one row for each of those, and each place where its values begin or end.
+-- The indexes in `tried`, which names a result of fql_private.flip_values, at which the values that reach a leaf begin
+-- (+1) and end (-1). `leaves` names a relation with tree, leaf and `free`, the position of the feature that changes.
+-- Grain: one row per row of `leaves` and index at which its values begin or end.
 
 create or replace macro fql_private.flip_edges(model, floats, tried, leaves) as table
     with fql_paths as materialized (
@@ -77,7 +77,7 @@ create or replace macro fql_private.flip_edges(model, floats, tried, leaves) as 
         unnest([s.first_place, s.end_place]) as place,
         unnest([1, -1]) as sign
     from fql_paths as p
-    inner join fql_spans as s on p.free = s.free and s.code = -2
+    inner join fql_spans as s on p.free = s.free and s.code = -2  -- The placeholder.
     where p.allows_placeholder
     union all
     select

@@ -1,21 +1,21 @@
--- Why the options of fql.flips are wrong, or NULL if they are right.
+-- The error message if the options of fql.flips are invalid. NULL if they are valid.
 
 create or replace macro fql_private.flip_error(
     model_name, output_name, cutoff_value, feature_names, allowed_lists, integer_names
 ) as coalesce(
     fql_private.decision_error(model_name, output_name, cutoff_value),
     (
-        select fql_private.feature_error(model_name, named.asked, null) as message
+        select fql_private.feature_error(model_name, named.feature_name, null) as message
         from (
             select
                 unnest(list_concat(
                     fql_private.name_list(feature_names),
                     fql_private.name_list(integer_names),
                     map_keys(allowed_lists::map (varchar, varchar[]))
-                )) as asked
+                )) as feature_name
         ) as named
         order by message asc nulls last
         limit 1
     ),
-    (select min(a.fault) from fql_private.allowed_values(model_name, allowed_lists) as a)
+    (select min(a.error_message) from fql_private.allowed_values(model_name, allowed_lists) as a)
 );

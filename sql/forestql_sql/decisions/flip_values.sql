@@ -1,14 +1,14 @@
--- The values that a flip may propose. A score is constant between boundaries, so unless the user lists a number's
--- values, it is enough to try those next to each boundary that the column's type can hold.
--- `place` numbers them from 0: by feature, those with a `code`, as in fql_private.cells, and then rising numbers.
--- Grain: one row for each feature that may change and value.
+-- The values that a flip may propose. A score is constant between boundaries, so unless the user lists a feature's
+-- values, it is enough to try the values next to each boundary that the column's type can hold. `place` numbers them
+-- from 0, feature by feature: first those with a `code`, as in fql_private.cells, and then the numbers in rising order.
+-- Grain: one row per changeable feature and value.
 
 create or replace macro fql_private.flip_values(model, rows, floats, features, allowed, integers) as table
     with fql_allowed as materialized (
         select * from fql_private.allowed_values(model, allowed)
     ),
 
-    fql_free as materialized (
+    fql_changeable_features as materialized (
         select
             f.*,
             c.type,
@@ -32,7 +32,7 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
     fql_boundaries as (
         select distinct
             s.feature_position as position,
-            -- Where a split only sets gaps apart, any number will do.
+            -- If a split only separates missing values, any number will do.
             case when isfinite(s.boundary) then s.boundary else 0 end as boundary
         from fql_private.steps(model, floats) as s
         where s.boundary is not null
@@ -40,7 +40,7 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
         select
             f.position,
             unnest([nextafter(f.placeholder_low, '-inf'::double), f.placeholder_high]) as boundary
-        from fql_free as f
+        from fql_changeable_features as f
         where f.placeholder_low is not null
     ),
 
@@ -49,7 +49,7 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
             f.position,
             unnest(case
                 when f.type = 'BOOLEAN' then [0::double, 1::double]
-                -- Here and below, the arithmetic is rounded, and so may be a step out.
+                -- Here and below, the arithmetic is rounded, so it may be off by one step.
                 when f.step_microseconds is not null
                     then list_transform([-1, 0, 1, 2], lambda step: fql_private.time_count(
                         f.step_microseconds
@@ -70,11 +70,11 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
                 else [b.boundary, nextafter(b.boundary, 'inf'::double)]
             end) as value
         from fql_boundaries as b
-        inner join fql_free as f on b.position = f.position
+        inner join fql_changeable_features as f on b.position = f.position
         where not f.is_listed
     ),
 
-    fql_tried as (
+    fql_candidates as (
         select distinct
             n.position,
             n.value + 0 as value
@@ -86,14 +86,14 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
             l.label as value_text,
             l.code
         from fql.labels as l
-        inner join fql_free as f on l.feature = f.feature
+        inner join fql_changeable_features as f on l.feature = f.feature
         where l.model = model and not f.is_listed
         union all by name
-        select * exclude (feature, fault) from fql_allowed as a
+        select * exclude (feature, error_message) from fql_allowed as a
         where a.value is not null or a.code is not null
     ),
 
-    fql_coded as (
+    fql_encoded_candidates as (
         select
             t.position,
             t.value,
@@ -101,12 +101,13 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
                 when f.shown_unit is null then t.value_text
                 else fql_private.number_text(t.value, 'timestamp', f.shown_unit)
             end as value_text,
+            -- The code -2 marks the feature's placeholder.
             case when t.value between f.placeholder_low and f.placeholder_high then -2 else t.code end as code
-        from fql_tried as t
-        inner join fql_free as f on t.position = f.position
+        from fql_candidates as t
+        inner join fql_changeable_features as f on t.position = f.position
     )
 
     select
         c.*,
         (row_number() over (order by c.position asc, c.code asc nulls last, c.value asc) - 1)::integer as place
-    from fql_coded as c;
+    from fql_encoded_candidates as c;

@@ -1,31 +1,34 @@
--- What is the smallest change to one feature that changes the decision? It is exact, from the model's own
--- boundaries, and describes the model, not the world. A number gets the nearest value that does it, the lower of two
--- as near. A category or a gap has no nearest, and gets the value that does it while moving the score least.
--- Grain: one row for each row and feature that can change the decision.
+-- The smallest change to one feature that changes the decision. The result is exact, because it comes from the model's
+-- own boundaries. It describes the model, not the real world. A number changes to the nearest value that flips the
+-- decision, or to the lower of two equally near values. A label or a missing value has no nearest value, so it changes
+-- to the value that flips the decision while moving the score least.
+-- Grain: one row per input row and feature that can change the decision.
 -- Parameters:
 --   model: The model's name.
 --   rows: The name of a table or view with the model's features as columns.
---   key: The name of its column that tells rows apart.
---   cutoff: The decision is whether the prediction is above this. By default, it is the most probable class.
---   output: The class or target that the decision is about. A cutoff needs it if the model has several.
---   features: The features that may change, as a list. By default, all.
---   allowed: The values that some features may take, such as {'hour': range(5, 24), 'origin': ['JFK', 'LGA']}.
---       Any other may take each label that the model knows, or each number that its column's type can hold.
---       A date changes by whole days, and a timestamp by whole seconds.
---   integers: Features that get whole numbers although their columns are not of an integer type, as a list.
---       A timestamp that is named here gets whole days.
+--   key: The name of the column that identifies each row.
+--   cutoff: If given, the decision is whether the prediction is above this value. By default, the decision is the most
+--       probable class.
+--   output: The class or target that the decision is about. It is required with a cutoff if the model has several
+--       outputs.
+--   features: A list of the features that may change. By default, all of them may.
+--   allowed: The values that particular features may take, such as {'hour': range(5, 24), 'origin': ['JFK', 'LGA']}.
+--       Any other feature may take any label that the model knows, or any number that its column's type can hold. A
+--       date changes by whole days, and a timestamp by whole seconds.
+--   integers: A list of features that must stay whole numbers although their columns do not have an integer type. A
+--       timestamp listed here changes by whole days.
 -- Columns:
 --   row_key: The row's key, in its own type.
---   feature: The column to change.
---   value: The row's number. NULL for a gap or a category.
---   new_value: The number to change it to. NULL for a category.
---   new_value_text: The label, date or timestamp to change it to. NULL for any other number.
+--   feature: The feature to change.
+--   value: The feature's numeric value. NULL if it is missing or categorical.
+--   new_value: The number to change the feature to. NULL for a categorical feature.
+--   new_value_text: The label, date or timestamp to change the feature to. NULL for any other number.
 --   new_prediction: The output's prediction after the change.
---   value_text: The row's label, date or timestamp. NULL for a missing value or any other number.
+--   value_text: The feature's current label, date or timestamp. NULL if it is missing or is any other number.
 --   prediction: The output's prediction before the change.
---   output: The class or target; with several classes and none named, the new class.
---   decision: The class before the change; for a number, above or not above.
---   new_decision: The class after it.
+--   output: The class or target. If there are several classes and none is named, it is the new class.
+--   decision: The class before the change. In regression, it is either above or not above.
+--   new_decision: The class after the change.
 
 create or replace macro fql.flips(
     model, rows, key, cutoff := null, output := null, features := null, allowed := null, integers := null
@@ -39,7 +42,7 @@ create or replace macro fql.flips(
         select * from fql_private.cells(model, 'fql_rows', key)
     ),
 
-    fql_tried as materialized (
+    fql_candidates as materialized (
         select * from fql_private.flip_values(
             model, 'fql_rows', fql_private.floats('fql_cells'), features, allowed, integers
         )
@@ -58,7 +61,7 @@ create or replace macro fql.flips(
             c.*,
             own.score + c.change as score,
             (c.first_cell::bigint << 32) + c.low as case_id
-        from fql_private.flip_changes(model, 'fql_cells', 'fql_tried') as c
+        from fql_private.flip_changes(model, 'fql_cells', 'fql_candidates') as c
         inner join fql_own as own on c.first_cell = own.case_id and c.output = own.output
     ),
 
@@ -90,7 +93,7 @@ create or replace macro fql.flips(
         f.decision,
         f.new_decision
     from fql_flipped as f
-    inner join fql_tried as t on f.place = t.place
+    inner join fql_candidates as t on f.place = t.place
     inner join fql_cells as c on f.first_cell + t.position = c.cell_id
     inner join fql_own as own on f.first_cell = own.case_id and f.output = own.output
     qualify

@@ -1,7 +1,7 @@
--- Where partial dependence is measured. `tallies` names a relation with position, value, code and n_rows: how
--- often each number, label and gap occurs in the rows, as fql_private.cells spells them.
--- A number gets up to `points` quantiles, all of them values that occur. A category gets its commonest labels.
--- Grain: one row for each feature in the tallies and point.
+-- The values at which partial dependence is computed. `tallies` names a relation with position, value, code and n_rows,
+-- which counts each number, label and missing value in the rows, encoded as in fql_private.cells. A numeric feature
+-- gets up to `points` quantiles, all of which occur in the rows. A categorical feature gets its most common labels.
+-- Grain: one row per feature in the tallies and grid point.
 
 create or replace macro fql_private.grid(model, tallies, points) as table
     with fql_numbers as materialized (
@@ -18,7 +18,7 @@ create or replace macro fql_private.grid(model, tallies, points) as table
         group by n.position
     ),
 
-    -- A value counts for no more rows than a point stands for. Else a column of 98% zeros would get one point.
+    -- A value's weight is capped at one grid point's share. Otherwise a column of 98% zeros would get a single point.
     fql_caps as (
         select
             s.position,
@@ -36,7 +36,7 @@ create or replace macro fql_private.grid(model, tallies, points) as table
             n.code,
             c.n_values,
             least(n.n_rows, c.cap) as weight,
-            (sum(weight) over (partition by n.position order by n.value asc rows unbounded preceding))::bigint as so_far,
+            (sum(weight) over (partition by n.position order by n.value asc rows unbounded preceding))::bigint as running_weight,
             (sum(weight) over (partition by n.position))::bigint as total
         from fql_numbers as n
         inner join fql_caps as c on n.position = c.position
@@ -50,8 +50,8 @@ create or replace macro fql_private.grid(model, tallies, points) as table
     from fql_ranked as r
     where
         r.n_values <= points
-        or (2 * points * r.so_far + r.total) // (2 * r.total)
-        > (2 * points * (r.so_far - r.weight) + r.total) // (2 * r.total)
+        or (2 * points * r.running_weight + r.total) // (2 * r.total)
+        > (2 * points * (r.running_weight - r.weight) + r.total) // (2 * r.total)
     union all
     select
         f.position,
@@ -62,7 +62,7 @@ create or replace macro fql_private.grid(model, tallies, points) as table
     left join query_table(tallies) as t on f.position = t.position and l.code = t.code
     left join fql_private.distinguished_labels as d on d.model = model and l.feature = d.feature and l.code = d.code
     where
-        l.model = model and f.position in (select asked.position from query_table(tallies) as asked)
+        l.model = model and f.position in (select tallied.position from query_table(tallies) as tallied)
         -- Any other label is a training value that changes no score, and must not reach a published result.
         and (t.code is not null or d.code is not null)
     qualify row_number() over (partition by f.position order by t.n_rows desc nulls last, l.code asc) <= points
@@ -72,4 +72,4 @@ create or replace macro fql_private.grid(model, tallies, points) as table
         null as value,
         t.code
     from query_table(tallies) as t
-    where t.code = -1;
+    where t.code = -1;  -- A missing value.

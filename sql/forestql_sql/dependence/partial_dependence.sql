@@ -1,19 +1,19 @@
--- The mean prediction when every row has one feature set to the same value, for each of some values: quantiles
--- of a number, labels of a category, and the gap if the rows have any.
--- Grain: one row for each output and value.
+-- The mean prediction when one feature is set to the same value in every row. The values tried are the quantiles of a
+-- numeric feature or the labels of a categorical one, plus a missing value if the rows have any.
+-- Grain: one row per output and value.
 -- Parameters:
 --   model: The model's name.
 --   rows: The name of a table or view with the model's features as columns.
---   feature: The column to set.
---   points: The most values to try, besides the gap.
+--   feature: The name of the feature to set.
+--   points: The maximum number of values to try, not counting the missing value.
 -- Columns:
 --   output: The class or target.
---   feature: The column that was set.
---   value: The number that it was set to. NULL for a category, and for the gap.
---   value_text: The label or date that it was set to. NULL for any other number, and for the gap.
+--   feature: The feature that was set.
+--   value: The number that the feature was set to. NULL for a label or a missing value.
+--   value_text: The label or date that the feature was set to. NULL for any other number, and for a missing value.
 --   score: The mean score, on the scale on which the trees add up.
 --   prediction: The mean probability of the class, or the mean predicted target.
---   n_rows: Number of rows averaged.
+--   n_rows: The number of rows averaged.
 
 create or replace macro fql.partial_dependence(model, rows, feature, points := 50) as table
     with fql_rows as not materialized (
@@ -36,7 +36,7 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
         group by all
     ),
 
-    fql_asked as (
+    fql_varied_feature as (
         select
             any_value(t.position) as position,
             sum(t.n_rows)::bigint as n_rows
@@ -47,23 +47,24 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
         select
             g.*,
             l.label,
+            -- The missing value, whose code is -1, comes last.
             row_number() over (order by g.value asc nulls last, nullif(g.code, -1) asc nulls last) as point
         from fql_private.grid(model, 'fql_tallies', greatest(points::bigint, 1)) as g
         left join fql.labels as l on l.model = model and l.feature = feature and g.code = l.code
     ),
 
     -- Where the prediction is the score, rows can be pooled at once. Otherwise each is a pool of its own.
-    fql_arrivals as (
+    fql_leaf_weights as (
         select
             case when m.link = 'identity' then 0 else w.first_cell end as pool,
             w.node_id,
             count(*) * any_value(m.tree_weight) as weight
-        from fql_private.detours(model, 'fql_cells', 'fql_asked') as w
+        from fql_private.detours(model, 'fql_cells', 'fql_varied_feature') as w
         inner join fql.models as m on m.model = model
         group by all
     ),
 
-    -- Leaves that ask the same of the feature are taken together. Those that ask nothing have a NULL path.
+    -- Leaves with the same condition on the feature are grouped. Those with no condition on it have a NULL path.
     fql_conditions as (
         select
             a.pool,
@@ -74,7 +75,7 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
             p.allows_placeholder,
             s.labels,
             sum(a.weight * v.value) as total
-        from fql_arrivals as a
+        from fql_leaf_weights as a
         inner join fql.node_values as v on v.model = model and a.node_id = v.node_id
         left join fql_private.paths(model, fql_private.floats('fql_cells')) as p
             on p.feature = feature and v.tree = p.tree and v.node = p.leaf
@@ -89,10 +90,7 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
             g.point,
             sum(c.total) filter (where case
                 when c.allows_missing is null then true
-                when g.code is null then g.value > c.low and g.value <= c.high
-                when g.code = -1 then c.allows_missing
-                when g.code = -2 then c.allows_placeholder
-                else fql_private.has_label(c.labels, g.code)
+                else fql_private.meets(g.value, g.code, c.low, c.high, c.allows_missing, c.allows_placeholder, c.labels)
             end) as total
         from fql_conditions as c
         cross join fql_points as g
@@ -112,7 +110,7 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
         from fql_totals as t
         inner join fql.outputs as o on o.model = model and t.output = o.output
         inner join fql.models as m on m.model = model
-        cross join fql_asked as counted
+        cross join fql_varied_feature as counted
     ),
 
     fql_predictions as (

@@ -1,6 +1,6 @@
--- The bins of each number's histogram. They are equally wide over the range that matters, and the outer two
--- then stretch to hold every threshold, so that a few far-out ones neither vanish nor flatten the picture.
--- Grain: one row for each feature and bin. A NULL feature asks for all of them.
+-- The bins of each numeric feature's histogram. They have equal width over the range that holds most of the gain. The
+-- two outer bins are then widened to hold every threshold, so that outliers are neither lost nor flatten the chart.
+-- Grain: one row per feature and bin. A NULL feature selects all features.
 
 create or replace macro fql_private.bins(model, feature, bins, low, high) as table
     with fql_cumulative as (
@@ -22,13 +22,13 @@ create or replace macro fql_private.bins(model, feature, bins, low, high) as tab
             min(c.threshold) as lowest,
             min(c.position) as lowest_position,
             max(c.threshold) as highest,
-            -- As for a count, where trimming the range could only merge thresholds that would each have a bin.
+            -- If each threshold can have its own bin, as with a count, trimming the range could only merge them.
             min(c.step) * bins::integer > highest - lowest as all_fit,
             min(c.threshold) filter (where c.share >= 0.01) as q01,
             min(c.threshold) filter (where c.share >= 0.10) as q10,
             min(c.threshold) filter (where c.share >= 0.90) as q90,
             min(c.threshold) filter (where c.share >= 0.99) as q99,
-            2 * nullif(q90 - q10, 0) as reach
+            2 * nullif(q90 - q10, 0) as max_tail
         from fql_cumulative as c
         group by c.feature
     ),
@@ -39,8 +39,8 @@ create or replace macro fql_private.bins(model, feature, bins, low, high) as tab
             q.lowest_position,
             q.highest,
             q.q01 < q.q99 and not q.all_fit as is_trimmed,
-            case when is_trimmed then greatest(q.q01, q.q10 - q.reach) else q.lowest end as usual_low,
-            case when is_trimmed then least(q.q99, q.q90 + q.reach) else q.highest end as usual_high,
+            case when is_trimmed then greatest(q.q01, q.q10 - q.max_tail) else q.lowest end as usual_low,
+            case when is_trimmed then least(q.q99, q.q90 + q.max_tail) else q.highest end as usual_high,
             coalesce(low::double, least(usual_low, high::double)) as range_low,
             coalesce(high::double, greatest(usual_high, low::double)) as range_high,
             case when range_low < range_high then bins::integer else 1 end as n_bins

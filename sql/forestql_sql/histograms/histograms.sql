@@ -1,5 +1,6 @@
--- Thresholds binned and weighted by gain, for each chirality. Is-missing splits get a row with no bin.
--- Grain: as fql.threshold_histograms. A NULL feature asks for all of them.
+-- Thresholds, binned and weighted by gain, for each chirality. Splits that only test for a missing value get a row
+-- whose bin is NULL.
+-- Grain: as fql.threshold_histograms. A NULL feature selects all features.
 
 create or replace macro fql_private.histograms(model, feature, bins, rule, low, high) as table
     with fql_bins as materialized (
@@ -15,6 +16,7 @@ create or replace macro fql_private.histograms(model, feature, bins, rule, low, 
             count(*) as n_splits,
             sum(s.gain) as weight,
             sum(s.gain) filter (where s.effect = 0) as tied_weight,
+            greatest(sum(s.gain) filter (where s.effect <> 0), 0) as directed_weight,
             min(s.threshold) as min_threshold,
             max(s.threshold) as max_threshold,
             min(s.boundary) as min_boundary,
@@ -78,7 +80,10 @@ create or replace macro fql_private.histograms(model, feature, bins, rule, low, 
             when c.min_shown = c.max_shown then ''
             else
                 ' to ' || fql_private.side_text(sides.chirality, c.max_shown, c.max_boundary, f.value_type, f.time_unit)
-        end as condition
+        end as condition,
+        coalesce(t.directed_weight, 0) as directed_weight,
+        coalesce(t.directed_weight / nullif(sum(t.directed_weight) over (partition by o.output, b.feature), 0), 0)
+            as directed_share
     from fql_all_bins as b
     cross join (values ('greater'), ('less_equal')) as sides (chirality)
     inner join fql.outputs as o on o.model = model

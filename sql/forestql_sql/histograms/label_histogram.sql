@@ -1,8 +1,8 @@
--- One category's rows of fql.label_histograms, with an error for a name that is not a category.
--- Grain: one row for each output and label that the model tells apart from an unseen one.
+-- The rows of fql.label_histograms for one feature. It raises an error if the feature is not categorical.
+-- Grain: one row per output and label that the model distinguishes from an unseen label.
 -- Parameters:
 --   model: The model's name.
---   feature: A category column.
+--   feature: The name of a categorical feature.
 
 create or replace macro fql.label_histogram(model, feature) as table
     select * from fql_private.stored_label_histograms as h

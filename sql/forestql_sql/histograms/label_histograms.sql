@@ -1,14 +1,14 @@
--- The threshold histogram's counterpart for categories. Each split's gain is shared evenly among the labels on
--- the side with the higher value, as `towards`, and again among those on the other side, as `away`. Labels
--- that the model treats exactly as it treats an unseen one take their shares, but are not listed.
--- Grain: one row for each model, output, category and label that the model tells apart from an unseen one.
+-- The equivalent of the threshold histogram for categorical features. Each split's gain is divided evenly among the
+-- labels on the side with the higher value (`towards`), and again among those on the other side (`away`). Labels that
+-- the model treats exactly like an unseen label receive their share, but are not listed.
+-- Grain: one row per model, output, categorical feature and label that the model distinguishes from an unseen label.
 -- Columns:
 --   model: The model's name.
 --   output: The class or target.
---   feature: The category's column.
---   label: The label. NULL on the row for splits that set only missing values apart.
---   towards: Its share of the gain of the splits at which it raises the output.
---   away: Its share of the gain of those at which it lowers the output.
+--   feature: The name of the categorical feature.
+--   label: The label. NULL in the row for splits that separate only missing values.
+--   towards: The label's part of the gain of the splits at which it raises the output.
+--   away: The label's part of the gain of the splits at which it lowers the output.
 --   net: `towards - away`.
 
 create or replace view fql.label_histograms as

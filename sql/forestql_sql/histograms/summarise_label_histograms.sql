@@ -1,5 +1,5 @@
--- Each split's gain, shared evenly among the labels on its higher side as `towards`, and again among those on its
--- lower side as `away`. A missing value takes a share only where it is alone on its side: elsewhere it may merely be
+-- Each split's gain, divided evenly among the labels on its higher side (`towards`), and again among those on its lower
+-- side (`away`). A missing value receives a share only if it is alone on its side, because otherwise it may just be
 -- following the labels.
 -- Grain: as fql.label_histograms.
 

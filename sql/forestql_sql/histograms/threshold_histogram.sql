@@ -1,13 +1,13 @@
--- One feature's threshold histogram, with a choice of bins, range and rule. Its columns are those of
+-- The threshold histogram of one feature, with a choice of bins, range and rule. It has the same columns as
 -- fql.threshold_histograms.
--- Grain: one row for each output, chirality and bin.
+-- Grain: one row per output, chirality and bin.
 -- Parameters:
 --   model: The model's name.
---   feature: A number column.
---   bins: How many bins, from 1 to 10,000. A feature with one threshold gets one.
---   rule: rate takes each split's chirality, and majority its majority_side.
---   low: Where the equal bins start; by default, near the 1st percentile of the weight.
---   high: Where they end; by default, near the 99th.
+--   feature: The name of a numeric feature.
+--   bins: The number of bins, from 1 to 10,000. A feature with a single threshold gets one bin.
+--   rule: How a split's direction is decided: rate uses its chirality, and majority uses its majority_side.
+--   low: Where the equal-width bins start. The default is near the 1st percentile of the weight.
+--   high: Where the equal-width bins end. The default is near the 99th percentile of the weight.
 
 create or replace macro fql.threshold_histogram(
     model, feature, bins := 20, rule := 'rate', low := null, high := null

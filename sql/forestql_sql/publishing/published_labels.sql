@@ -1,5 +1,5 @@
--- fql.labels as it is published: only the labels that the model tells apart, with their codes counted afresh.
--- Grain: one row for each model, feature and such label.
+-- The published form of fql.labels: only the labels that the model distinguishes, with their codes renumbered.
+-- Grain: one row per model, feature and distinguished label.
 
 create or replace view fql_private.published_labels as
 select

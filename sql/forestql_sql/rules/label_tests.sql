@@ -1,5 +1,6 @@
--- Conditions on categories, as fql_private.number_tests. Where unseen labels pass, those that do not are listed.
--- Grain: one row for each condition on a category.
+-- Conditions on categorical features, in the same form as fql_private.number_tests. If unseen labels pass a condition,
+-- its SQL lists the labels that fail it.
+-- Grain: one row per condition on a categorical feature.
 
 create or replace macro fql_private.label_tests(model, conditions) as table
     with fql_labels as (
@@ -34,12 +35,12 @@ create or replace macro fql_private.label_tests(model, conditions) as table
         group by all
     ),
 
-    fql_said as (
+    fql_label_listings as (
         select
             l.*,
             len(l.failing) < len(l.passing) as is_negative,
-            case when is_negative then l.failing else l.passing end as said,
-            concat(array_to_string(said[:6], ', '), ' and ' || nullif(len(said[7:]), 0) || ' more') as listing,
+            case when is_negative then l.failing else l.passing end as shown_labels,
+            concat(array_to_string(shown_labels[:6], ', '), ' and ' || nullif(len(shown_labels[7:]), 0) || ' more') as listing,
             case when l.allows_special then ' not in (' else ' in (' end as operator
         from fql_lists as l
     )
@@ -48,10 +49,10 @@ create or replace macro fql_private.label_tests(model, conditions) as table
         s.node_id,
         s.position,
         case
-            when len(s.said) = 1 and s.is_negative then s.feature || ' <> ' || s.listing
-            when len(s.said) = 1 then s.feature || ' = ' || s.listing
-            when len(s.said) > 1 and s.is_negative then s.feature || ' not in (' || s.listing || ')'
-            when len(s.said) > 1 then s.feature || ' in (' || s.listing || ')'
+            when len(s.shown_labels) = 1 and s.is_negative then s.feature || ' <> ' || s.listing
+            when len(s.shown_labels) = 1 then s.feature || ' = ' || s.listing
+            when len(s.shown_labels) > 1 and s.is_negative then s.feature || ' not in (' || s.listing || ')'
+            when len(s.shown_labels) > 1 then s.feature || ' in (' || s.listing || ')'
             when s.is_negative and s.allows_special then ''
             when s.is_negative then s.feature || ' is a known label'
             when s.allows_special then s.feature || ' is a new label'
@@ -65,4 +66,4 @@ create or replace macro fql_private.label_tests(model, conditions) as table
                 )
         end as test,
         false as has_or
-    from fql_said as s;
+    from fql_label_listings as s;

@@ -1,6 +1,7 @@
--- Conditions on numbers, in words and in SQL, but for gaps. Both are NULL if no number passes, and empty if all do.
--- `conditions` names lines of fql_private.rule_conditions, each with its feature's fql_private.rule_columns.
--- Grain: one row for each condition on a number.
+-- Conditions on numeric features, in words and in SQL, leaving missing values aside. Both are NULL if no number passes,
+-- and empty if every number does. `conditions` names rows of fql_private.rule_conditions joined to
+-- fql_private.rule_columns.
+-- Grain: one row per condition on a numeric feature.
 
 create or replace macro fql_private.number_tests(conditions) as table
     with fql_ranges as (
@@ -9,8 +10,8 @@ create or replace macro fql_private.number_tests(conditions) as table
             coalesce(k.low, '-inf'::double) < coalesce(k.high, 'inf'::double) or k.low is null as has_range,
             case when k.is_integer then floor(k.low) else k.low end as exact_low,
             case when k.is_integer then floor(k.high) else k.high end as exact_high,
-            fql_private.shown_cut(k.low, k.said_low, k.is_integer, k.shown_unit, k.is_daily) as shown_low,
-            fql_private.shown_cut(k.high, k.said_high, k.is_integer, k.shown_unit, k.is_daily) as shown_high,
+            fql_private.shown_cut(k.low, k.low_threshold, k.is_integer, k.shown_unit, k.is_daily) as shown_low,
+            fql_private.shown_cut(k.high, k.high_threshold, k.is_integer, k.shown_unit, k.is_daily) as shown_high,
             concat_ws(
                 ' and ',
                 k.as_number || ' > ' || fql_private.number_literal(exact_low),
@@ -24,7 +25,7 @@ create or replace macro fql_private.number_tests(conditions) as table
     ),
 
     -- The number that is shown may itself go right, as XGBoost's thresholds do.
-    fql_worded as (
+    fql_limit_texts as (
         select
             r.*,
             fql_private.number_text(r.shown_low, 'timestamp', r.shown_unit) || r.zone as low_text,
@@ -48,16 +49,16 @@ create or replace macro fql_private.number_tests(conditions) as table
             end as range_words,
             case when r.has_range then r.in_range end as range_sql,
             r.has_range and coalesce(r.placeholder_high > r.low, true) and coalesce(r.placeholder_low <= r.high, true)
-                as touches,
+                as overlaps_placeholder,
             r.has_range and coalesce(r.placeholder_low > r.low, true) and coalesce(r.placeholder_high <= r.high, true)
-                as holds,
-            -- The placeholder takes a way of its own, which the range may not show.
+                as contains_placeholder,
+            -- The placeholder has its own side at each split, so the range may wrongly include or exclude it.
             case
                 when r.placeholder is null then null
-                when r.allows_special and not holds then 'add'
-                when not r.allows_special and touches then 'remove'
+                when r.allows_special and not contains_placeholder then 'add'
+                when not r.allows_special and overlaps_placeholder then 'remove'
             end as amendment
-        from fql_worded as r
+        from fql_limit_texts as r
     )
 
     select

@@ -1,5 +1,6 @@
--- The user's target as a number: itself in regression, or else whether it is the output's class. NULL for a gap.
--- Grain: one row for each row, with the first_cell that fql_private.cells gives it.
+-- The user's target as a number. In regression it is the target itself, and in classification it is 1 for the output's
+-- class and 0 for the others. NULL if the target is missing.
+-- Grain: one row per input row, with the first_cell that fql_private.cells gives it.
 
 create or replace macro fql_private.outcomes(model, rows, target, chosen) as table
     with fql_output as materialized (
@@ -16,19 +17,19 @@ create or replace macro fql_private.outcomes(model, rows, target, chosen) as tab
         where o.model = model
     ),
 
-    fql_known as (
+    fql_class_list as (
         select list(c.label order by c.label asc) as labels from fql_classes as c
         where c.label is not null
     ),
 
-    fql_given as materialized (
+    fql_targets as materialized (
         select
             s.row_id,
             s.segment::varchar collate "binary" as written
         from fql_private.segments(rows, target, target) as s
     ),
 
-    fql_read as (
+    fql_parsed_targets as (
         select
             g.written,
             fql_private.label_number(g.written) as number,
@@ -45,17 +46,17 @@ create or replace macro fql_private.outcomes(model, rows, target, chosen) as tab
                 when outcome is not null or isnan(number) then null
                 when o.label is null then concat('The target must hold numbers, but has ''', g.written, '''.')
                 else concat('The target has ''', g.written, ''', which is not one of the classes ', k.labels::varchar, '.')
-            end as fault
-        from (select distinct g.written from fql_given as g) as g
+            end as error_message
+        from (select distinct g.written from fql_targets as g) as g
         cross join fql_output as o
-        cross join fql_known as k
+        cross join fql_class_list as k
         where g.written is not null
     )
 
     select
         (g.row_id * m.n_features)::integer as first_cell,
         r.outcome,
-        r.fault
-    from fql_given as g
+        r.error_message
+    from fql_targets as g
     inner join fql.models as m on m.model = model
-    left join fql_read as r on g.written = r.written;
+    left join fql_parsed_targets as r on g.written = r.written;

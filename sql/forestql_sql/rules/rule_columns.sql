@@ -1,6 +1,6 @@
 -- How a WHERE clause reads each feature from the user's table, as fql_private.cells does: as a number and as a label,
 -- NULL if it is missing. NaN is missing too, though it compares above every number.
--- Grain: one row for each feature.
+-- Grain: one row per feature.
 
 create or replace macro fql_private.rule_columns(model, rows) as table
     with fql_lookalikes as (
@@ -53,6 +53,7 @@ create or replace macro fql_private.rule_columns(model, rows) as table
                     || 'fql_private.time_count(fql_private.parse_time({0}), ''{1}'')), ''nan'')',
                     c.quoted || '::varchar', c.time_unit
                 )
+            -- Like fql_private.label_number, but written out so that the clause also runs outside a store.
             when c.is_text and c.kind = 'category'
                 then format('nullif(coalesce(try_cast({0} as double), {0}::boolean::double), ''nan'')', c.quoted)
             else 'nullif(' || c.quoted || '::double, ''nan'')'

@@ -1,6 +1,7 @@
--- What a row must be like to reach each of some nodes, as fql.paths has it for leaves. `special` is a number's
--- placeholder or an unseen label. `cells` names the rows' fql_private.cells, and `nodes` a relation with node_id.
--- Grain: one row for each node and feature on the way to it.
+-- The conditions that a row must meet to reach each of the given nodes, as fql.paths gives them for leaves. `special`
+-- means a numeric placeholder or an unseen label. `cells` names the rows' fql_private.cells, and `nodes` names a
+-- relation with node_id.
+-- Grain: one row per node and feature on the path to that node.
 
 create or replace macro fql_private.rule_conditions(model, cells, nodes, levels) as table
     with recursive fql_float_splits as (
@@ -8,7 +9,7 @@ create or replace macro fql_private.rule_conditions(model, cells, nodes, levels)
         where f.model = model and list_contains(fql_private.floats(cells), f.feature_position)
     ),
 
-    fql_turns as materialized (
+    fql_branches as materialized (
         select
             child.node_id,
             split.node_id as parent_id,
@@ -28,17 +29,17 @@ create or replace macro fql_private.rule_conditions(model, cells, nodes, levels)
         where child.model = model and child.depth <= levels
     ),
 
-    fql_ways (node_id, passed_id) as (
+    fql_ancestors (node_id, ancestor_id) as (
         select
             n.node_id,
-            n.node_id as passed_id
+            n.node_id as ancestor_id
         from query_table(nodes) as n
         union all
         select
             w.node_id,
-            t.parent_id as passed_id
-        from fql_ways as w
-        inner join fql_turns as t on w.passed_id = t.node_id
+            t.parent_id as ancestor_id
+        from fql_ancestors as w
+        inner join fql_branches as t on w.ancestor_id = t.node_id
     )
 
     select
@@ -47,11 +48,11 @@ create or replace macro fql_private.rule_conditions(model, cells, nodes, levels)
         min(t.depth) as depth,
         max(t.boundary) filter (where t.side = 'right') as low,
         min(t.boundary) filter (where t.side = 'left' and t.boundary < 'inf'::double) as high,
-        max(t.threshold) filter (where t.side = 'right') as said_low,
-        min(t.threshold) filter (where t.side = 'left') as said_high,
+        max(t.threshold) filter (where t.side = 'right') as low_threshold,
+        min(t.threshold) filter (where t.side = 'left') as high_threshold,
         bool_and(t.allows_missing) as allows_missing,
         bool_and(t.allows_special) as allows_special,
         max_by(t.labels, t.depth) as labels
-    from fql_ways as w
-    inner join fql_turns as t on w.passed_id = t.node_id
+    from fql_ancestors as w
+    inner join fql_branches as t on w.ancestor_id = t.node_id
     group by all;

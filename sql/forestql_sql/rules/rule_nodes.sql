@@ -1,9 +1,9 @@
--- The nodes that rules are made from: the 2,000 strongest of the upper levels. A node's effect is its value less
--- its root's, and its strength is that squared, times its share of the root's cover.
--- Grain: one row for each such node.
+-- The nodes that rules are made from: the 2,000 strongest in the upper levels of the trees. A node's effect is its
+-- value minus the root's value. Its strength is the squared effect times its share of the root's cover.
+-- Grain: one row per selected node.
 
 create or replace macro fql_private.rule_nodes(model, chosen, levels) as table
-    with fql_upper as materialized (
+    with fql_upper_nodes as materialized (
         select
             n.node_id,
             n.tree,
@@ -24,8 +24,8 @@ create or replace macro fql_private.rule_nodes(model, chosen, levels) as table
         n.value - root.value as effect,
         -- As floats, strengths that differ only by rounding are equal.
         try_cast(n.cover / root.cover * effect * effect as float) as strength
-    from fql_upper as n
-    inner join fql_upper as root on n.tree = root.tree and root.node = 0
+    from fql_upper_nodes as n
+    inner join fql_upper_nodes as root on n.tree = root.tree and root.node = 0
     where n.node <> 0
     order by strength desc, n.node_id asc
     limit 2000;

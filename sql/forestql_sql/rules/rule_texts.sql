@@ -1,12 +1,12 @@
--- Rules in words and as WHERE clauses. The words mention gaps only in columns where the rows have some, and
--- the time of day only in columns where the rows have one.
--- Grain: one row for each node in `conditions`, which names lines of fql_private.rule_conditions.
+-- Rules in words and as WHERE clauses. The words mention missing values and the time of day only for columns in which
+-- the rows have them. `conditions` names rows of fql_private.rule_conditions.
+-- Grain: one row per node in `conditions`.
 
 create or replace macro fql_private.rule_texts(model, rows, conditions, cells) as table
-    with fql_seen as (
+    with fql_column_contents as (
         select
             c.position,
-            coalesce(bool_or(c.code = -1), false) as has_gaps,
+            coalesce(bool_or(c.code = -1), false) as has_missing,  -- The code -1 is a missing value.
             bool_and(c.value % fql_private.time_count(86400e6, f.time_unit) = 0) as is_daily
         from query_table(cells) as c
         inner join fql.features as f on f.model = model and c.position = f.position
@@ -17,11 +17,11 @@ create or replace macro fql_private.rule_texts(model, rows, conditions, cells) a
         select
             k.*,
             c.* exclude (position),
-            s.has_gaps,
+            s.has_missing,
             s.is_daily
         from query_table(conditions) as k
         inner join fql_private.rule_columns(model, rows) as c on k.position = c.position
-        inner join fql_seen as s on k.position = s.position
+        inner join fql_column_contents as s on k.position = s.position
     ),
 
     fql_tests as (
@@ -37,7 +37,7 @@ create or replace macro fql_private.rule_texts(model, rows, conditions, cells) a
             case
                 when t.words is null then k.feature || ' is missing'
                 when t.words = '' then case when not k.allows_missing then k.feature || ' is not missing' end
-                when k.allows_missing and k.has_gaps then '(' || t.words || ' or missing)'
+                when k.allows_missing and k.has_missing then '(' || t.words || ' or missing)'
                 when t.has_or then '(' || t.words || ')'
                 else t.words
             end as words,

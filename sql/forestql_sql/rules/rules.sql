@@ -1,28 +1,30 @@
--- Which segments does the model see? Short rules from the upper nodes of its trees, the strongest first, with
--- near-duplicates merged. The target plays no part in choosing them, so lift on new rows is a fair check.
--- Grain: one row for each rule.
+-- The segments that the model sees, as short rules from the upper nodes of its trees. The strongest rules come first,
+-- and near-duplicates are merged. The target is not used to choose the rules, so their lift on new rows is a fair test.
+-- Grain: one row per rule.
 -- Parameters:
 --   model: The model's name.
 --   rows: The name of a table or view with the model's features as columns.
---   target: The name of its column with the true outcome. Without one, there is no lift.
+--   target: The name of the column with the true outcome. Without it, target_mean and lift are NULL.
 --   depth: How many levels of each tree to take rules from, from 1 to 10.
---   top: The most rules to give, from 1 to 2,000.
---   min_support: The least share of the rows that a rule must select.
---   overlap: Two rules are merged when this share of the rows in either are in both.
+--   top: The maximum number of rules to return, from 1 to 2,000.
+--   min_support: The minimum share of the rows that a rule must select.
+--   overlap: Two rules are merged if at least this share of the rows that either selects are selected by both.
 --   output: The class or target, if the model has several.
 -- Columns:
---   rank: 1 for the strongest: that with the largest effect squared, times its share of the training weight.
+--   rank: The rule's rank, where 1 is the strongest. Strength is the squared effect times the node's share of the
+--       training weight.
 --   output: The class or target.
 --   rule: The rule in words.
---   clause: A WHERE clause for the rows' table that selects exactly the rows that reach the node.
---   tree: The tree that the rule is from.
---   node: Its node in that tree.
---   n_nodes: Number of nodes whose rules were merged into it, its own included.
---   effect: What the tree claims: the node's value less its root's, on the score's scale.
---   n_rows: Number of the rows that it selects.
---   support: Their share of all the rows.
---   target_mean: Their share of the class, or their mean target. Rows with no target are left out.
---   lift: target_mean over that of all the rows.
+--   clause: A WHERE clause for the input table that selects exactly the rows that reach the node.
+--   tree: The number of the tree that the rule comes from.
+--   node: The number of the rule's node in that tree.
+--   n_nodes: The number of nodes whose rules were merged into this one, including its own.
+--   effect: The effect according to the tree: the node's value minus the root's value, on the scale of the score.
+--   n_rows: The number of input rows that the rule selects.
+--   support: The share of the input rows that the rule selects.
+--   target_mean: The share of the selected rows that are in the class, or their mean target. Rows with a missing target
+--       are left out.
+--   lift: The target_mean of the selected rows divided by that of all rows.
 
 create or replace macro fql.rules(
     model, rows, target := null, depth := 3, top := 20, min_support := 0.01, overlap := 0.7, output := null
@@ -48,7 +50,7 @@ create or replace macro fql.rules(
         select * from fql_private.rule_conditions(model, 'fql_cells', 'fql_nodes', depth)
     ),
 
-    fql_best as materialized (
+    fql_best_rules as materialized (
         select
             n.*,
             m.n_nodes
@@ -57,19 +59,19 @@ create or replace macro fql.rules(
         qualify row_number() over (order by n.strength desc, n.node_id asc) <= top
     ),
 
-    fql_kept as materialized (
+    fql_best_conditions as materialized (
         select
             k.*,
             count(*) over (partition by k.node_id) as n_conditions
         from fql_conditions as k
-        inner join fql_best as b on k.node_id = b.node_id
+        inner join fql_best_rules as b on k.node_id = b.node_id
     ),
 
-    fql_members as (
+    fql_selected_rows as (
         select
             k.node_id,
             c.cell_id - c.position as first_cell
-        from fql_kept as k
+        from fql_best_conditions as k
         inner join fql_cells as c on k.position = c.position
         where fql_private.meets(c.value, c.code, k.low, k.high, k.allows_missing, k.allows_special, k.labels)
         group by k.node_id, first_cell
@@ -83,7 +85,7 @@ create or replace macro fql.rules(
             count(*)::double / (select count(*) from fql_outcomes) as support,
             avg(o.outcome) as target_mean,
             avg(o.outcome) / nullif((select avg(every.outcome) from fql_outcomes as every), 0) as lift
-        from fql_members as m
+        from fql_selected_rows as m
         inner join fql_outcomes as o on m.first_cell = o.first_cell
         group by m.node_id
     )
@@ -101,8 +103,8 @@ create or replace macro fql.rules(
         m.support,
         m.target_mean,
         m.lift
-    from fql_best as b
-    inner join fql_private.rule_texts(model, 'fql_rows', 'fql_kept', 'fql_cells') as t on b.node_id = t.node_id
+    from fql_best_rules as b
+    inner join fql_private.rule_texts(model, 'fql_rows', 'fql_best_conditions', 'fql_cells') as t on b.node_id = t.node_id
     inner join fql_measured as m on b.node_id = m.node_id
     where m.support >= min_support
     union all by name
@@ -119,7 +121,7 @@ create or replace macro fql.rules(
                 when not coalesce(overlap > 0 and overlap <= 1, false)
                     then concat('overlap must be above 0 and at most 1, not ', overlap, '.')
             end,
-            (select min(o.fault) from fql_outcomes as o)
+            (select min(o.error_message) from fql_outcomes as o)
         ))
     union all by name
     select * from fql_private.cells_guard(model, null::varchar, 'fql_cells');

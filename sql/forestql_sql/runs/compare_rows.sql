@@ -1,21 +1,21 @@
--- Why each row's score differs between two models. Features are aligned by name, and one that a model lacks
--- contributes 0 there. A row's changes, with that of the baseline, add up to the change in its score.
--- Grain: one row for each row, output and feature of either model, and one more whose feature is (baseline).
+-- Why each row's score differs between two models. Features are matched by name, and a feature that a model does not
+-- have contributes 0 in that model. A row's changes, including the baseline's, add up to the change in its score.
+-- Grain: one row per input row, output and feature of either model, plus a row whose feature is (baseline).
 -- Parameters:
 --   before: The name of the first model's stored explain result, or of a view over one or over fql.explain.
---   after: The same for the second model, on the same rows, by the same method and on the same scale.
+--   after: The name of the second model's result or view. It must cover the same rows, with the same method and scale.
 -- Columns:
 --   row_key: The row's key, in its own type.
 --   output: The class or target.
---   feature: The column, or (baseline).
---   value: The row's number. NULL for a gap or a category.
---   value_text: The row's label. NULL for a gap or a number.
---   contribution_before: How far the feature moved the first model's score.
---   contribution_after: How far it moved the second model's.
---   change: The second less the first.
+--   feature: The name of the feature, or (baseline).
+--   value: The feature's numeric value. NULL if it is missing or categorical.
+--   value_text: The feature's label, or its date. NULL if it is missing or is any other number.
+--   contribution_before: The feature's contribution in the first model.
+--   contribution_after: The feature's contribution in the second model.
+--   change: `contribution_after - contribution_before`.
 
 create or replace macro fql.compare_rows(before, after) as table
-    with fql_lines as materialized (
+    with fql_explained as materialized (
         select
             *,
             false as is_after
@@ -28,12 +28,12 @@ create or replace macro fql.compare_rows(before, after) as table
     ),
 
     fql_before as (
-        select * from fql_lines as l
+        select * from fql_explained as l
         where not l.is_after
     ),
 
     fql_after as (
-        select * from fql_lines as l
+        select * from fql_explained as l
         where l.is_after
     ),
 
@@ -67,7 +67,7 @@ create or replace macro fql.compare_rows(before, after) as table
     from fql_pairs as p
     union all by name
     select * from fql_private.runs_guard(before, after, 2, coalesce(
-        fql_private.keys_error('fql_lines', before, after, true),
+        fql_private.keys_error('fql_explained', before, after, true),
         (
             select
                 min(concat(

@@ -1,16 +1,16 @@
--- Why the mean score of the same rows differs between two models: fql.compare_rows, averaged.
--- Grain: one row for each output and feature of either model, and one more whose feature is (baseline).
+-- Why the mean score of the same rows differs between two models. This is fql.compare_rows, averaged over the rows.
+-- Grain: one row per output and feature of either model, plus a row whose feature is (baseline).
 -- Parameters:
 --   before: The name of the first model's stored explain result, or of a view over one or over fql.explain.
---   after: The same for the second model, on the same rows, by the same method and on the same scale.
+--   after: The name of the second model's result or view. It must cover the same rows, with the same method and scale.
 -- Columns:
 --   output: The class or target.
---   feature: The column, or (baseline).
---   mean_before: Its mean contribution in the first model.
---   mean_after: The same in the second.
---   change: The second less the first. These add up to the change in the mean score.
---   mean_abs_change: The mean change in a row without the sign: how differently the models use the feature.
---   n_rows: Number of rows.
+--   feature: The name of the feature, or (baseline).
+--   mean_before: The feature's mean contribution in the first model.
+--   mean_after: The feature's mean contribution in the second model.
+--   change: `mean_after - mean_before`. The changes add up to the change in the mean score.
+--   mean_abs_change: The mean absolute change per row. It shows how differently the two models use the feature.
+--   n_rows: The number of rows.
 
 create or replace macro fql.compare_runs(before, after) as table
     select

@@ -1,24 +1,25 @@
--- The mean score moved between two runs of one model: which features did it? For two periods of one run, see
+-- Which features moved the mean score between two runs of one model. To compare two periods within one run, see
 -- fql.drift_within.
--- Grain: one row for each output and feature, and one more whose feature is (baseline).
+-- Grain: one row per output and feature, plus a row whose feature is (baseline).
 -- Parameters:
 --   before: The name of the first period's stored explain result, or of a view over one or over fql.explain.
---   after: The same for the second period.
+--   after: The name of the second period's result or view.
 -- Columns:
 --   output: The class or target.
---   feature: The column, or (baseline), which does not change.
---   mean_before: Its mean contribution in the first period. These add up to that period's mean score.
---   mean_after: The same in the second period.
---   change: mean_after less mean_before. These add up to the change in the mean score.
---   standard_error: The standard error of change, if rows are independent.
---   missing_before: The share of the first period's rows with a gap in the column.
---   missing_after: The same in the second period.
---   missing_change: missing_after less missing_before. A large one points to the data feed, not to the world.
---   n_before: Number of rows in the first period.
---   n_after: Number of rows in the second.
+--   feature: The name of the feature, or (baseline), whose contribution does not change.
+--   mean_before: The feature's mean contribution in the first period. These means add up to that period's mean score.
+--   mean_after: The feature's mean contribution in the second period.
+--   change: `mean_after - mean_before`. The changes add up to the change in the mean score.
+--   standard_error: The standard error of the change, assuming that rows are independent.
+--   missing_before: The share of the first period's rows in which the feature is missing.
+--   missing_after: The share of the second period's rows in which the feature is missing.
+--   missing_change: `missing_after - missing_before`. A large change suggests a problem in the data feed rather than a
+--       real change.
+--   n_before: The number of rows in the first period.
+--   n_after: The number of rows in the second period.
 
 create or replace macro fql.drift(before, after) as table
-    with fql_lines as materialized (
+    with fql_explained as materialized (
         select
             * exclude (value, value_text),
             false as is_after
@@ -31,12 +32,12 @@ create or replace macro fql.drift(before, after) as table
     ),
 
     fql_means as materialized (
-        select * from fql_private.period_means('fql_lines')
+        select * from fql_private.period_means('fql_explained')
     )
 
     select * from fql_private.period_changes('fql_means')
     union all by name
     select * from fql_private.runs_guard(before, after, 1, coalesce(
-        fql_private.keys_error('fql_lines', before, after, true),
+        fql_private.keys_error('fql_explained', before, after, true),
         fql_private.periods_error('fql_means', '''' || before || '''', '''' || after || '''')
     ));

@@ -1,21 +1,21 @@
--- What drives the score in each segment of a business table? Only rows that are in both the run and the table
--- count. A segment's differences add up to its mean score less the mean score of all those rows.
--- Grain: one row for each segment, output and feature.
+-- What drives the score in each segment of a business table. Only rows that are in both the run and the table are used.
+-- A segment's differences add up to its mean score minus the mean score of all those rows.
+-- Grain: one row per segment, output and feature.
 -- Parameters:
 --   run: The name of a stored explain result, or of a view over one or over fql.explain.
 --   rows: The name of the business table or view. It need not have the model's features.
---   key: The name of its column that holds the run's row_key. If the run was explained with no key, this must be
---       the row's position from 0.
---   segment: The name of its column to group by.
+--   key: The name of the column that holds the run's row_key. If the run was explained without a key, the column must
+--       hold each row's position, starting from 0.
+--   segment: The name of the column to group by.
 -- Columns:
---   segment: The group, in its column's own type. NULL is a group too.
+--   segment: The segment's value, in its column's own type. NULL is a segment too.
 --   output: The class or target.
---   feature: The column.
---   n_rows: Number of rows in the segment.
---   mean: The feature's mean contribution there. Pushes up and down cancel here.
---   mean_abs: Its mean contribution without the sign: how much it matters there.
---   difference: mean less the feature's mean over all segments.
---   standard_error: The standard error of mean. NULL for a segment of one row.
+--   feature: The name of the feature.
+--   n_rows: The number of rows in the segment.
+--   mean: The feature's mean contribution in the segment. Positive and negative contributions cancel.
+--   mean_abs: The feature's mean absolute contribution in the segment, which shows how much it matters there.
+--   difference: The mean in this segment minus the feature's mean over all segments.
+--   standard_error: The standard error of the mean. NULL for a segment with one row.
 
 create or replace macro fql.drivers(run, rows, key, segment) as table
     with fql_segments as materialized (
@@ -23,11 +23,11 @@ create or replace macro fql.drivers(run, rows, key, segment) as table
     ),
 
     fql_error as (
-        -- Apart from the guard, which DuckDB would not let read a view that has a guard of its own.
+        -- Computed outside the guard, because DuckDB does not let a guard read a view that has its own guard.
         select fql_private.segments_error(rows, key, segment, 'fql_segments') as message
     ),
 
-    fql_lines as materialized (
+    fql_explained as materialized (
         select
             l.row_key,
             l.output,
@@ -48,7 +48,7 @@ create or replace macro fql.drivers(run, rows, key, segment) as table
             avg(l.contribution) as mean,
             avg(abs(l.contribution)) as mean_abs,
             stddev_samp(l.contribution) as deviation
-        from fql_lines as l
+        from fql_explained as l
         group by l.segment, fql_private.spelling(l.segment), l.output, l.feature
     )
 
@@ -71,7 +71,7 @@ create or replace macro fql.drivers(run, rows, key, segment) as table
             when not exists (select 1 from fql_means)
                 then concat('No value of the column ''', key, ''' is a row_key of ''', run, '''.')
         end,
-        fql_private.keys_error('fql_lines', run, run, true)
+        fql_private.keys_error('fql_explained', run, run, true)
     ), if_positional := coalesce(
         (select f.message from fql_error as f), fql_private.position_error(run, key, 'fql_segments')
     ));

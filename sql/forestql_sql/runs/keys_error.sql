@@ -1,7 +1,8 @@
--- Why the keys of one or two runs would give wrong answers, or NULL if they would not: a key is repeated, or, with
--- `needs_all`, a feature lacks some of them. `lines_name` names a materialized relation of their rows, with is_after.
+-- The error message if the keys of one or two runs would give wrong answers, and otherwise NULL. They would if a key is
+-- repeated or, with `needs_all`, if a feature is absent for some keys. `explained_name` names a materialized relation
+-- of the runs' rows, with is_after.
 
-create or replace macro fql_private.keys_error(lines_name, first_run, second_run, needs_all) as (
+create or replace macro fql_private.keys_error(explained_name, first_run, second_run, needs_all) as (
     with fql_tallies as (
         select
             l.is_after,
@@ -9,7 +10,7 @@ create or replace macro fql_private.keys_error(lines_name, first_run, second_run
             l.feature,
             count(*) as n_rows,
             sum(hash(l.row_key, fql_private.spelling(l.row_key))) as checksum
-        from query_table(lines_name) as l
+        from query_table(explained_name) as l
         group by all
     ),
 
@@ -32,7 +33,7 @@ create or replace macro fql_private.keys_error(lines_name, first_run, second_run
                 'has the row_key ''', l.row_key, ''' more than once. Filter it to one explanation per key, or ',
                 'explain the rows again with a key that tells them apart.'
             ) as problem
-        from query_table(lines_name) as l
+        from query_table(explained_name) as l
         inner join fql_key_sets as s on l.is_after = s.is_after and l.output = s.output and l.feature = s.feature
         group by l.is_after, l.output, l.feature, l.row_key, fql_private.spelling(l.row_key)
         having count(*) > 1

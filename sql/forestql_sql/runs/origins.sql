@@ -1,6 +1,6 @@
 -- Where the contributions in some tables or views come from. A view is followed, by the names in its text, to the
 -- stored runs that it reads and to its calls of fql.explain. Nothing is known of any other table.
--- Grain: one row for each name and each run or call behind it.
+-- Grain: one row per name and each run or call behind it.
 
 create or replace macro fql_private.origins(names) as table
     with recursive fql_views as materialized (

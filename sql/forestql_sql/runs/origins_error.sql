@@ -1,6 +1,7 @@
--- Why some runs cannot be read together, or NULL if they can. `origins_name` names their fql_private.origins.
+-- The error message if some runs cannot be read together, and otherwise NULL. `origins_name` names their
+-- fql_private.origins.
 
-create or replace macro fql_private.origins_error(origins_name, most_models) as (
+create or replace macro fql_private.origins_error(origins_name, max_models) as (
     select
         coalesce(
             min(case
@@ -25,7 +26,7 @@ create or replace macro fql_private.origins_error(origins_name, most_models) as 
                         'Runs of different methods cannot be mixed: ''', min_by(o.run, o.method), ''' is by ',
                         min(o.method), ' and ''', max_by(o.run, o.method), ''' by ', max(o.method), '.'
                     )
-                when count(distinct o.model) > most_models
+                when count(distinct o.model) > max_models
                     then concat(
                         'Runs of different models, ''', min(o.model), ''' and ''', max(o.model),
                         ''', cannot be mixed here. Use compare_runs.'

@@ -1,5 +1,5 @@
 -- Two periods side by side, with the columns of fql.drift. `means` names their fql_private.period_means.
--- Grain: one row for each output and feature.
+-- Grain: one row per output and feature.
 
 create or replace macro fql_private.period_changes(means) as table
     select

@@ -1,4 +1,5 @@
--- Why two periods cannot be compared, or NULL if they can. `means_name` names their fql_private.period_means.
+-- The error message if two periods cannot be compared, and otherwise NULL. `means_name` names their
+-- fql_private.period_means.
 
 create or replace macro fql_private.periods_error(means_name, first_name, second_name) as (
     select
@@ -7,7 +8,7 @@ create or replace macro fql_private.periods_error(means_name, first_name, second
             when not bool_or(p.in_second) then concat('There are no explained rows in ', second_name, '.')
             when bool_or(p.in_first <> p.in_second)
                 then concat(
-                    'Only one of ', first_name, ' and ', second_name, ' has lines for ''',
+                    'Only one of ', first_name, ' and ', second_name, ' has rows for ''',
                     min(p.feature) filter (where p.in_first <> p.in_second), ''' and output ''',
                     min_by(p.output, p.feature) filter (where p.in_first <> p.in_second), '''.'
                 )

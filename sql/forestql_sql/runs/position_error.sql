@@ -1,5 +1,5 @@
--- Why a table cannot be joined to a run that is keyed by position, or NULL if its key is the position too.
--- `segments_name` names the table's fql_private.segments. Python judges a DataFrame's unnamed index for itself.
+-- The error message if a table is joined to a run that is keyed by position, unless the table's key is its position
+-- too. `segments_name` names the table's fql_private.segments. A DataFrame's unnamed index is checked in Python.
 
 create or replace macro fql_private.position_error(run_name, key_name, segments_name) as (
     select

@@ -1,34 +1,34 @@
--- Why was this row flagged? The features that push its score furthest towards the output, or away from it.
--- A feature that pushes the other way is never given as a reason, so a row may have fewer than k.
--- Grain: one row for each row, output and rank.
+-- Why each row was flagged: the features that push its score furthest towards the output, or away from it. A feature
+-- that pushes the other way is never given as a reason, so a row may have fewer than k reasons.
+-- Grain: one row per input row, output and rank.
 -- Parameters:
 --   run: The name of a stored explain result, or of a view over one or over fql.explain.
---   k: The most reasons for a row, from 1 to 20,000.
---   direction: towards or away.
---   row_key: Only the row with this key. That is far quicker than filtering the whole result.
+--   k: The maximum number of reasons per row, from 1 to 20,000.
+--   direction: Use towards for the features that raise the score, or away for those that lower it.
+--   row_key: Return only the row with this key. This is much faster than filtering the whole result.
 -- Columns:
 --   row_key: The row's key, in its own type.
 --   output: The class or target.
---   rank: 1 for the strongest reason.
---   feature: The column.
---   value: The row's number. NULL for a gap or a category.
---   value_text: The row's label. NULL for a gap or a number.
---   is_missing: Whether the row has a gap here, whatever the model filled it with.
+--   rank: The reason's rank, where 1 is the strongest.
+--   feature: The name of the feature.
+--   value: The feature's numeric value. NULL if it is missing or categorical.
+--   value_text: The feature's label, or its date. NULL if it is missing or is any other number.
+--   is_missing: Whether the feature's value is missing in this row, even if the model imputed one.
 --   contribution: How far the feature moved the score.
---   sentence: The same in words.
+--   sentence: The reason, written as a sentence.
 
 create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key := null) as table
-    with fql_asked as (
+    with fql_requested_rows as (
         -- No column is called row_key here, so that the argument may be the caller's own column of that name.
-        select * from (select * rename (row_key as fql_key) from fql_private.run_rows(run)) as fql_line
-        where row_key is null or fql_private.same_value(fql_line.fql_key, row_key)
+        select * from (select * rename (row_key as fql_key) from fql_private.run_rows(run)) as fql_row
+        where row_key is null or fql_private.same_value(fql_row.fql_key, row_key)
     ),
 
-    fql_lines as materialized (
+    fql_explained as materialized (
         select
             * rename (fql_key as row_key),
             false as is_after
-        from fql_asked
+        from fql_requested_rows
     ),
 
     fql_ranked as (
@@ -38,8 +38,8 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
                 partition by l.row_key, fql_private.spelling(l.row_key), l.output
                 order by abs(l.contribution) desc, l.feature asc
             ) as rank
-        from fql_lines as l
-        -- Pushes that cancel leave a rounding error, which is no reason.
+        from fql_explained as l
+        -- Contributions that cancel leave a rounding error, which must not count as a reason.
         where l.feature <> '(baseline)' and l.contribution * case when direction = 'away' then -1 else 1 end > 1e-15
     )
 
@@ -78,5 +78,5 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
             when not coalesce(direction in ('towards', 'away'), false)
                 then concat('direction must be ''towards'' or ''away'', not ''', direction, '''.')
         end,
-        fql_private.keys_error('fql_lines', run, run, false)
+        fql_private.keys_error('fql_explained', run, run, false)
     ));

@@ -1,5 +1,5 @@
--- The columns of a long explain result, and is_missing. Any that the table lacks is NULL,
--- so that a guard can say so.
+-- The columns of a long explain result, plus is_missing. A column that the table does not have is NULL, so that a guard
+-- can report it.
 -- Grain: that of the run.
 
 create or replace macro fql_private.run_rows(run) as table

@@ -1,8 +1,10 @@
--- Raises why one or two runs cannot be read, or else `fault`. With one run, pass its name twice.
--- `if_positional` is raised only if a run is keyed by position. Python marks such a DataFrame by the name that it
--- lends it under.
+-- Raises an error if one or two runs cannot be read, and otherwise raises `other_error` unless it is NULL. With one
+-- run, pass its name twice. `if_positional` is raised only if a run is keyed by position. Python marks such a DataFrame
+-- by the name under which it registers it.
 
-create or replace macro fql_private.runs_guard(first_run, second_run, most_models, fault, if_positional := null) as table
+create or replace macro fql_private.runs_guard(
+    first_run, second_run, max_models, other_error, if_positional := null
+) as table
     with fql_origins as (
         select * from fql_private.origins([first_run, second_run])
     ),
@@ -28,7 +30,7 @@ create or replace macro fql_private.runs_guard(first_run, second_run, most_model
     )
 
     select * from fql_private.guard(coalesce(
-        fql_private.origins_error('fql_origins', most_models),
+        fql_private.origins_error('fql_origins', max_models),
         (
             select
                 min(
@@ -44,5 +46,5 @@ create or replace macro fql_private.runs_guard(first_run, second_run, most_model
                 or ends_with(first_run, ' by position') or ends_with(second_run, ' by position')
                 then if_positional
         end,
-        fault
+        other_error
     ));

@@ -1,5 +1,5 @@
--- Two columns of the user's table, found by name. One that is not there is NULL, so that a guard can say so.
--- Grain: one row for each row, with its position from 0.
+-- Two columns of the user's table, found by name. A column that does not exist is NULL, so that a guard can report it.
+-- Grain: one row per input row, with its position from 0.
 
 create or replace macro fql_private.segments(rows, key_name, segment_name) as table
     select

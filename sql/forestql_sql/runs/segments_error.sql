@@ -1,4 +1,4 @@
--- Why a table cannot be joined to a run, or NULL if it can. A repeated key would count its row twice.
+-- The error message if a table cannot be joined to a run, and otherwise NULL. A repeated key would count its row twice.
 -- `segments_name` names the table's fql_private.segments.
 
 create or replace macro fql_private.segments_error(rows_name, key_name, segment_name, segments_name) as coalesce(

@@ -1,6 +1,6 @@
--- Clusters with their most telling traits. `sizes` names a relation with a line for each cluster and output, and
--- `traits` one with fql_private.cluster_traits.
--- Grain: one row for each cluster, output and trait; one with no trait if nothing sets the cluster apart.
+-- Clusters with their most distinctive traits. `sizes` names a relation with one row per cluster and output, and
+-- `traits` names a result of fql_private.cluster_traits.
+-- Grain: one row per cluster, output and trait. A cluster that nothing sets apart has a row with no trait.
 
 create or replace macro fql_private.cluster_profiles(model, sizes, traits, n_traits) as table
     with fql_ranked as (

@@ -1,6 +1,6 @@
--- What sets each cluster apart. `cells` names a relation with cluster, position, value and value_text for each
--- row and feature. A trait is a number's mean, or the share of rows with one label or with a gap.
--- Grain: one row for each cluster and feature: the feature's most telling trait.
+-- What sets each cluster apart. `cells` names a relation with cluster, position, value and value_text for each row and
+-- feature. A trait is the mean of a numeric feature, or the share of rows that have a given label or a missing value.
+-- Grain: one row per cluster and feature, with that feature's most distinctive trait.
 
 create or replace macro fql_private.cluster_traits(cells) as table
     with fql_groups as materialized (
@@ -8,7 +8,7 @@ create or replace macro fql_private.cluster_traits(cells) as table
             c.cluster,
             c.position,
             c.value_text collate "binary" as value_text,
-            c.value is null and c.value_text is null as is_gap,
+            c.value is null and c.value_text is null as is_missing,
             count(*) as n_rows,
             count(*) filter (where isfinite(c.value)) as n_numbers,
             avg(c.value) filter (where isfinite(c.value)) as mean,
@@ -43,14 +43,14 @@ create or replace macro fql_private.cluster_traits(cells) as table
         select
             g.cluster,
             g.position,
-            case when g.is_gap then 'missing' else 'label' end as trait,
+            case when g.is_missing then 'missing' else 'label' end as trait,
             g.value_text,
             g.n_rows::double / sum(g.n_rows) over (partition by g.position, g.cluster) as in_cluster,
-            sum(g.n_rows) over (partition by g.position, g.value_text, g.is_gap)
+            sum(g.n_rows) over (partition by g.position, g.value_text, g.is_missing)
             / sum(g.n_rows::double) over (partition by g.position) as overall,
             sqrt(overall * (1 - overall)) as spread
         from fql_groups as g
-        qualify g.is_gap or g.value_text is not null
+        qualify g.is_missing or g.value_text is not null
     )
 
     select

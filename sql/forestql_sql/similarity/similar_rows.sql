@@ -1,16 +1,16 @@
--- The rows that the model treats most like each row: those that share its leaf in the most trees.
--- Grain: one row for each row and each of its k nearest. Rows that share no leaf are not listed.
+-- The rows that the model treats most like each given row: those that reach the same leaf in the most trees.
+-- Grain: one row per input row and each of its k nearest rows. Rows that share no leaf are not listed.
 -- Parameters:
 --   model: The model's name.
 --   rows: The name of a table or view with the model's features as columns.
---   key: The name of its column that tells rows apart.
---   k: How many to find for each row.
+--   key: The name of the column that identifies each row.
+--   k: The number of similar rows to find for each row.
 --   among: The name of a table or view to search, with the same key column. By default, the other rows of `rows`.
 -- Columns:
 --   row_key: The row's key, in its own type.
---   rank: 1 for the nearest. Of two that are equally near, the lower key comes first.
+--   rank: The similar row's rank, where 1 is the nearest. Ties go to the lower key.
 --   similar_key: The similar row's key.
---   similarity: The share of trees in which the two reach the same leaf.
+--   similarity: The share of trees in which the two rows reach the same leaf.
 
 create or replace macro fql.similar_rows(model, rows, key, k := 5, among := null) as table
     with fql_rows as materialized (
@@ -18,7 +18,7 @@ create or replace macro fql.similar_rows(model, rows, key, k := 5, among := null
         select * from query_table(rows)
     ),
 
-    fql_shared as (
+    fql_shared_leaves as (
         select
             own.row_key,
             other.row_key as similar_key,
@@ -38,7 +38,7 @@ create or replace macro fql.similar_rows(model, rows, key, k := 5, among := null
             ))::integer as rank,
             s.similar_key,
             s.n_shared::double / m.n_trees as similarity
-        from fql_shared as s
+        from fql_shared_leaves as s
         inner join fql.models as m on m.model = model
         -- As text, since the keys of another table may have another type.
         where among is not null or encode(s.row_key::varchar) <> encode(s.similar_key::varchar)

@@ -1,23 +1,28 @@
--- The user's columns that a model reads.
--- Grain: one row for each model and feature.
+-- The columns that each model reads.
+-- Grain: one row per model and feature.
 -- Columns:
 --   model: The model's name.
---   feature: The column's name.
---   position: Its place among the model's features, from 0.
---   kind: number or category.
---   input_position: Its place among the columns that the model was fitted on, from 0.
---   allows_missing: Whether the model takes a gap here. If not, a gap is an error.
---   allows_unseen: Whether the model takes a label that training did not have. NULL for a number.
---   text_labels: Whether the labels were text in training, and not numbers or booleans. NULL for a number.
---   placeholder_low: The lowest number that the model reads as a gap, such as 0 or -999. Mostly NULL.
---   placeholder_high: The highest such number.
---   scaler: Which of a Pipeline's scalers takes it first, from 1. NULL if none does.
---   allows_float32: False in the rare Pipeline whose float32 arithmetic forestql cannot follow.
+--   feature: The name of the feature's column.
+--   position: The feature's index among the model's features, starting from 0.
+--   kind: The kind of feature: number or category.
+--   input_position: The feature's index among the columns that the model was fitted on, starting from 0.
+--   allows_missing: Whether the model accepts a missing value in this feature. If it does not, a missing value is an
+--       error.
+--   allows_unseen: Whether the model accepts a label that it did not see in training. NULL for a numeric feature.
+--   text_labels: Whether the training labels were text rather than numbers or booleans. NULL for a numeric feature.
+--   placeholder_low: The lowest number that the model treats as a missing value, such as 0 or -999. NULL if there is
+--       none.
+--   placeholder_high: The highest number that the model treats as a missing value. NULL if there is none.
+--   scaler: The number of the first Pipeline scaler that transforms the feature, starting from 1. NULL if it is not
+--       scaled.
+--   allows_float32: Whether the column may be float32. False in the rare Pipeline whose float32 arithmetic forestql
+--       cannot reproduce.
 --   value_type: What the column holds: number, text, code (whole numbers that stand for labels), timestamp (dates too),
 --       timestamptz, period (such as 2024-01), duration, or interval (bands such as (0, 30]).
---   time_unit: For a number that can be given as a date or timestamp, what the model counts since 1970-01-01 UTC: s,
---       ms, us or ns. NULL otherwise.
---   allows_none: False if the model reads Python's None in a pandas column as something other than a missing value.
+--   time_unit: The unit in which the model counts time since 1970-01-01 UTC: s, ms, us or ns. NULL unless the feature
+--       is a number that can be given as a date or timestamp.
+--   allows_none: Whether a pandas column may hold Python's None. False if the model would not treat None as a missing
+--       value.
 
 create table fql.features (
     model varchar collate "binary" not null,

@@ -1,5 +1,5 @@
--- The lines of fql.paths for scaled numbers, as fql_private.float_splits makes them.
--- Grain: one row for each model, tree, leaf and scaled number on the way to it.
+-- The rows of fql.paths for scaled numeric features, computed from fql_private.float_splits.
+-- Grain: one row per model, tree, leaf and scaled numeric feature on the path to that leaf.
 
 create table fql_private.float_paths (
     model varchar collate "binary" not null,

@@ -1,5 +1,5 @@
--- fql.nodes' splits on scaled numbers, as they are when the scaler computes in float32 and so rounds otherwise.
--- Grain: one row for each model, tree and such split.
+-- The splits of fql.nodes on scaled numeric features, for a scaler that computes in float32 and so rounds differently.
+-- Grain: one row per model, tree and split on a scaled numeric feature.
 
 create table fql_private.float_splits (
     model varchar collate "binary" not null,

@@ -1,5 +1,5 @@
--- The labels that can reach each child of a split on a category: bit k stands for the label of code k.
--- Grain: one row for each model, tree and such child.
+-- The labels that can reach each child of a categorical split. Bit k stands for the label whose code is k.
+-- Grain: one row per model, tree and child of a categorical split.
 
 create table fql_private.label_sets (
     model varchar collate "binary" not null,

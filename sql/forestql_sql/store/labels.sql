@@ -1,12 +1,12 @@
--- The labels that a model knows for each category.
--- Grain: one row for each model, feature and label.
+-- The labels that each model knows for its categorical features.
+-- Grain: one row per model, feature and label.
 -- Columns:
 --   model: The model's name.
---   feature: The category's column.
---   code: The label's place among the feature's labels, from 0.
---   label: The label as text.
---   number: What it reads as, for matching a column of numbers or booleans. NULL if nothing, or if another
---       label reads the same.
+--   feature: The name of the categorical feature.
+--   code: The label's index among the feature's labels, starting from 0.
+--   label: The label, as text.
+--   number: The label as a number, used to match a numeric or boolean column. NULL if the label is not a number, or if
+--       another label gives the same number.
 
 create table fql.labels (
     model varchar collate "binary" not null,

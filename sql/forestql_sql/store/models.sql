@@ -1,27 +1,28 @@
 -- The models in this store. A score is the output's intercept plus tree_weight times the sum of the leaf values.
--- Grain: one row for each model.
+-- Grain: one row per model.
 -- Columns:
---   model: The name it was added under.
---   library: The library that fitted it.
---   library_version: The version of the library that it was checked against.
---   estimator: Its class in that library.
---   task: binary, multiclass or regression.
---   scale: What scores and contributions measure: probability, log_odds, target, log, sqrt or raw.
---   link: What turns a score into a prediction: identity, logistic, softmax, exp, softplus or square.
---   n_trees: Number of trees.
---   n_nodes: Number of nodes, leaves included.
---   n_features: Number of features.
---   n_outputs: Number of outputs.
---   n_inputs: Number of columns it was fitted on, with any that a Pipeline drops.
---   is_boosted: Whether its trees were fitted to gradients, as in XGBoost and LightGBM, and not to the target.
---   tree_weight: One over the number of trees where they are averaged, and 1 where they are summed.
---   model_id: Changes whenever the model is replaced.
---   added_at: When it was added, in UTC.
---   absent_is_missing: Whether an entry that a sparse matrix leaves out is a missing value, as in XGBoost, or zero.
---       NULL if it is neither, and sparse matrices are refused.
+--   model: The name under which the model was added.
+--   library: The library that fitted the model.
+--   library_version: The version of the library that the model was checked against.
+--   estimator: The model's class in that library.
+--   task: The kind of prediction: binary, multiclass or regression.
+--   scale: The scale of scores and contributions: probability, log_odds, target, log, sqrt or raw.
+--   link: The function that turns a score into a prediction: identity, logistic, softmax, exp, softplus or square.
+--   n_trees: The number of trees.
+--   n_nodes: The number of nodes, including leaves.
+--   n_features: The number of features.
+--   n_outputs: The number of outputs.
+--   n_inputs: The number of columns that the model was fitted on, including any that a Pipeline drops.
+--   is_boosted: Whether the trees were fitted to gradients, as in XGBoost and LightGBM, rather than to the target.
+--   tree_weight: The weight of each tree: 1 / n_trees if the trees are averaged, and 1 if they are summed.
+--   model_id: An identifier that changes whenever the model is replaced.
+--   added_at: When the model was added, in UTC.
+--   absent_is_missing: True if an entry that a sparse matrix omits is a missing value, as in XGBoost, and false if it
+--       is zero. NULL if it is neither, in which case sparse matrices are refused.
 --   rounds_integer_arrays: Whether the library reads a NumPy array of integers as float32, as LightGBM does.
---   arrow_precision: What a Pipeline scales the float32 columns of a polars frame or Arrow table in: double or float32.
---       NULL if it has no scaler, or if it uses both and such columns are refused.
+--   arrow_precision: The precision in which a Pipeline scales the float32 columns of a polars frame or Arrow table:
+--       double or float32. NULL if it has no scaler, or if it uses both precisions, in which case such columns are
+--       refused.
 
 create table fql.models (
     model varchar collate "binary" not null,

@@ -1,13 +1,13 @@
--- What each node predicts, on the score's scale and before the model's tree_weight.
--- Grain: one row for each model, tree, node and output that the tree feeds.
+-- The value that each node predicts, on the scale of the score and before it is multiplied by the model's tree_weight.
+-- Grain: one row per model, tree, node and output that the tree contributes to.
 -- Columns:
 --   model: The model's name.
---   tree: The tree's number.
+--   tree: The tree's number, starting from 0.
 --   node: The node's number within its tree.
 --   node_id: The node's number within the model.
 --   output: The class or target.
---   output_position: That output's position in fql.outputs.
---   value: A leaf's own value; for an inner node, the cover-weighted mean of its leaves.
+--   output_position: The output's position in fql.outputs.
+--   value: The value of a leaf. For an inner node, the cover-weighted mean of the leaves below it.
 
 create table fql.node_values (
     model varchar collate "binary" not null,

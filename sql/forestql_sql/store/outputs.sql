@@ -1,14 +1,15 @@
--- The numbers that a model predicts: a binary classifier's positive class, each class of several, or each target.
--- Grain: one row for each model and output.
+-- The quantities that each model predicts: the positive class of a binary classifier, each class of a multiclass model,
+-- or each target of a regressor.
+-- Grain: one row per model and output.
 -- Columns:
 --   model: The model's name.
---   output: The class or the target; target=class in a classifier of several targets.
---   position: Its place among the model's outputs, from 0.
+--   output: The name of the class or target. In a classifier with several targets, it is written as target=class.
+--   position: The output's index among the model's outputs, starting from 0.
 --   target: The name of the predicted column.
---   label: The class. NULL in regression.
+--   label: The class label. NULL in regression.
 --   other_label: The negative class of a binary target. NULL otherwise.
 --   intercept: The score before any tree is added.
---   baseline: The score before any split is taken, where contributions start from.
+--   baseline: The expected score before any split is applied. Contributions are measured from it.
 
 create table fql.outputs (
     model varchar collate "binary" not null,

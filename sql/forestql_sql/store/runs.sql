@@ -1,17 +1,18 @@
 -- The results that were stored with into=.
--- Grain: one row for each stored table.
+-- Grain: one row per stored table.
 -- Columns:
---   table_name: The table, in the main schema.
+--   table_name: The name of the result's table, which is in the main schema.
 --   model: The model's name.
---   model_id: The model's id at the time. If fql.models has another, the model has since been replaced.
---   kind: What made it, such as explain or predict.
---   method: How contributions were computed: path, shap or interventional_shap; otherwise the same as kind.
---   scale: What its scores or contributions measure: the model's scale, rescaled_probability or rescaled_target.
---   source: The table or file name that the rows came from, or the type of the object.
---   n_rows: Number of rows that went in.
---   created_at: When it was stored, in UTC.
---   key: What row_key holds: the name of the key column, (index) for a DataFrame's unnamed index, or (position) for
---       the row's position from 0. NULL if it is not known, or if the result has no row_key.
+--   model_id: The model's id when the result was stored. If fql.models shows a different id, the model has since been
+--       replaced.
+--   kind: The method that made the result, such as explain or predict.
+--   method: How contributions were computed: path, shap or interventional_shap. For other results, the same as kind.
+--   scale: The scale of the scores or contributions: the model's own scale, rescaled_probability or rescaled_target.
+--   source: The name of the table or file that the rows came from, or the type of the Python object.
+--   n_rows: The number of input rows.
+--   created_at: When the result was stored, in UTC.
+--   key: What row_key holds: the name of the key column, (index) for a DataFrame's unnamed index, or (position) for the
+--       row's position from 0. NULL if it is not known, or if the result has no row_key.
 
 create table fql.runs (
     table_name varchar not null,

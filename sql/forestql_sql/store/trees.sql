@@ -1,13 +1,13 @@
--- A model's trees.
--- Grain: one row for each model and tree.
+-- The trees of each model.
+-- Grain: one row per model and tree.
 -- Columns:
 --   model: The model's name.
---   tree: The tree's number, from 0.
---   root_id: The node_id of its root.
---   output: The one output that it feeds. NULL if it feeds them all.
---   n_nodes: Number of nodes, leaves included.
---   depth: Depth of its deepest leaf.
---   gain_weight: What its gains are multiplied by in a feature's importance.
+--   tree: The tree's number, starting from 0.
+--   root_id: The node_id of the tree's root.
+--   output: The single output that the tree contributes to. NULL if it contributes to all outputs.
+--   n_nodes: The number of nodes, including leaves.
+--   depth: The depth of the tree's deepest leaf.
+--   gain_weight: The factor by which the tree's gains are multiplied when feature importance is computed.
 
 create table fql.trees (
     model varchar collate "binary" not null,

@@ -1,21 +1,21 @@
--- What changed between two models, from their trees alone. Features are aligned by name. For what changed on given
--- rows, see fql.compare_runs, fql.compare_rows and fql.compare_decisions.
--- Grain: one row for each feature of either model.
+-- Compares two models using only their trees. Features are matched by name. To compare the models on particular rows,
+-- see fql.compare_runs, fql.compare_rows and fql.compare_decisions.
+-- Grain: one row per feature of either model.
 -- Parameters:
 --   before: The first model's name.
 --   after: The second model's name.
 -- Columns:
---   feature: The column.
---   status: kept, added or dropped.
---   importance_before: Its share of the first model's gain. NULL if that model lacks it.
---   importance_after: The same for the second model.
---   importance_change: The second less the first, where a model that lacks it counts as 0.
---   cutoff_before: A number's dominant cutoff in the first model: the threshold with the most gain.
---   cutoff_after: The same for the second model.
---   cutoff_share_before: That threshold's share of the gain of all the feature's thresholds.
---   cutoff_share_after: The same for the second model.
---   label_before: The label of a category that most raises an output in the first model.
---   label_after: The same for the second model.
+--   feature: The name of the feature.
+--   status: Whether the second model kept, added or dropped the feature.
+--   importance_before: The feature's share of the first model's gain. NULL if that model does not have the feature.
+--   importance_after: The feature's share of the second model's gain. NULL if that model does not have the feature.
+--   importance_change: `importance_after - importance_before`, with NULL counted as 0.
+--   cutoff_before: The dominant cutoff of a numeric feature in the first model: the threshold with the most gain.
+--   cutoff_after: The dominant cutoff in the second model.
+--   cutoff_share_before: The dominant cutoff's share of the gain of all the feature's thresholds, in the first model.
+--   cutoff_share_after: The dominant cutoff's share of that gain in the second model.
+--   label_before: The label of a categorical feature that raises an output most in the first model.
+--   label_after: The label that raises an output most in the second model.
 
 create or replace macro fql.compare(before, after) as table
     select

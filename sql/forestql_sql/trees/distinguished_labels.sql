@@ -1,6 +1,7 @@
--- The labels that a model tells apart from an unseen one: some split sends them the other way, or the model refuses
--- unseen labels. Only these are published or charted. The rest change no score, and may be personal data.
--- Grain: one row for each model, feature and such label, with the columns of fql.labels.
+-- The labels that a model distinguishes from an unseen label, either because a split sends them the other way or
+-- because the model refuses unseen labels. Only these are published or charted. The others affect no score, and may be
+-- personal data.
+-- Grain: one row per model, feature and distinguished label, with the columns of fql.labels.
 
 create or replace view fql_private.distinguished_labels as
 with fql_set_apart as (

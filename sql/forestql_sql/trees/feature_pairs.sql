@@ -35,8 +35,8 @@ create or replace macro fql_private.feature_pairs(model_name) as table
         group by all
     ),
 
-    -- Each split, with each node that it lies under or is: a side of some split higher up.
-    fql_climbs (id, side_id, feature_position, rises, gain) as (
+    -- Each split, paired with itself and with each of its ancestors that is a child of a higher split.
+    fql_ancestors (id, side_id, feature_position, rises, gain) as (
         select
             n.id,
             n.id as side_id,
@@ -53,24 +53,24 @@ create or replace macro fql_private.feature_pairs(model_name) as table
             c.feature_position,
             c.rises,
             c.gain
-        from fql_climbs as c
+        from fql_ancestors as c
         inner join fql_nodes as side on c.side_id = side.id
         where side.depth > 1
     ),
 
-    fql_below as (
+    fql_split_pairs as (
         select
             c.*,
             upper_split.id as upper_id,
             upper_split.feature_position as upper_position,
             side.node = upper_split.left_node as is_left,
             c.gain / nullif(side.cover, 0) as gain_per_row
-        from fql_climbs as c
+        from fql_ancestors as c
         inner join fql_nodes as side on c.side_id = side.id
         inner join fql_nodes as upper_split on side.parent_id = upper_split.id
     ),
 
-    -- A feature's effect on a side is as large as the root of its gain per row there. Rises and falls count apart.
+    -- A feature's effect on a side is the square root of its gain per row there. Rises and falls are counted separately.
     fql_sides as (
         select
             b.upper_id,
@@ -81,14 +81,14 @@ create or replace macro fql_private.feature_pairs(model_name) as table
                 sqrt(sum(case when b.is_left then coalesce(b.gain_per_row, 0) else 0 end))
                 - sqrt(sum(case when b.is_left then 0 else coalesce(b.gain_per_row, 0) end)), 2
             ) as squared_difference
-        from fql_below as b
+        from fql_split_pairs as b
         where b.feature_position <> b.upper_position
         group by b.upper_id, b.feature_position, b.rises
     ),
 
     -- Only a feature's first split on a path passes gain on, so that a split counts once for each pair.
     fql_repeats as (
-        select distinct b.id from fql_below as b
+        select distinct b.id from fql_split_pairs as b
         where b.feature_position = b.upper_position
     ),
 

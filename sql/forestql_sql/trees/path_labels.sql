@@ -1,12 +1,12 @@
--- The labels that reach each leaf, for the categories in fql.paths.
--- It can be very long, so it is published only on request.
--- Grain: one row for each model, tree, leaf, category on the way to it and label that gets through.
+-- The labels that reach each leaf, for the categorical features in fql.paths. This view can be very long, so it is
+-- published only on request.
+-- Grain: one row per model, tree, leaf, categorical feature on the path and label that reaches the leaf.
 -- Columns:
 --   model: The model's name.
---   tree: The tree's number.
+--   tree: The tree's number, starting from 0.
 --   leaf: The leaf's node number.
---   feature: The category's column.
---   label: The label.
+--   feature: The name of the categorical feature.
+--   label: A label that can reach the leaf.
 
 create or replace view fql.path_labels as
 -- Materialised, or the optimiser may pair sets with labels before it knows the sets' features.

@@ -1,5 +1,5 @@
--- A model's fql.paths, for rows whose features at the positions `floats` are scaled in float32.
--- Grain: one row for each tree, leaf and feature on the way to it.
+-- One model's fql.paths, for rows in which the features at the positions `floats` are scaled in float32.
+-- Grain: one row per tree, leaf and feature on the path to that leaf.
 
 create or replace macro fql_private.paths(model, floats) as table
     with fql_floats as (

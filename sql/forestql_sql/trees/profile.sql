@@ -1,5 +1,5 @@
--- What fql.compare says of one model.
--- Grain: one row for each feature.
+-- One model's side of fql.compare.
+-- Grain: one row per feature.
 
 create or replace macro fql_private.profile(model_name) as table
     with fql_thresholds as (

@@ -1,13 +1,13 @@
--- Where labels go at each split on a category. A label that a split higher up has sent elsewhere is not listed.
--- It can be very long, so it is published only on request.
--- Grain: one row for each model, tree, split on a category and label that can reach it.
+-- Where each label goes at each categorical split. A label that an earlier split has sent elsewhere is not listed. This
+-- view can be very long, so it is published only on request.
+-- Grain: one row per model, tree, categorical split and label that can reach it.
 -- Columns:
 --   model: The model's name.
---   tree: The tree's number.
+--   tree: The tree's number, starting from 0.
 --   node: The split's node number.
---   feature: The category's column.
---   label: The label.
---   side: Where it goes: left or right.
+--   feature: The name of the categorical feature.
+--   label: A label that can reach the split.
+--   side: The side that the label goes to: left or right.
 
 create or replace view fql.split_labels as
 -- Materialised, or the optimiser may pair sets with labels before it knows the sets' features.

@@ -1,15 +1,16 @@
 -- How much and how early each model uses each feature.
--- Grain: one row for each model and feature.
+-- Grain: one row per model and feature.
 -- Columns:
 --   model: The model's name.
---   feature: The column.
---   n_splits: Splits on it, in all trees.
---   n_missing_splits: Those of them that only ask whether it is missing.
---   n_trees: Trees that split on it.
---   n_roots: Trees that split on it first.
---   mean_min_depth: The depth of its first split, averaged over the trees that have one.
---   gain: The total gain of its splits.
---   importance: Its share of the gain: scikit-learn's feature_importances_, or a booster's total gain.
+--   feature: The name of the feature.
+--   n_splits: The number of splits on the feature, over all trees.
+--   n_missing_splits: The number of those splits that only test whether the value is missing.
+--   n_trees: The number of trees that split on the feature.
+--   n_roots: The number of trees whose root splits on the feature.
+--   mean_min_depth: The depth of the feature's first split, averaged over the trees that use it.
+--   gain: The total gain of the feature's splits.
+--   importance: The feature's share of the gain. It equals scikit-learn's feature_importances_, or a booster's total
+--       gain scaled to sum to 1.
 
 create or replace view fql.split_stats as
 select

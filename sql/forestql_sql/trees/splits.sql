@@ -1,27 +1,30 @@
--- Every split, with its direction for each output: the table behind the threshold histograms.
--- Grain: one row for each model, tree, inner node and output that the tree feeds.
+-- Every split, with its direction for each output. The threshold histograms are computed from this view.
+-- Grain: one row per model, tree, inner node and output that the tree contributes to.
 -- Columns:
 --   model: The model's name.
---   tree: The tree's number.
+--   tree: The tree's number, starting from 0.
 --   node: The node's number within its tree.
 --   output: The class or target.
---   depth: Number of splits above it.
---   split_kind: number, category, or missing where only missing values go to the greater side.
---   feature: The column that it splits on.
---   threshold: The cut, in the column's own units. NULL unless split_kind is number.
---   cover: Training weight that reached it: the sample size.
---   impurity_decrease: The Gini change, or the change in the model's own criterion. NULL if there is none.
---   gain: cover times impurity_decrease, or a booster's own gain.
---   effect: The output's value on the right, greater, side less that on the left.
---   chirality: greater if the side with the greater numbers has the higher value, otherwise less_equal. NULL for a
---       category. The names do not say where the threshold itself goes: threshold_side and condition do.
---   majority_side: The side that gets more of the positives, or of a target's total. NULL for a category, and
---       for a booster, which keeps no such counts.
---   threshold_side: The side that gets a value equal to the threshold: less_equal, or greater, as in XGBoost.
+--   depth: The number of splits above the node.
+--   split_kind: The kind of split: number, category or missing. A missing split sends only missing values to the
+--       greater side.
+--   feature: The feature that the node splits on.
+--   threshold: The split point, in the column's own units. NULL unless split_kind is number.
+--   cover: The node's sample size: the training weight that reached it.
+--   impurity_decrease: The decrease in Gini impurity, or in the model's own criterion. NULL if the library does not
+--       record it.
+--   gain: How much the split improved the fit: `cover * impurity_decrease`, or a booster's own gain.
+--   effect: The output's value on the right (greater) side minus its value on the left side.
+--   chirality: The direction of the split: greater if the side with the larger numbers has the higher value, and
+--       otherwise less_equal. NULL for a categorical split. See threshold_side and condition for where the threshold
+--       itself goes.
+--   majority_side: The side that receives more of the positive rows, or more of a target's total. NULL for a
+--       categorical split, and for a booster, which does not record these counts.
+--   threshold_side: The side that receives a value equal to the threshold: less_equal, or greater as in XGBoost.
 --   boundary: The largest double on the less_equal side. NULL unless split_kind is number.
 --   threshold_text: The threshold as text, rounded for reading. It is a date or a time in UTC if the feature is one.
---   condition: The values on the side that chirality names, such as '>= 4' or '< 2024-03-01'. NULL unless split_kind
---       is number.
+--   condition: The values on the side that chirality names, such as '>= 4' or '< 2024-03-01'. NULL unless split_kind is
+--       number.
 
 create or replace view fql.splits as
 -- Materialised, and joined by parent, so that every pair of tables has a selective key. Otherwise the optimiser may

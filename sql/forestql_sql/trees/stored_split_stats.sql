@@ -1,5 +1,5 @@
--- fql_private.summarise_split_stats, kept from when each model was added so that reading it costs nothing.
--- Grain: one row for each model and feature.
+-- The result of fql_private.summarise_split_stats, stored when each model is added so that it is quick to read.
+-- Grain: one row per model and feature.
 
 create table fql_private.stored_split_stats as
 select * from fql_private.summarise_split_stats(null);

@@ -1,5 +1,5 @@
--- What a label is matched by: every spelling of one value has the same key, so the date 2024-01-01 is the timestamp
--- 2024-01-01 00:00:00, and (0, 30] is (0.0, 30.0]. NULL if the text is no value of that type.
+-- The key by which a label is matched. Every spelling of a value has the same key, so the date 2024-01-01 matches the
+-- timestamp 2024-01-01 00:00:00, and (0, 30] matches (0.0, 30.0]. NULL if the text is not a value of that type.
 
 create or replace macro fql_private.label_key(written, value_type) as
 case value_type

@@ -1,4 +1,5 @@
--- The value_type of a category, from a list of its labels as text: the type of which they are all distinct values.
+-- The value_type of a categorical feature, given its labels as a list of text. It is the type in which all the labels
+-- are valid and distinct.
 
 create or replace macro fql_private.label_type(labels) as
 coalesce(

@@ -1,5 +1,5 @@
--- A feature's number as a person reads it. Where the feature counts time, this is the date or the timestamp in UTC,
--- whatever the session's time zone; otherwise it is the number itself. Give it fql.features' value_type and time_unit.
+-- A feature's number as readable text. If the feature counts time, this is the date or timestamp in UTC, whatever the
+-- session's time zone. Pass the value_type and time_unit from fql.features.
 
 create or replace macro fql_private.number_text(number, value_type, time_unit) as
 coalesce(

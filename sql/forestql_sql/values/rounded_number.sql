@@ -1,5 +1,5 @@
--- A feature's number without the digits that nobody reads: a time to the second, and any other number to the seven
--- significant digits of a float32, or to one decimal if that keeps more.
+-- A feature's number, rounded for reading. A time is rounded to the second. Any other number keeps the seven
+-- significant digits of a float32, or one decimal if that is more precise.
 
 create or replace macro fql_private.rounded_number(number, value_type, time_unit) as
 case

@@ -1,5 +1,5 @@
--- The number that a rule's words show for a split: its threshold, rounded for reading. `time_unit` is NULL unless it
--- is to be shown as a time, which is rounded down to the day or the second.
+-- The number that the text of a rule shows for a split: its threshold, rounded for reading. `time_unit` is NULL unless
+-- the number is to be shown as a time, which is rounded down to the day or the second.
 
 create or replace macro fql_private.shown_cut(boundary, threshold, is_integer, time_unit, is_daily) as
 coalesce(
