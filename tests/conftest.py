@@ -1,8 +1,10 @@
 import os
 import shlex
+import shutil
 import sys
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -42,9 +44,18 @@ def data(need):
     return DATA
 
 
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """The path of a store with no models. Opening a copy of it takes a third of the time of creating a store."""
+    path = tmp_path_factory.mktemp("empty") / "empty.duckdb"
+    forestql.connect(path).close()
+    return path
+
+
 @pytest.fixture
-def db():
-    with forestql.connect() as db:
+def db(empty_store):
+    """A new, empty store. It is not in tmp_path, because some tests check which files appear there."""
+    with TemporaryDirectory() as folder, forestql.connect(shutil.copy(empty_store, folder)) as db:
         yield db
 
 
@@ -59,7 +70,7 @@ def one_db():
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
-    """Run a command line in an empty folder. Gives what it printed, or its error if it must fail."""
+    """Run a command line in an empty folder. Returns what it printed, or its error if it must fail."""
     monkeypatch.chdir(tmp_path)
 
     def run(line, fails=False):

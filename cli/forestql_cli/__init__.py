@@ -1,1 +1,1 @@
-"""The forestql command. It only calls the facade."""
+"""The forestql command. It uses only the names that the forestql package exports."""

@@ -7,12 +7,11 @@ from typing import Annotated
 
 import typer
 
-from forestql import ForestQLError, __version__
-from forestql.checks.argument_types import user_errors
+from forestql import ForestQLError, __version__, user_errors
+from forestql.charts.control_characters import printable
 from forestql_cli.commands import demo, inspection, models, publish, report, scoring, structure
 from forestql_cli.file_options import with_file_options
 from forestql_cli.output import with_output_checks
-from forestql_cli.terminal import printable
 
 app = typer.Typer(
     help="Turn a fitted forest into DuckDB tables and explain it in SQL. Start with: forestql demo",
@@ -40,12 +39,13 @@ def _options(
 
 
 def main() -> None:
-    # Left alone, Python spends a fifth of a short command looking for garbage among its imports.
+    # With its default settings, the garbage collector spends a fifth of a short command scanning imported modules.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
         with user_errors():
             app()
     except ForestQLError as error:
-        print(*map(printable, f"Error: {error}".split("\n")), sep="\n", file=sys.stderr)
+        for line in f"Error: {error}".split("\n"):
+            print(printable(line), file=sys.stderr)
         sys.exit(1)

@@ -1,10 +1,11 @@
-"""What several commands take, declared once, and the opening of their store."""
+"""The arguments and options that several commands share, and how commands open their store."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -21,19 +22,29 @@ class Style(StrEnum):
 Command = Callable[..., None]
 Store = Annotated[Path, typer.Argument(help="The DuckDB file.")]
 Data = Annotated[str, typer.Argument(help="A data file, or a table or view in the store.")]
-Model = Annotated[str | None, typer.Option(help="The model's name. Not needed if the store has one.")]
-Key = Annotated[str | None, typer.Option(help="The column that tells rows apart. Default: position from 0.")]
+Model = Annotated[str | None, typer.Option(help="The model's name. Optional if the store has only one.")]
+Key = Annotated[str | None, typer.Option(help="The column that identifies each row. Default: its position from 0.")]
 Keep = Annotated[list[str] | None, typer.Option(help="A column to copy into the result. May be repeated.")]
 By = Annotated[list[str] | None, typer.Option(help="A column to group rows by. May be repeated.")]
 Into = Annotated[str | None, typer.Option(help="Store the result as this table instead of printing it.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Replace an earlier --into table or --out file.")]
-Format = Annotated[Style | None, typer.Option("--format", help="Default: a table, or as --out's ending says.")]
+Format = Annotated[Style | None, typer.Option("--format", help="Default: a table, or the format of --out's extension.")]
 Out = Annotated[Path | None, typer.Option(help="Write a .csv, .json or .parquet, or draw a .png, .svg or .html.")]
+
+
+def add_options(wrapper: Command, options: dict[str, Any], default: Any) -> None:
+    """Give a wrapped command more options, each a name and its annotation. Typer finds options in the signature."""
+    signature = inspect.signature(wrapper, eval_str=True)
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        for name, annotation in options.items()
+    ]
+    wrapper.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *added])  # type: ignore[attr-defined]
 
 
 @contextmanager
 def opened(store: Path, *, write: bool = False) -> Iterator[forestql.Database]:
-    """A store that exists. It is read-only unless the command must write, so that others can read it meanwhile."""
+    """Open an existing store. It is read-only unless the command must write, so that others can read it too."""
     if not store.exists():
         raise ForestQLError(f"There is no store at {store}. `forestql fit` and `forestql add` create one.")
     if write:  # Opening to write would turn any other DuckDB file into a store.
@@ -44,7 +55,7 @@ def opened(store: Path, *, write: bool = False) -> Iterator[forestql.Database]:
 
 @contextmanager
 def created(store: Path) -> Iterator[forestql.Database]:
-    """A store that need not exist. If the command fails, a new one is not left behind."""
+    """Open a store, creating it if necessary. If the command fails, a new store is deleted again."""
     is_new = not store.exists()
     db = forestql.connect(store)  # If this fails, the file may be another program's.
     try:

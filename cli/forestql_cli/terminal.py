@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from typing import TYPE_CHECKING, Any, TextIO
+
+from forestql.charts.control_characters import printable
 
 if TYPE_CHECKING:
     import pandas as pd
     from rich.console import Console
 
-MAX_LINES = 200
-CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def printable(text: str) -> str:
-    """With control characters spelt out, so that a label cannot command the terminal."""
-    return CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+MAX_ROWS = 200
 
 
 def console(file: TextIO | None = None) -> Console:
@@ -26,7 +21,7 @@ def console(file: TextIO | None = None) -> Console:
     return Console(file=file, markup=False, highlight=False, emoji=False, width=None if file.isatty() else 10_000)
 
 
-def cell(value: Any) -> str:
+def format_value(value: Any) -> str:
     import pandas as pd
 
     if pd.isna(value) is True:
@@ -37,16 +32,16 @@ def cell(value: Any) -> str:
 
 
 def print_table(result: pd.DataFrame, file: TextIO | None = None) -> None:
-    """A file gets every line, and the screen the first ones."""
+    """Print a result as a table. A file gets every row, and the screen gets the first MAX_ROWS."""
     from rich import box
     from rich.table import Table
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, kind in result.dtypes.items():
         table.add_column(printable(str(name)), justify="right" if kind.kind in "iuf" else "left", overflow="fold")
-    shown = result if file else result.head(MAX_LINES)
-    for line in shown.itertuples(index=False):
-        table.add_row(*map(cell, line))
+    shown = result if file else result.head(MAX_ROWS)
+    for row in shown.itertuples(index=False):
+        table.add_row(*map(format_value, row))
     console(file).print(table)
     if len(shown) < len(result):
-        print(f"The first {len(shown)} of {len(result):,} lines. --format csv or --out gives all.", file=sys.stderr)
+        print(f"Showing {len(shown)} of {len(result):,} rows. Use --format csv or --out to get all.", file=sys.stderr)

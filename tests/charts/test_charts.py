@@ -4,7 +4,6 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import forestql
 import pictures
@@ -13,7 +12,6 @@ from forestql import ForestQLError, chart
 from forestql.charts.choosing import KINDS
 from forestql.charts.saving import save
 from forestql.charts.words import distinct_numbers, number, with_scale
-from forestql_cli.app import app
 from forestql_sql import meanings, relations
 from forestql_sql import results as results_of_python
 from pictures import marks, svg_texts
@@ -239,7 +237,7 @@ def test_numbers_are_written_as_people_write_them():
     assert list(map(number, values)) == ["1999", "180,921", "0.0123", "\N{MINUS SIGN}0.5", "0", "1e-09", "missing"]
 
 
-def test_out_saves_a_chart(tmp_path):
+def test_out_saves_a_chart(run, tmp_path):
     store = str(tmp_path / "store.duckdb")
     with forestql.connect(store) as db:
         db.add(zoo.fitted("forest").model)
@@ -248,7 +246,7 @@ def test_out_saves_a_chart(tmp_path):
         (["sql", store, "from fql.split_stats"], "b.svg", b"<svg"),
         (["splits", store], "c.html", b"<!DOCTYPE"),
     ):
-        CliRunner().invoke(app, [*command, "--out", str(tmp_path / name)], catch_exceptions=False)
+        run([*command, "--out", name])
         assert (tmp_path / name).read_bytes().startswith(start)
     assert "<script src" not in (tmp_path / "c.html").read_text(encoding="utf-8")
 

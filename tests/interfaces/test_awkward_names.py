@@ -67,7 +67,7 @@ def both(tmp_path_factory):
 
 
 def assert_same_numbers(plain, awkward):
-    """Names decide the order of lines, so each column is sorted."""
+    """Names decide the order of rows, so each column is sorted."""
     plain, awkward = (np.sort(each.select_dtypes("number").to_numpy(float), axis=0) for each in (plain, awkward))
     assert plain.size
     np.testing.assert_allclose(awkward, plain, atol=1e-12)

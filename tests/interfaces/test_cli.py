@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from io import StringIO
@@ -21,18 +22,29 @@ import zoo
 MODEL, ROWS, LATE = zoo.fitted("pipeline")
 
 
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+    ROWS.assign(id=range(len(ROWS)), late=LATE).to_csv(folder / "trips.csv", index=False)
+    with forestql.connect(folder / "store.duckdb") as db:
+        db.add(MODEL, "late")
+    return folder
+
+
 @pytest.fixture
-def store(run):
-    skops.io.dump(MODEL, "late.skops")
-    ROWS.assign(id=range(len(ROWS)), late=LATE).to_csv("trips.csv", index=False)
-    assert "late" in run("add store.duckdb late.skops")
+def store(run, files):
+    """store.duckdb and trips.csv, in the folder where commands run."""
+    shutil.copytree(files, ".", dirs_exist_ok=True)
 
 
 def table(text):
     return pd.read_csv(StringIO(text), dtype={"output": str, "value_text": str}, float_precision="round_trip")
 
 
-def test_results_equal_pythons(run, store, db):
+def test_results_equal_pythons(run, files, db):
+    shutil.copy(files / "trips.csv", ".")
+    skops.io.dump(MODEL, "late.skops")
+    assert "late" in run("add store.duckdb late.skops")
     forest = db.add(MODEL, "late")
     for line, expected in {
         "explain store.duckdb trips.csv --key id": forest.explain(ROWS),
@@ -145,8 +157,10 @@ def test_the_demo_and_the_queries_that_it_and_the_readme_offer(run):
     assert len(suggestions) > 2
     assert all(run(line) or Path(line.split()[-1]).stat().st_size for line in suggestions)
     readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
+    queries = re.findall(r"```sql\n(.*?)```", readme, re.DOTALL)
+    assert len(queries) == 2
     with duckdb.connect("forestql_demo.duckdb", read_only=True) as plain:
-        for query in re.search(r"```sql\n(.*?);\n```", readme, re.DOTALL)[1].split(";"):
+        for query in queries:
             assert plain.sql(query).fetchall()
 
 

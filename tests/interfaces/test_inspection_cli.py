@@ -3,12 +3,9 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
 
 import forestql
 import zoo
-from forestql import ForestQLError
-from forestql_cli.app import app
 
 
 @pytest.fixture(scope="module")
@@ -21,10 +18,9 @@ def folder(tmp_path_factory):
     return folder
 
 
-def run(folder, line):
+def arguments(folder, line):
     command, *words = (str(folder / "rows.csv") if word == "ROWS" else word for word in line.split())
-    arguments = [command, str(folder / "store.duckdb"), *words, "--format", "json"]
-    return json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout)
+    return [command, str(folder / "store.duckdb"), *words, "--format", "json"]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +62,7 @@ def run(folder, line):
         ("clusters ROWS --similar 2 --among ROWS", "similar_rows", {"k": 2, "among": "ROWS"}),
     ],
 )
-def test_commands_equal_their_methods(folder, line, method, options):
+def test_commands_equal_their_methods(run, folder, line, method, options):
     options = options | ({"rows": "ROWS"} if "ROWS" in line else {})
     options = {name: folder / "rows.csv" if value == "ROWS" else value for name, value in options.items()}
     with forestql.connect(folder / "store.duckdb", read_only=True) as db:
@@ -74,12 +70,12 @@ def test_commands_equal_their_methods(folder, line, method, options):
     assert expected.attrs["kind"] == method
     assert len(expected)
     records = expected.astype(object).where(expected.notna(), None).to_dict("records")
-    assert run(folder, line) == [pytest.approx(record) for record in records]
+    assert json.loads(run(arguments(folder, line))) == [pytest.approx(record) for record in records]
 
 
-def test_a_result_can_be_stored(folder):
-    (line,) = run(folder, "importance ROWS --target late --into shuffled")
-    assert (line["table_name"], line["method"], line["n_rows"]) == ("shuffled", "permutation_importance", 100)
+def test_a_result_can_be_stored(run, folder):
+    (row,) = json.loads(run(arguments(folder, "importance ROWS --target late --into shuffled")))
+    assert (row["table_name"], row["method"], row["n_rows"]) == ("shuffled", "permutation_importance", 100)
 
 
 @pytest.mark.parametrize(
@@ -94,6 +90,5 @@ def test_a_result_can_be_stored(folder):
         ("clusters ROWS --similar 2 --count 3", "--count does not go with"),
     ],
 )
-def test_options_that_clash_are_named(folder, line, message):
-    with pytest.raises(ForestQLError, match=message):
-        run(folder, line)
+def test_options_that_clash_are_named(run, folder, line, message):
+    assert message in run(arguments(folder, line), fails=True)

@@ -1,1 +1,1 @@
-"""The commands, by topic. They use only the public names of forestql."""
+"""The commands, by topic."""

@@ -25,6 +25,16 @@ class View(StrEnum):
     strength = "strength"
 
 
+# For each choice of --show: the method of Forest that computes it, and the options that it accepts.
+VIEWS: dict[View, tuple[str, set[str]]] = {
+    View.redundant: ("redundant_features", {"feature", "threshold", "linkage"}),
+    View.correlations: ("feature_correlations", {"feature"}),
+    View.dendrogram: ("feature_dendrogram", {"feature", "linkage"}),
+    View.interactions: ("interactions", set()),
+    View.strength: ("interaction_strength", {"feature", "pairs", "sample", "seed"}),
+}
+
+
 def dependence(
     store: Store,
     data: Data,
@@ -33,10 +43,10 @@ def dependence(
     against: Annotated[str | None, typer.Option(help="A second feature, for a surface.")] = None,
     grid: Annotated[list[str] | None, typer.Option(help="Values to try, as FEATURE=1,2,5. May be repeated.")] = None,
     points: Annotated[int | None, typer.Option(help="Values for each feature. Default: 50; 20 in a surface.")] = None,
-    exact: Annotated[bool, typer.Option("--exact", help="Every step, at the model's own boundaries.")] = False,
+    exact: Annotated[bool, typer.Option("--exact", help="Show every step of the curve, exactly.")] = False,
     by: By = None,
-    ice: Annotated[bool, typer.Option("--ice", help="Each row's own curve instead of the mean.")] = False,
-    sample: Annotated[int | None, typer.Option(help="Own curves for this many rows only. Implies --ice.")] = None,
+    ice: Annotated[bool, typer.Option("--ice", help="Show each row's own curve instead of the mean.")] = False,
+    sample: Annotated[int | None, typer.Option(help="Show the curves of this many rows. Implies --ice.")] = None,
     key: Key = None,
     into: Into = None,
     replace: Replace = False,
@@ -47,10 +57,10 @@ def dependence(
 
     Example: forestql dependence store.duckdb july.csv --feature distance --by carrier
     """
-    values = {name: [value or None for value in given] for name, given in _lists("--grid", grid).items()} or None
+    values = _grid(grid) if grid else None
     options = _given(points=points, by=by)
     if against is not None:
-        _refuse("--against", exact=exact or None, ice=ice or None, sample=sample)
+        _refuse("--against", exact=exact, ice=ice, sample=sample)
         if len(features or ()) != 1:
             raise ForestQLError("--against needs exactly one --feature to go with it.")
     with opened(store, write=into is not None) as db:
@@ -68,7 +78,7 @@ def importance(
     data: Data,
     target: Annotated[list[str], typer.Option(help="The column with the true values. Repeat it for several.")],
     model: Model = None,
-    repeats: Annotated[int, typer.Option(help="Shuffles of each feature.")] = 5,
+    repeats: Annotated[int, typer.Option(help="How many times to shuffle each feature.")] = 5,
     metric: Annotated[
         list[str] | None, typer.Option(help="r2, mse or mae; accuracy, auc or log_loss. May be repeated.")
     ] = None,
@@ -105,37 +115,40 @@ def features(
     data: Annotated[str | None, typer.Argument(help="A data file, table or view. Not for interactions.")] = None,
     model: Model = None,
     show: Annotated[
-        View, typer.Option(help="interactions is from the trees; strength is Friedman's H.")
+        View, typer.Option(help="What to show. interactions uses only the trees; strength is Friedman's H.")
     ] = View.redundant,
     features: Features = None,
-    threshold: Annotated[float | None, typer.Option(help="The correlation that is redundant. Default: 0.8.")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="Minimum correlation of redundant features. Default: 0.8.")
+    ] = None,
     linkage: Annotated[str | None, typer.Option(help="average (the default), complete or single.")] = None,
     pairs: Annotated[int | None, typer.Option(help="For strength: how many top pairs. Default: 10.")] = None,
     sample: Annotated[int | None, typer.Option(help="For strength: how many rows. Default: 500.")] = None,
-    seed: Annotated[int | None, typer.Option(help="For strength: which rows. Default: 0.")] = None,
+    seed: Annotated[int | None, typer.Option(help="For strength: the sample's seed. Default: 0.")] = None,
     into: Into = None,
     replace: Replace = False,
     style: Format = None,
     out: Out = None,
 ) -> None:
-    """Find features that repeat each other, or that interact.
+    """Find features that are redundant, or that interact.
 
     Example: forestql features store.duckdb july.csv --show redundant --threshold 0.9
     """
-    method, takes = {
-        View.redundant: ("redundant_features", ["data", "feature", "threshold", "linkage"]),
-        View.correlations: ("feature_correlations", ["data", "feature"]),
-        View.dendrogram: ("feature_dendrogram", ["data", "feature", "linkage"]),
-        View.interactions: ("interactions", []),
-        View.strength: ("interaction_strength", ["data", "feature" if features else "pairs", "sample", "seed"]),
-    }[show]
+    method, accepted = VIEWS[show]
     options = _given(feature=features, threshold=threshold, linkage=linkage, pairs=pairs, sample=sample, seed=seed)
-    _refuse(f"--show {show}", **{name: value for name, value in options.items() if name not in takes})
-    if (data is None) == ("data" in takes):
-        need = "needs DATA" if data is None else "reads only the trees. For rows, use --show strength"
-        raise ForestQLError(f"--show {show} {need}.")
-    if named := options.pop("feature", None):
-        options |= {"pairs": list(combinations(named, 2)) or [named]} if show is View.strength else {"features": named}
+    if show is View.strength and features:
+        accepted = accepted - {"pairs"}  # The named features decide the pairs.
+    _refuse(f"--show {show}", **{name: value for name, value in options.items() if name not in accepted})
+    if show is View.interactions:
+        if data is not None:
+            raise ForestQLError(f"--show {show} reads only the trees. For rows, use --show strength.")
+    elif data is None:
+        raise ForestQLError(f"--show {show} needs DATA.")
+    options.pop("feature", None)
+    if features and show is View.strength:
+        options["pairs"] = list(combinations(features, 2)) if len(features) > 1 else [features]
+    elif features:
+        options["features"] = features
     with opened(store, write=into is not None) as db:
         result = getattr(db.model(model), method)(**_given(rows=data), **options, into=into, replace=replace)
     emit(result, style, out)
@@ -146,9 +159,9 @@ def clusters(
     data: Data,
     model: Model = None,
     key: Key = None,
-    count: Annotated[int | None, typer.Option(help="How many clusters. Default: as many as stand apart.")] = None,
-    members: Annotated[bool, typer.Option("--members", help="Each row's cluster instead of a summary.")] = False,
-    traits: Annotated[int | None, typer.Option(help="Traits to describe each cluster by. Default: 3.")] = None,
+    count: Annotated[int | None, typer.Option(help="Number of clusters. Default: chosen from the data.")] = None,
+    members: Annotated[bool, typer.Option("--members", help="List each row's cluster, not a summary.")] = False,
+    traits: Annotated[int | None, typer.Option(help="Number of traits per cluster. Default: 3.")] = None,
     seed: Seed = 0,
     similar: Annotated[int | None, typer.Option(help="Instead, list this many similar rows for each row.")] = None,
     among: Annotated[str | None, typer.Option(help="Look for similar rows in this file, table or view.")] = None,
@@ -164,7 +177,7 @@ def clusters(
     with opened(store, write=into is not None) as db:
         forest = db.model(model)
         if nearest := _given(k=similar, among=among):
-            _refuse("--similar or --among", count=count, members=members or None, traits=traits)
+            _refuse("--similar or --among", count=count, members=members, traits=traits)
             stream(partial(forest.similar_rows, data, key, **nearest), into, replace, style, out)
             return
         options = _given(n_clusters=count, traits=traits, into=into, replace=replace)
@@ -179,12 +192,19 @@ def _given(**options: Any) -> dict[str, Any]:
 
 
 def _refuse(choice: str, **options: Any) -> None:
-    for name in _given(**options):
-        raise ForestQLError(f"--{name} does not go with {choice}.")
+    """Raise an error if any of these options was given, since they conflict with `choice`."""
+    given = [name for name, value in options.items() if value is not None and value is not False]
+    if given:
+        raise ForestQLError(f"--{given[0]} does not go with {choice}.")
+
+
+def _grid(entries: list[str]) -> dict[str, list[str | None]]:
+    """The values to try for each feature. An empty item stands for a missing value."""
+    return {name: [item or None for item in items] for name, items in _lists("--grid", entries).items()}
 
 
 def _lists(option: str, entries: list[str] | None) -> dict[str, list[str]]:
-    """NAME=a,b as a name and a list. The list is a line of CSV, so a quoted item can hold a comma."""
+    """Parse entries such as NAME=a,b. Each list is read as CSV, so a quoted item can contain a comma."""
     lists: dict[str, list[str]] = {}
     for entry in entries or ():
         name, _, items = entry.partition("=")

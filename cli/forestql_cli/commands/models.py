@@ -1,4 +1,4 @@
-"""Commands that put models in a store and take them out."""
+"""Commands that add, list and remove models."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +11,7 @@ from forestql_cli.output import emit
 Name = Annotated[str | None, typer.Option("--name", "--model", help="What to call the model in the store.")]
 ReplaceModel = Annotated[bool, typer.Option("--replace", help="Replace a model of the same name.")]
 Positive = Annotated[str | None, typer.Option(help="Which of two classes to explain. Default: the last.")]
-SHOWN = ["model", "library", "estimator", "task", "scale", "n_trees", "n_nodes", "n_features"]
+MODEL_COLUMNS = ["model", "library", "estimator", "task", "scale", "n_trees", "n_nodes", "n_features"]
 
 
 def fit(
@@ -24,10 +24,10 @@ def fit(
         typer.Option("--drop", "--key", help="A column to leave out, such as an id. May be repeated."),
     ] = None,
     task: Annotated[
-        str | None, typer.Option(help="classification or regression. Default: as the target looks.")
+        str | None, typer.Option(help="classification or regression. Default: inferred from the target.")
     ] = None,
     trees: Annotated[int, typer.Option(min=1, max=100_000, help="Number of trees.")] = 100,
-    seed: Annotated[int, typer.Option(min=0, help="Seed of the forest's randomness.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="The random seed.")] = 0,
     positive: Positive = None,
     replace_model: ReplaceModel = False,
     style: Format = None,
@@ -57,12 +57,12 @@ def add(
     model_file: Annotated[Path, typer.Argument(help="A model saved by skops, XGBoost or LightGBM.")],
     name: Name = None,
     feature_names: Annotated[
-        str | None, typer.Option(help="The model's columns in order, with commas between.")
+        str | None, typer.Option(help="A comma-separated list of the model's columns, in order.")
     ] = None,
-    target_names: Annotated[str | None, typer.Option(help="What it predicts, with commas between.")] = None,
+    target_names: Annotated[str | None, typer.Option(help="Comma-separated names for the model's targets.")] = None,
     positive: Positive = None,
     rows: Annotated[
-        str | None, typer.Option(help="A file or table of real rows to check the model on. None is stored.")
+        str | None, typer.Option(help="A file or table of real rows to check the model on. They are not stored.")
     ] = None,
     missing: Annotated[float | None, typer.Option(help="The number that an XGBoost model reads as missing.")] = None,
     replace_model: ReplaceModel = False,
@@ -89,7 +89,7 @@ def add(
             trust_pickle=trust_pickle,
         )
         added = db.models()
-    emit(added.loc[added.model == forest.name, SHOWN], style, out)
+    emit(added.loc[added.model == forest.name, MODEL_COLUMNS], style, out)
 
 
 def models(store: Store, style: Format = None, out: Out = None) -> None:
@@ -98,11 +98,11 @@ def models(store: Store, style: Format = None, out: Out = None) -> None:
     Example: forestql models store.duckdb
     """
     with opened(store) as db:
-        emit(db.models()[SHOWN], style, out)
+        emit(db.models()[MODEL_COLUMNS], style, out)
 
 
 def remove(store: Store, model: Annotated[str, typer.Argument(help="The model's name.")]) -> None:
-    """Take a model out of a store. Results stored from it stay.
+    """Remove a model from a store. Its stored results are kept.
 
     Example: forestql remove store.duckdb late
     """

@@ -1,11 +1,10 @@
-"""Delivering a store."""
+"""The command that publishes a store."""
 
 from typing import Annotated
 
 import typer
 
-from forestql import ForestQLError
-from forestql.duck.opening import ADDRESS
+from forestql import ADDRESS, ForestQLError
 from forestql_cli.options import Command, Format, Out, Store, opened
 from forestql_cli.output import emit
 
@@ -23,7 +22,7 @@ def publish(
     style: Format = None,
     out: Out = None,
 ) -> None:
-    """Deliver the models' tables and the stored results to a BI tool.
+    """Publish the models' tables and the stored results for a BI tool.
 
     Publishing again replaces the previous publication, and nothing else. Give PostgreSQL's password in PGPASSWORD
     or ~/.pgpass, since other users of a machine can see a command's arguments.

@@ -36,11 +36,11 @@ def explain(
     key: Key = None,
     method: Annotated[str | None, typer.Option(help="path (the default), or shap for exact Shapley values.")] = None,
     background: Annotated[str | None, typer.Option(help="For shap: a file or table of rows to compare with.")] = None,
-    scale: Annotated[str, typer.Option(help="score, or prediction to rescale, say to a probability.")] = "score",
+    scale: Annotated[str, typer.Option(help="score, or prediction to rescale (e.g. to probability).")] = "score",
     interactions: Annotated[bool, typer.Option("--interactions", help="SHAP values for pairs of features.")] = False,
-    min_abs: Annotated[float, typer.Option(help="With --interactions: leave out lines no larger than this.")] = 0.0,
+    min_abs: Annotated[float, typer.Option(help="With --interactions: omit contributions up to this size.")] = 0.0,
     keep: Keep = None,
-    wide: Annotated[bool, typer.Option("--wide", help="A column for each feature instead of a line.")] = False,
+    wide: Annotated[bool, typer.Option("--wide", help="Return one column per feature.")] = False,
     average: Annotated[bool, typer.Option("--average", help="Average over the rows. --by implies it.")] = False,
     by: By = None,
     into: Into = None,
@@ -48,7 +48,7 @@ def explain(
     style: Format = None,
     out: Out = None,
 ) -> None:
-    """Say why each row got its score, or what drives the scores on average.
+    """Explain why each row got its score, or what drives the scores on average.
 
     Example: forestql explain store.duckdb july.csv --key flight_id --into july_why
     """
@@ -62,7 +62,7 @@ def explain(
         raise ForestQLError("--min-abs is for pairs of features. Add --interactions.")
     with opened(store, write=into is not None) as db:
         forest = db.model(model)
-        recipe: dict[str, Any] = {
+        options: dict[str, Any] = {
             "method": "path" if method is None else method,
             "background": background,
             "scale": scale,
@@ -70,9 +70,9 @@ def explain(
         if interactions:
             call = partial(forest.shap_interactions, data, key, min_abs=min_abs, keep=keep)
         elif average or by:
-            call = partial(forest.average_contributions, data, by=by, **recipe)
+            call = partial(forest.average_contributions, data, by=by, **options)
         else:
-            call = partial(forest.explain, data, key, keep=keep, wide=wide, **recipe)
+            call = partial(forest.explain, data, key, keep=keep, wide=wide, **options)
         stream(call, into, replace, style, out)
 
 

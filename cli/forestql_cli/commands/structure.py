@@ -12,16 +12,18 @@ from forestql_cli.output import emit
 
 def thresholds(
     store: Store,
-    feature: Annotated[str, typer.Argument(help="The column.")],
+    feature: Annotated[str, typer.Argument(help="The name of the feature.")],
     model: Model = None,
     bins: Annotated[int, typer.Option(help="Number of bins.")] = 20,
-    rule: Annotated[str, typer.Option(help="rate: the side with the higher value. majority: more positives.")] = "rate",
+    rule: Annotated[
+        str, typer.Option(help="The direction of a split: rate (higher value) or majority (more positives).")
+    ] = "rate",
     low: Annotated[float | None, typer.Option(help="Where the equal bins start.")] = None,
     high: Annotated[float | None, typer.Option(help="Where the equal bins end.")] = None,
     style: Format = None,
     out: Out = None,
 ) -> None:
-    """Draw where a model cuts a number, or how it sorts a category's labels.
+    """Draw a numeric feature's cutoffs, or a categorical feature's labels.
 
     Example: forestql thresholds store.duckdb distance --bins 10
     """
@@ -33,15 +35,17 @@ def thresholds(
             histogram = forest.label_histogram(feature)
         else:
             histogram = forest.threshold_histogram(feature, bins, rule=rule, low=low, high=high)
-    if out is None and style in (None, Style.table):
-        (bars.print_labels if is_category else bars.print_thresholds)(histogram, feature)
-    else:
+    if out is not None or style not in (None, Style.table):
         emit(histogram, style, out)
+    elif is_category:
+        bars.print_labels(histogram, feature)
+    else:
+        bars.print_thresholds(histogram, feature)
 
 
 def splits(
     store: Store,
-    feature: Annotated[str | None, typer.Argument(help="List this column's splits one by one.")] = None,
+    feature: Annotated[str | None, typer.Argument(help="List this feature's splits one by one.")] = None,
     model: Model = None,
     every: Annotated[bool, typer.Option("--all", help="List every split.")] = False,
     style: Format = None,
@@ -66,11 +70,16 @@ def sql(
 
     Example: forestql sql store.duckdb "from fql.split_stats"
     """
-    query.encode()  # A shell can pass bytes that are not text. This error says so, and DuckDB's does not.
+    _require_unicode(query)
     with opened(store, write=_writes(query)) as db:
         # Not through pandas, which would turn decimals into doubles and dates into times.
         if (result := db.connection.sql(query)) is not None:
             emit(result, style, out)
+
+
+def _require_unicode(query: str) -> None:
+    """A shell can pass bytes that are not text. The UnicodeError from encoding says so, and DuckDB's error does not."""
+    query.encode()
 
 
 def _writes(query: str) -> bool:

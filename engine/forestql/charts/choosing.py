@@ -1,4 +1,4 @@
-"""Which chart suits a result. Its columns decide, so that a result from SQL is as good as one from a method."""
+"""Choosing the chart for a result. The columns decide, so a result from SQL works as well as one from a method."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -28,29 +28,33 @@ MAX_PANELS = 12
 
 @dataclass(frozen=True)
 class Kind:
+    """One kind of chart."""
+
     picture: Callable[..., Picture]
     source: str  # The method or macro whose result it draws.
-    columns: str  # Those that it needs.
-    panel: str | None = None  # It shows one value of this column at a time.
+    columns: str  # The columns that it needs, separated by spaces.
+    panel: str | None = None  # Each value of this column gets its own panel.
 
 
-EXPLAINED = "row_key feature value value_text contribution"
-DEPENDENT = "feature value value_text prediction"
+EXPLAIN_COLUMNS = "row_key feature value value_text contribution"
+DEPENDENCE_COLUMNS = "feature value value_text prediction"
 KINDS = {
     "thresholds": Kind(
         threshold_charts.thresholds, "threshold_histograms", "feature chirality low high weight", "feature"
     ),
     "labels": Kind(threshold_charts.labels, "label_histograms", "feature label towards away net", "feature"),
-    "beeswarm": Kind(scatter_charts.beeswarm, "explain", EXPLAINED),
-    "waterfall": Kind(contribution_charts.waterfall, "explain", EXPLAINED, "row_key"),
-    "contribution": Kind(scatter_charts.contribution_by_value, "explain", EXPLAINED, "feature"),
+    "beeswarm": Kind(scatter_charts.beeswarm, "explain", EXPLAIN_COLUMNS),
+    "waterfall": Kind(contribution_charts.waterfall, "explain", EXPLAIN_COLUMNS, "row_key"),
+    "contribution": Kind(scatter_charts.contribution_by_value, "explain", EXPLAIN_COLUMNS, "feature"),
     "average_contributions": Kind(
         contribution_charts.averages, "average_contributions", "feature mean mean_abs n_rows"
     ),
     "dependence_surface": Kind(
-        dependence_charts.surface, "dependence_surface", f"{DEPENDENT} other_feature other_value other_value_text"
+        dependence_charts.surface,
+        "dependence_surface",
+        f"{DEPENDENCE_COLUMNS} other_feature other_value other_value_text",
     ),
-    "partial_dependence": Kind(dependence_charts.curves, "partial_dependence", DEPENDENT, "feature"),
+    "partial_dependence": Kind(dependence_charts.curves, "partial_dependence", DEPENDENCE_COLUMNS, "feature"),
     "permutation_importance": Kind(
         importance_charts.permutation, "permutation_importance", "feature repeat metric importance", "metric"
     ),
@@ -65,99 +69,118 @@ KINDS = {
 
 
 def draw(result: Any, kind: str | None, *, output: Any, feature: str | None, row: Any, **options: Any) -> Chart:
-    lines = _as_one(result)
-    _require_suited(lines, kind)
+    """Draw a result as a chart of the given kind, or of the kind that its columns suggest."""
+    frame = _as_frame(result)
+    _require_drawable(frame, kind)
     for column, wanted in (("output", output), ("row_key", row), ("feature", feature)):
-        lines = lines if wanted is None else _only(lines, column, wanted)
-    if lines.empty:
+        if wanted is not None:
+            frame = _filter(frame, column, wanted)
+    if frame.empty:
         raise ForestQLError("The result has no rows, so there is nothing to draw.")
-    name = kind or _suited(lines)
-    _require_own_result(lines, name)
+    name = kind or _default_kind(frame)
+    _require_own_result(frame, name)
     options = {option: value for option, value in options.items() if value is not None}
-    for option in options.keys() - signature(KINDS[name].picture).parameters.keys():
-        raise ForestQLError(f"{option}= does not apply to a {name} chart.")
-    if not isinstance(top := options.get("top", 1), Integral) or int(top) < 1:
-        raise ForestQLError(f"top must be a whole number above 0, not {top!r}.")
-    charts = [picture.drawn() for picture in _panels(lines, KINDS[name], options)]
+    _check_options(name, options)
+    charts = [picture.drawn() for picture in _panels(frame, KINDS[name], options)]
     chart = charts[0] if len(charts) == 1 else alt.vconcat(*charts).resolve_scale(color="independent")
     return chart.configure(**CONFIG)
 
 
-def _as_one(result: Any) -> pd.DataFrame:
+def _check_options(name: str, options: dict[str, Any]) -> None:
+    accepted = signature(KINDS[name].picture).parameters
+    for option in options:
+        if option not in accepted:
+            raise ForestQLError(f"{option}= does not apply to a {name} chart.")
+    top = options.get("top", 1)
+    if not isinstance(top, Integral) or int(top) < 1:
+        raise ForestQLError(f"top must be a whole number above 0, not {top!r}.")
+
+
+def _as_frame(result: Any) -> pd.DataFrame:
+    """A DataFrame as it is, or a dict of them stacked, with each one's key in the column (name)."""
     if isinstance(result, pd.DataFrame):
         return result.reset_index(drop=True)
     if isinstance(result, Mapping) and result and all(isinstance(each, pd.DataFrame) for each in result.values()):
         if not all("n_rows" in each for each in result.values()):
             raise ForestQLError("Only average contributions and partial dependence can be set side by side.")
-        if len(scales := {each.attrs["scale"] for each in result.values() if "scale" in each.attrs}) > 1:
+        scales = {each.attrs["scale"] for each in result.values() if "scale" in each.attrs}
+        if len(scales) > 1:
             raise ForestQLError(f"These results cannot share an axis: their scales are {listed(sorted(scales))}.")
         return pd.concat([each.assign(**{"(name)": name}) for name, each in result.items()], ignore_index=True)
     raise ForestQLError(f"A chart is drawn from a pandas DataFrame, or a dict of them, not a {type(result).__name__}.")
 
 
-def _lacking(lines: pd.DataFrame, kind: str) -> list[str]:
-    return [column for column in KINDS[kind].columns.split() if column not in lines]
+def _absent_columns(frame: pd.DataFrame, kind: str) -> list[str]:
+    return [column for column in KINDS[kind].columns.split() if column not in frame]
 
 
-def _require_suited(lines: pd.DataFrame, kind: str | None) -> None:
+def _require_drawable(frame: pd.DataFrame, kind: str | None) -> None:
     if kind is None:
-        if all(_lacking(lines, name) for name in KINDS):
+        if all(_absent_columns(frame, name) for name in KINDS):
             raise ForestQLError(
-                f"No chart suits a result with the columns {listed(lines)}. The charts are: {listed(KINDS, 20)}."
+                f"No chart suits a result with the columns {listed(frame)}. The charts are: {listed(KINDS, 20)}."
             )
     elif kind not in KINDS:
         raise ForestQLError(f"There is no chart {kind!r}. The charts are: {listed(KINDS, 20)}.")
-    elif lacking := _lacking(lines, kind):
-        raise ForestQLError(f"A {kind} chart needs the columns {listed(lacking)}, which this result lacks.")
+    elif absent := _absent_columns(frame, kind):
+        raise ForestQLError(f"A {kind} chart needs the columns {listed(absent)}, which this result lacks.")
 
 
-def _require_own_result(lines: pd.DataFrame, name: str) -> None:
-    """Some results have all of a chart's columns but mean something else by them, as flips does by `prediction`.
+def _require_own_result(frame: pd.DataFrame, name: str) -> None:
+    """Refuse a result that has the chart's columns but means something else by them, as flips does by `prediction`.
 
-    Such a result is known by its attrs, or by its other columns. One alone may be the user's, from keep= or by=.
+    Such a result is recognised by its attrs, or by two or more of its other columns. A single other column proves
+    nothing, because it may be the user's own, from keep= or by=.
     """
     kind = KINDS[name]
-    own = meanings(kind.source).keys()
-    for other in (*results(), *(each.name.removeprefix("fql.") for each in relations() if each.is_public)):
-        columns = meanings(other).keys()
-        telling = columns - own if columns >= set(kind.columns.split()) else set()
-        if telling and (lines.attrs.get("kind") == other or len(telling & set(lines)) > 1):
+    needed, own_columns = set(kind.columns.split()), set(meanings(kind.source))
+    public_relations = [each.name.removeprefix("fql.") for each in relations() if each.is_public]
+    for other in [*results(), *public_relations]:
+        other_columns = set(meanings(other))
+        distinctive = other_columns - own_columns
+        if not distinctive or not needed.issubset(other_columns):
+            continue
+        if frame.attrs.get("kind") == other or len(distinctive.intersection(frame.columns)) > 1:
             raise ForestQLError(
                 f"This is a result of {other}, and a {name} chart would misread it: that chart draws a result of "
                 f"{kind.source}. Read it as a table, or plot its columns yourself."
             )
 
 
-def _suited(lines: pd.DataFrame) -> str:
-    name = next(name for name in KINDS if not _lacking(lines, name))
-    if name == "beeswarm" and lines["feature"].nunique() == 1:
+def _default_kind(frame: pd.DataFrame) -> str:
+    name = next(name for name in KINDS if not _absent_columns(frame, name))
+    if name == "beeswarm" and frame["feature"].nunique() == 1:
         return "contribution"
-    return "waterfall" if name == "beeswarm" and lines["row_key"].nunique() == 1 else name
+    if name == "beeswarm" and frame["row_key"].nunique() == 1:
+        return "waterfall"
+    return name
 
 
-def _only(lines: pd.DataFrame, column: str, wanted: Any) -> pd.DataFrame:
-    if column not in lines:
+def _filter(frame: pd.DataFrame, column: str, wanted: Any) -> pd.DataFrame:
+    if column not in frame:
         raise ForestQLError(f"The result has no column {column!r} to pick {wanted!r} from.")
-    present = lines[column].drop_duplicates()
+    present = frame[column].drop_duplicates()
     found = present[(present == wanted) | (present.astype(str) == str(wanted))]
     if found.empty:
         raise ForestQLError(f"The result has no {column} {wanted!r}. It has: {listed(present)}.")
-    return lines[lines[column] == found.iloc[0]]
+    return frame[frame[column] == found.iloc[0]]
 
 
-def _panels(lines: pd.DataFrame, kind: Kind, options: dict[str, Any]) -> list[Picture]:
-    """A picture for each model, output, and feature or row."""
-    varying = [column for column in ("model", "output", kind.panel) if column in lines and lines[column].nunique() > 1]
-    groups = lines.groupby(varying, sort=False, observed=True) if varying else [((), lines)]
+def _panels(frame: pd.DataFrame, kind: Kind, options: dict[str, Any]) -> list[Picture]:
+    """One picture per model, output, and feature or row."""
+    varying = [column for column in ("model", "output", kind.panel) if column in frame and frame[column].nunique() > 1]
+    groups = frame.groupby(varying, sort=False, observed=True) if varying else [((), frame)]
     if len(groups) > MAX_PANELS:
         raise ForestQLError(
             f"That would be {len(groups):,} charts, one for each {' and '.join(map(str, varying))}, and the limit is "
             f"{MAX_PANELS}. Pick one with output=, feature= or row=, or ask for fewer."
         )
+    in_title = ["model"] if "model" in varying else []
+    if "output" in frame:
+        in_title.append("output")
     pictures = []
     for _, group in groups:
         picture = kind.picture(group, **options)
-        named = [column for column in ("model", "output") if column in varying or column == "output" in lines]
-        about = "".join(f", {column} {short(group[column].iloc[0])}" for column in named)
+        about = "".join(f", {column} {short(group[column].iloc[0])}" for column in in_title)
         pictures.append(replace(picture, title=picture.title + about))
     return pictures

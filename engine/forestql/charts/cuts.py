@@ -7,16 +7,18 @@ from forestql.charts.date_axes import milliseconds_per_count
 from forestql.charts.words import distinct_numbers
 
 MAX_LISTED_CUTS = 20
-DAY = 86_400_000
+MILLISECONDS_PER_DAY = 86_400_000
 
 
-def directed_weight(histogram: pd.DataFrame) -> pd.Series:
-    """Splits that only part other classes have no direction for this one."""
-    return (histogram["weight"] - histogram.get("tied_weight", 0)).clip(lower=0)
+def shares(histogram: pd.DataFrame) -> pd.Series:
+    """The size of each bar. A query that does not select directed_share is drawn from its weights."""
+    if "directed_share" in histogram:
+        return histogram["directed_share"]
+    return histogram["weight"] / (histogram["weight"].sum() or 1)
 
 
 def listed_cuts(histogram: pd.DataFrame) -> pd.DataFrame | None:
-    """One row per cut, with the condition and the weight of each side. None if there are too many cuts to list.
+    """One row per cut, with the condition and the share of each side. None if there are too many cuts to list.
 
     A bar over a range cannot say which side gets the number at the cut, and for a count or a flag that is the point.
     """
@@ -25,19 +27,21 @@ def listed_cuts(histogram: pd.DataFrame) -> pd.DataFrame | None:
     used = histogram[histogram["condition"].notna() | histogram["low"].isna()]
     is_inner = (used["low"] > histogram["low"].min()) & (used["high"] < histogram["high"].max())
     has_several = used["min_threshold"] < used["max_threshold"]
-    if has_several[is_inner if is_inner.any() else used.index].any() or used["low"].nunique() > MAX_LISTED_CUTS:
+    if is_inner.any():  # The outer bins collect outlying cuts, so they may hold several.
+        has_several = has_several[is_inner]
+    if has_several.any() or used["low"].nunique() > MAX_LISTED_CUTS:
         return None
     if_missing = used["chirality"].map({"less_equal": "known", "greater": "missing"})
     sides = used.assign(
-        low=used["low"].fillna(np.inf), condition=used["condition"].fillna(if_missing), weight=directed_weight(used)
+        low=used["low"].fillna(np.inf), condition=used["condition"].fillna(if_missing), share=shares(used)
     )
     if sides.duplicated(["low", "chirality"]).any() or len(sides) != 2 * sides["low"].nunique():
         return None
-    return sides.pivot(index="low", columns="chirality", values=["condition", "weight"]).reset_index(drop=True)
+    return sides.pivot(index="low", columns="chirality", values=["condition", "share"]).reset_index(drop=True)
 
 
 def time_scale(histogram: pd.DataFrame) -> float | None:
-    """Milliseconds per count, if the feature counts time."""
+    """The milliseconds in one unit of the feature, or None if the feature is not a time."""
     return milliseconds_per_count(histogram["low"], histogram["low_text"]) if "low_text" in histogram else None
 
 
@@ -46,6 +50,7 @@ def edge_names(histogram: pd.DataFrame) -> dict[float, str]:
     edges = np.unique(histogram[["low", "high"]].dropna().to_numpy(float))
     if not (scale := time_scale(histogram)):
         return dict(zip(edges, distinct_numbers(edges), strict=True))
-    texts = {edge: text for end in ("low", "high") for edge, text in histogram[[end, f"{end}_text"]].to_numpy()}
-    are_wide = (np.diff(edges) * scale >= 2 * DAY).all()
+    texts = dict(zip(histogram["low"], histogram["low_text"], strict=True))
+    texts.update(zip(histogram["high"], histogram["high_text"], strict=True))
+    are_wide = (np.diff(edges) * scale >= 2 * MILLISECONDS_PER_DAY).all()
     return {edge: texts[edge].split()[0] if are_wide else texts[edge] for edge in edges}

@@ -9,38 +9,42 @@ import pandas as pd
 from forestql.charts import date_axes, style
 from forestql.charts.picture import Picture
 from forestql.charts.sets import set_colour, with_sets
-from forestql.charts.words import distinct_numbers, predicts_probability, short, slots, some_of
+from forestql.charts.words import axis_labels, distinct_numbers, predicts_probability, short, some_of
 from forestql.errors import ForestQLError
 
-OWN = {"feature", "value", "value_text", "score", "prediction", "n_rows", "row_key", "low", "high"}
-ICE_LINES, SPREAD_BINS = 40, 30
-MAX_NAMED_CELLS = 16  # Of a number. Every label is named, since none can be guessed from its neighbours.
+RESULT_COLUMNS = {"feature", "value", "value_text", "score", "prediction", "n_rows", "row_key", "low", "high"}
+MAX_ICE_CURVES, SPREAD_BINS = 40, 30
+MAX_NAMED_CELLS = 16  # For numbers. Every label is named, since it cannot be guessed from its neighbours.
 
 
-def curves(lines: pd.DataFrame, top: int = 20, rows: pd.DataFrame | None = None) -> Picture:
-    """From averages, or from each row's own curve. `rows` adds where the data lies."""
-    feature = lines["feature"].iloc[0]
+def curves(result: pd.DataFrame, top: int = 20, rows: pd.DataFrame | None = None) -> Picture:
+    """Partial dependence, from averages or from each row's own curve. `rows` adds the feature's distribution."""
+    feature = result["feature"].iloc[0]
     if rows is not None and not (isinstance(rows, pd.DataFrame) and feature in rows):
         raise ForestQLError(f"rows= must be a pandas DataFrame with the column {feature!r}.")
     values = None if rows is None else rows[feature]
-    if "row_key" not in lines:
-        return curves_of(lines, lines[:0].assign(row_key=0), values, top)
-    point = [column for column in lines if column not in ("row_key", "score", "prediction")]
-    groups = lines.groupby(point, sort=False, observed=True, dropna=False)["prediction"]
+    if "row_key" not in result:
+        return curves_of(result, result[:0].assign(row_key=0), values, top)
+    point = [column for column in result if column not in ("row_key", "score", "prediction")]
+    groups = result.groupby(point, sort=False, observed=True, dropna=False)["prediction"]
     means = groups.agg(prediction="mean", n_rows="size").reset_index()
-    means.attrs = lines.attrs
-    keys = lines["row_key"].drop_duplicates()
-    chosen = keys.sample(min(ICE_LINES, len(keys)), random_state=0)
-    return curves_of(means, lines[lines["row_key"].isin(chosen)], values, top)
+    means.attrs = result.attrs
+    keys = result["row_key"].drop_duplicates()
+    chosen = keys.sample(min(MAX_ICE_CURVES, len(keys)), random_state=0)
+    return curves_of(means, result[result["row_key"].isin(chosen)], values, top)
 
 
 def curves_of(means: pd.DataFrame, ice: pd.DataFrame, values: pd.Series | None, top: int = 20) -> Picture:
+    """Draw the mean curves, the curves of single rows (`ice`) and the distribution of the feature's `values`."""
     feature, quantity = short(means["feature"].iloc[0], 60), _quantity(means)
-    means, note = with_sets(means, OWN)
+    means, note = with_sets(means, RESULT_COLUMNS)
     in_sets = "(set)" in means
-    ice = ice[:0] if in_sets else ice  # They would hide which colour is which.
-    notes = [note, f"Faint: {ice['row_key'].nunique()} single rows." * bool(len(ice))]
-    marks = pd.concat([_lines(means, "mean", means.get("(set)", "")), _lines(ice, "ice", ice["row_key"])])
+    if in_sets:  # The curves of single rows would hide the colours of the sets.
+        ice = ice[:0]
+    notes = [note]
+    if not ice.empty:
+        notes.append(f"Faint: {ice['row_key'].nunique()} single rows.")
+    marks = pd.concat([_curve_marks(means, "mean", means.get("(set)", "")), _curve_marks(ice, "ice", ice["row_key"])])
     title = f"Dependence on {feature}"
     if date_axes.has_labels(means):
         marks, note = _by_label(marks, values, top)
@@ -62,47 +66,49 @@ def curves_of(means: pd.DataFrame, ice: pd.DataFrame, values: pd.Series | None, 
     return Picture(title, reading, pd.concat([marks, spread]), _curves, (feature, quantity), note, variant)
 
 
-def surface(lines: pd.DataFrame) -> Picture:
-    if lines.duplicated(["value", "value_text", "other_value", "other_value_text"]).any():
+def surface(result: pd.DataFrame) -> Picture:
+    if result.duplicated(["value", "value_text", "other_value", "other_value_text"]).any():
         raise ForestQLError("A heat map shows one set of rows. Filter the result to one.")
-    first, second = (short(lines[column].iloc[0], 44) for column in ("feature", "other_feature"))
-    marks = pd.DataFrame({"prediction": lines["prediction"]})
+    first, second = (short(result[column].iloc[0], 44) for column in ("feature", "other_feature"))
+    marks = pd.DataFrame({"prediction": result["prediction"]})
     for axis, column in (("across", "value"), ("up", "other_value")):
-        points = lines[[column, f"{column}_text"]].astype({f"{column}_text": "string"})
-        place = points.groupby(list(points), dropna=False).ngroup()
-        numbers, texts = (values for _, values in points.groupby(place).first().items())
+        points = result[[column, f"{column}_text"]].astype({f"{column}_text": "string"})
+        index = points.groupby(list(points), dropna=False).ngroup()
+        distinct = points.groupby(index).first()
+        numbers, texts = distinct[column], distinct[f"{column}_text"]
         names = list(texts.fillna(pd.Series(distinct_numbers(numbers), texts.index)))
-        marks[axis], marks[f"{axis}_name"] = np.take(slots(names, 20), place), np.take(names, place)
+        marks[axis] = np.take(axis_labels(names, 20), index)
+        marks[f"{axis}_name"] = np.take(names, index)
     return Picture(
         f"Dependence on {first} and {second}",
         "Each cell is the average prediction if every row had that pair of values, darker where it is higher.",
         marks,
         _heat_map,
-        (first, second, _quantity(lines)),
+        (first, second, _quantity(result)),
         "The values tried need not be evenly spaced.",
-        {"names_all": date_axes.has_labels(lines) or marks["across"].nunique() <= MAX_NAMED_CELLS},
+        {"names_all": date_axes.has_labels(result) or marks["across"].nunique() <= MAX_NAMED_CELLS},
     )
 
 
-def _quantity(lines: pd.DataFrame) -> str:
-    return "Predicted probability" if predicts_probability(lines.attrs) else "Prediction"
+def _quantity(result: pd.DataFrame) -> str:
+    return "Predicted probability" if predicts_probability(result.attrs) else "Prediction"
 
 
-def _lines(lines: pd.DataFrame, line: str, group: pd.Series | str) -> pd.DataFrame:
+def _curve_marks(result: pd.DataFrame, part: str, group: pd.Series | str) -> pd.DataFrame:
     marks = pd.DataFrame(
         {
-            "part": line,
-            "is_mean": line == "mean",
-            "set": pd.factorize(group)[0] if line == "ice" else group,
-            "value": lines["value"].astype(float),
-            "text": lines["value_text"].astype(object),
-            "prediction": lines["prediction"],
+            "part": part,
+            "is_mean": part == "mean",
+            "set": pd.factorize(group)[0] if part == "ice" else group,
+            "value": result["value"].astype(float),
+            "text": result["value_text"].astype(object),
+            "prediction": result["prediction"],
         }
     )
-    if "low" not in lines or date_axes.has_labels(lines):
+    if "low" not in result or date_axes.has_labels(result):
         return marks
     # An exact curve is flat from one boundary to the next.
-    edges = [lines[edge].where(np.isfinite(lines[edge]), marks["value"]) for edge in ("low", "high")]
+    edges = [result[edge].where(np.isfinite(result[edge]), marks["value"]) for edge in ("low", "high")]
     return pd.concat([marks.assign(value=edge) for edge in edges]).sort_index(kind="stable")
 
 
@@ -118,8 +124,8 @@ def _by_label(marks: pd.DataFrame, values: pd.Series | None, top: int) -> tuple[
         kept, which = shares.nlargest(top).index, "labels, the most common"
     order = levels[kept].sort_values(ascending=False).index
     names = [short(label, 24) + ("" if shares is None else f" ({shares[label]:.0%})") for label in order]
-    marks = marks.assign(slot=marks["label"].map(dict(zip(order, slots(names), strict=True))))
-    return marks[marks["slot"].notna()], some_of(len(order), len(levels), which)
+    marks = marks.assign(axis_label=marks["label"].map(dict(zip(order, axis_labels(names), strict=True))))
+    return marks[marks["axis_label"].notna()], some_of(len(order), len(levels), which)
 
 
 def _as_plotted(values: pd.Series, scale: float | None) -> np.ndarray:
@@ -133,7 +139,7 @@ def _spread(numbers: np.ndarray, tried: np.ndarray) -> pd.DataFrame:
     """A histogram over the curve's range, its tallest bar 1."""
     low, high = tried[0], tried[-1]
     edges = np.linspace(low, high, SPREAD_BINS + 1)
-    if (tried % 1 == 0).all():  # Whole widths, or some bars would get one number more.
+    if (tried % 1 == 0).all():  # Whole-number widths, so that every bar covers as many integers.
         edges = np.append(np.arange(low - 0.5, high, np.ceil((high - low) / SPREAD_BINS)), high + 0.5)
     counts, _ = np.histogram(numbers[np.isfinite(numbers)], edges)
     height = counts / (counts.max() or 1)

@@ -5,30 +5,30 @@ import pandas as pd
 
 from forestql.charts import style
 from forestql.charts.picture import Picture
-from forestql.charts.words import METRICS, slots, some_of
+from forestql.charts.words import METRICS, axis_labels, some_of
 
 LOSSES = {"mse", "mae", "log_loss"}
 
 
-def gain(lines: pd.DataFrame, top: int = 15) -> Picture:
-    shown = lines.nlargest(top, "importance")
+def gain(result: pd.DataFrame, top: int = 15) -> Picture:
+    shown = result.nlargest(top, "importance")
     return Picture(
         "Share of the gain",
         "The longer the bar, the more the splits on that feature improved the fit in training.",
-        shown[["feature", "importance", "n_splits"]].assign(slot=slots(shown["feature"])),
+        shown[["feature", "importance", "n_splits"]].assign(axis_label=axis_labels(shown["feature"])),
         _shares,
-        note=some_of(len(shown), len(lines), "features"),
+        note=some_of(len(shown), len(result), "features"),
     )
 
 
-def permutation(lines: pd.DataFrame, top: int = 15) -> Picture:
-    means = lines.groupby("feature", sort=False, observed=True)["importance"].mean()
-    features, metric = means.nlargest(top).index, lines["metric"].iloc[0]
-    shown = lines.loc[lines["feature"].isin(features), ["feature", "importance"]]
+def permutation(result: pd.DataFrame, top: int = 15) -> Picture:
+    means = result.groupby("feature", sort=False, observed=True)["importance"].mean()
+    features, metric = means.nlargest(top).index, result["metric"].iloc[0]
+    shown = result.loc[result["feature"].isin(features), ["feature", "importance"]]
     return Picture(
         "Permutation importance",
         "Each dot is how much worse the model does after one shuffle of that column, and the bar is their mean.",
-        shown.assign(slot=shown["feature"].map(dict(zip(features, slots(features), strict=True)))),
+        shown.assign(axis_label=shown["feature"].map(dict(zip(features, axis_labels(features), strict=True)))),
         _repeats,
         (f"{'Rise' if metric in LOSSES else 'Fall'} in {METRICS.get(metric, metric)} when shuffled",),
         some_of(len(features), len(means), "features"),
@@ -38,23 +38,23 @@ def permutation(lines: pd.DataFrame, top: int = 15) -> Picture:
 def _shares() -> alt.LayerChart:
     x = alt.X("importance:Q", axis=alt.Axis(title="Share of all gain", format="~%", tickCount=6))
     tips = style.tips(Feature="feature:N", Share="importance:Q", Splits="n_splits:N")
-    lines = alt.Chart().encode(x, style.names_down(), tooltip=tips)
+    base = alt.Chart().encode(x, style.names_down(), tooltip=tips)
     return style.layers(
-        lines.mark_bar(color=style.PLAIN, height=15),
-        lines.mark_text(align="left", dx=4, color=style.MUTED).encode(alt.Text("importance:Q", format=".1%")),
+        base.mark_bar(color=style.PLAIN, height=15),
+        base.mark_text(align="left", dx=4, color=style.MUTED).encode(alt.Text("importance:Q", format=".1%")),
         height=alt.Step(style.STEP),
     )
 
 
 def _repeats(quantity: str) -> alt.LayerChart:
-    lines, axis = alt.Chart().encode(style.names_down()), style.number_axis(quantity)
+    base, axis = alt.Chart().encode(style.names_down()), style.number_axis(quantity)
     tips = style.tips(Feature="feature:N", Importance="importance:Q")
     return style.layers(
-        lines.mark_bar(color="#c5d2df", height=15).encode(
+        base.mark_bar(color="#c5d2df", height=15).encode(
             alt.X("mean(importance):Q", axis=axis, scale=style.tight(zero=True))
         ),
         style.zero_line("x"),
-        lines.mark_rule(color=style.INK, opacity=0.6).encode(x="min(importance):Q", x2="max(importance):Q"),
-        lines.mark_circle(color=style.INK, size=22, opacity=0.6).encode(x="importance:Q", tooltip=tips),
+        base.mark_rule(color=style.INK, opacity=0.6).encode(x="min(importance):Q", x2="max(importance):Q"),
+        base.mark_circle(color=style.INK, size=22, opacity=0.6).encode(x="importance:Q", tooltip=tips),
         height=alt.Step(style.STEP),
     )

@@ -6,66 +6,72 @@ import pandas as pd
 
 from forestql.charts import style
 from forestql.charts.picture import Picture
-from forestql.charts.words import slots, some_of, with_scale
+from forestql.charts.words import axis_labels, some_of, with_scale
 
-CLOSE = 0.2  # The distance at which redundant_features cuts by default.
+REDUNDANT_DISTANCE = 0.2  # The distance at which redundant_features cuts by default.
 LEAF_STEP = 15
 
 
-def dendrogram(lines: pd.DataFrame) -> Picture:
-    leaves = lines[lines["feature"].notna()].sort_values("position")
-    joined = lines.merge(
-        lines[["node", "distance", "position"]], left_on="parent", right_on="node", suffixes=("", "_up")
+def dendrogram(result: pd.DataFrame) -> Picture:
+    leaves = result[result["feature"].notna()].sort_values("position")
+    joined = result.merge(
+        result[["node", "distance", "position"]], left_on="parent", right_on="node", suffixes=("", "_up")
     )
-    start, end = joined[["distance", "position"]].to_numpy().T, joined[["distance_up", "position_up"]].to_numpy().T
-    branches = [
-        pd.DataFrame({"part": "branch", "left": left, "right": end[0], "from": start[1], "to": to})
-        for left, to in ((start[0], start[1]), (end[0], end[1]))  # Out to the parent's distance, then across to it.
-    ]
-    names = pd.DataFrame({"part": "leaf", "slot": slots(leaves["feature"]), "feature": leaves["feature"], "left": 0.0})
+    # A branch runs right to its parent's distance, and then up or down to the parent.
+    branch = pd.DataFrame({"part": "branch", "right": joined["distance_up"], "from": joined["position"]})
+    horizontal = branch.assign(left=joined["distance"], to=joined["position"])
+    vertical = branch.assign(left=joined["distance_up"], to=joined["position_up"])
+    names = pd.DataFrame(
+        {"part": "leaf", "axis_label": axis_labels(leaves["feature"]), "feature": leaves["feature"], "left": 0.0}
+    )
     return Picture(
         "Features that carry the same information",
-        f"The further left features join, the more alike they are; orange is a correlation of {1 - CLOSE} or more.",
-        pd.concat([names, *branches]),
+        "The further left features join, the more alike they are; "
+        f"orange is a correlation of {1 - REDUNDANT_DISTANCE} or more.",
+        pd.concat([names, horizontal, vertical]),
         _tree,
     )
 
 
-def interactions(lines: pd.DataFrame, top: int = 12) -> Picture:
+def interactions(result: pd.DataFrame, top: int = 12) -> Picture:
     reading = "The darker a cell, the more the trees let one feature's effect depend on the other's value."
-    return _matrix(lines, lines["contrast"], top, "Interactions", reading, "Contrast, as a share of all gain")
+    return _matrix(result, result["contrast"], top, "Interactions", reading, "Contrast, as a share of all gain")
 
 
-def interaction_strength(lines: pd.DataFrame, top: int = 12) -> Picture:
+def interaction_strength(result: pd.DataFrame, top: int = 12) -> Picture:
     reading = "The darker a cell, the more the two features' joint effect differs from the sum of their own."
-    return _matrix(lines, lines["strength"], top, "Interaction strength", reading, with_scale("Strength", lines))
+    return _matrix(result, result["strength"], top, "Interaction strength", reading, with_scale("Strength", result))
 
 
-def correlations(lines: pd.DataFrame, top: int = 20) -> Picture:
+def correlations(result: pd.DataFrame, top: int = 20) -> Picture:
     reading = "The darker a cell, the more closely the two features go together, in either direction."
-    return _matrix(lines, lines["correlation"].abs(), top, "Correlations", reading, "Size of the correlation")
+    return _matrix(result, result["correlation"].abs(), top, "Correlations", reading, "Size of the correlation")
 
 
-def _matrix(lines: pd.DataFrame, sizes: pd.Series, top: int, title: str, reading: str, quantity: str) -> Picture:
-    """The features of the strongest pairs, each against each."""
-    pairs = lines[["feature", "other_feature"]].astype(str).assign(size=sizes).sort_values("size", ascending=False)
+def _matrix(result: pd.DataFrame, sizes: pd.Series, top: int, title: str, reading: str, quantity: str) -> Picture:
+    """A heat map of all pairs among the `top` features of the strongest pairs."""
+    pairs = result[["feature", "other_feature"]].astype(str).assign(size=sizes).sort_values("size", ascending=False)
     ranked = pd.unique(pairs[["feature", "other_feature"]].to_numpy().ravel())
     features = list(ranked[:top])
     mirrored = pairs.rename(columns={"feature": "other_feature", "other_feature": "feature"})
-    every = pd.MultiIndex.from_product([features, features], names=["feature", "other_feature"]).to_frame(index=False)
-    marks = every.merge(pd.concat([pairs, mirrored]), "left")
-    places = slots(features, 28)
-    marks["slot"], marks["across"] = np.repeat(places, len(places)), np.tile(places, len(places))
+    all_pairs = pd.MultiIndex.from_product([features, features], names=["feature", "other_feature"]).to_frame(
+        index=False
+    )
+    marks = all_pairs.merge(pd.concat([pairs, mirrored]), "left")
+    labels = axis_labels(features, 28)
+    marks["axis_label"], marks["across"] = np.repeat(labels, len(labels)), np.tile(labels, len(labels))
     note = some_of(len(features), len(ranked), "features, those of the strongest pairs")
     return Picture(title, reading, marks, _cells, (quantity,), note)
 
 
 def _tree() -> alt.LayerChart:
     x = alt.X(
-        "left:Q", scale=alt.Scale(domain=[0, 1]), axis=style.number_axis("Distance: 1 less the size of the correlation")
+        "left:Q", scale=alt.Scale(domain=[0, 1]), axis=style.number_axis("Distance: 1 minus the absolute correlation")
     )
     y, y2 = (alt.value(alt.ExprRef(f"(datum['{end}'] + 0.5) * {LEAF_STEP}")) for end in ("from", "to"))
-    colour = alt.condition(f"datum.right <= {CLOSE} + 1e-12", alt.value(style.RAISES), alt.value(style.PLAIN))
+    colour = alt.condition(
+        f"datum.right <= {REDUNDANT_DISTANCE} + 1e-12", alt.value(style.RAISES), alt.value(style.PLAIN)
+    )
     return style.layers(
         style.part("branch")
         .mark_rule(strokeWidth=1.5, strokeCap="square")

@@ -27,20 +27,20 @@ class Picture:
 
     @property
     def axis_titles(self) -> list[str]:
-        """Vega fails on a title that is one of JavaScript's own names, such as constructor, and trims the space."""
+        """Add a space, which Vega trims, since it fails on a title that is a JavaScript name such as constructor."""
         return [f"{title} " for title in self.axes]
 
     def drawn(self) -> alt.LayerChart:
         """Altair puts a chart into a <script> as it is, in files and notebooks, so no text here may end one."""
         subtitle = textwrap.wrap(f"{self.reading} {self.note}", 110)
-        lines = self.marks.to_json(orient="records", double_precision=15).replace("<", "\\u003c")
-        chart = self.design(*map(_inert, self.axis_titles), **self.variant).properties(
-            title=alt.Title(_inert(self.title), subtitle=subtitle)
+        records = self.marks.to_json(orient="records", double_precision=15).replace("<", "\\u003c")
+        chart = self.design(*map(_script_safe, self.axis_titles), **self.variant).properties(
+            title=alt.Title(_script_safe(self.title), subtitle=subtitle)
         )
-        chart.data = alt.InlineData(lines, format=alt.DataFormat(type="json"))
+        chart.data = alt.InlineData(records, format=alt.DataFormat(type="json"))
         return chart.properties(width=WIDTH) if chart.width is alt.Undefined else chart
 
 
-def _inert(title: str) -> str:
-    """It looks the same, but is no tag."""
+def _script_safe(title: str) -> str:
+    """Break up anything that could close a <script>, with an invisible character."""
     return re.sub("<(?=[/!])", "<\N{WORD JOINER}", title)

@@ -17,7 +17,7 @@ vl_convert.vega_to_svg({})
 
 
 def save(chart: Chart, path: Path) -> None:
-    """As .png, .svg or .html."""
+    """Save a chart as a .png, .svg or .html file."""
     require_savable(path)
     kind = path.suffix.lower().removeprefix(".")
     options: dict = {"png": {"scale_factor": 2}, "html": {"inline": True, "embed_options": {"actions": False}}}

@@ -6,17 +6,17 @@ import pandas as pd
 
 from forestql.charts import date_axes, style
 from forestql.charts.picture import Picture
-from forestql.charts.words import short, slots, some_of, value_names, with_scale
+from forestql.charts.words import axis_labels, short, some_of, value_names, with_scale
 from forestql.model.ensemble import BASELINE
 
-SWARM_ROWS, SCATTER_ROWS = 500, 2_000
+MAX_SWARM_ROWS, MAX_SCATTER_ROWS = 500, 2_000
 
 
-def beeswarm(lines: pd.DataFrame, top: int = 15) -> Picture:
-    lines = lines[lines["feature"] != BASELINE]
-    sizes = lines["contribution"].abs().groupby(lines["feature"], observed=True, sort=False).mean()
+def beeswarm(result: pd.DataFrame, top: int = 15) -> Picture:
+    result = result[result["feature"] != BASELINE]
+    sizes = result["contribution"].abs().groupby(result["feature"], observed=True, sort=False).mean()
     features = sizes.nlargest(top).index
-    shown, sampled = _sample(lines[lines["feature"].isin(features)], SWARM_ROWS)
+    shown, sampled = _sample(result[result["feature"].isin(features)], MAX_SWARM_ROWS)
     marks = _swarms(shown["contribution"], shown["feature"], list(features))
     ranks = shown["value"].groupby(shown["feature"], observed=True).rank()
     by_feature = ranks.groupby(shown["feature"], observed=True)
@@ -29,15 +29,15 @@ def beeswarm(lines: pd.DataFrame, top: int = 15) -> Picture:
         "value (grey for a label or a missing value).",
         marks,
         _coloured_swarms,
-        (with_scale("Contribution", lines),),
+        (with_scale("Contribution", result),),
         f"{some_of(len(features), len(sizes), 'features')} {sampled}".strip(),
     )
 
 
-def contribution_by_value(lines: pd.DataFrame, top: int = 20) -> Picture:
-    feature, quantity = short(lines["feature"].iloc[0], 60), with_scale("Contribution", lines)
+def contribution_by_value(result: pd.DataFrame, top: int = 20) -> Picture:
+    feature, quantity = short(result["feature"].iloc[0], 60), with_scale("Contribution", result)
     title = f"Contribution of {feature}"
-    shown, sampled = _sample(lines, SCATTER_ROWS)
+    shown, sampled = _sample(result, MAX_SCATTER_ROWS)
     if date_axes.has_labels(shown):
         names = pd.Series(value_names(shown), shown.index)
         counts = names.value_counts()
@@ -49,23 +49,24 @@ def contribution_by_value(lines: pd.DataFrame, top: int = 20) -> Picture:
         return Picture(title, reading, marks, _plain_swarms, (quantity,), note)
     scale = date_axes.milliseconds_per_count(shown["value"], shown["value_text"])
     value = shown["value"].to_numpy(float, na_value=np.nan) * (scale or 1)
-    far = _far_out(value)
-    marks = pd.DataFrame({"value": value, "contribution": shown["contribution"].to_numpy()})[~far]
+    is_outlier = _outliers(value)
+    marks = pd.DataFrame({"value": value, "contribution": shown["contribution"].to_numpy()})[~is_outlier]
     marks["part"] = np.where(marks["value"].isna(), "missing", "number")
     reading = "Each dot is a row, above zero if its value of this feature raised its result and below if it lowered it."
-    note = f"{sampled} {f'Far-out values left out: {far.sum():,}.' if far.any() else ''}".strip()
+    left_out = f"Far-out values left out: {is_outlier.sum():,}." if is_outlier.any() else ""
+    note = f"{sampled} {left_out}".strip()
     return Picture(title, reading, marks, _scatter, (feature, quantity), note, {"is_time": bool(scale)})
 
 
-def _sample(lines: pd.DataFrame, most: int) -> tuple[pd.DataFrame, str]:
-    keys = lines["row_key"].drop_duplicates()
-    if len(keys) <= most:
-        return lines, ""
-    chosen = keys.sample(most, random_state=0)
-    return lines[lines["row_key"].isin(chosen)], some_of(most, len(keys), "rows, drawn at random")
+def _sample(result: pd.DataFrame, max_rows: int) -> tuple[pd.DataFrame, str]:
+    keys = result["row_key"].drop_duplicates()
+    if len(keys) <= max_rows:
+        return result, ""
+    chosen = keys.sample(max_rows, random_state=0)
+    return result[result["row_key"].isin(chosen)], some_of(max_rows, len(keys), "rows, drawn at random")
 
 
-def _far_out(values: np.ndarray) -> np.ndarray:
+def _outliers(values: np.ndarray) -> np.ndarray:
     """The few values that would squeeze all the others into a corner."""
     known = values[np.isfinite(values)]
     low, high = np.quantile(known, [0.02, 0.98]) if len(known) else (0, 0)
@@ -76,12 +77,14 @@ def _far_out(values: np.ndarray) -> np.ndarray:
 def _swarms(contributions: pd.Series, groups: pd.Series, order: list[str]) -> pd.DataFrame:
     """Dots with nearly the same contribution fan out to either side of their group's line."""
     across = contributions.to_numpy(float)
-    slot = groups.map(dict(zip(order, slots(order), strict=True))).to_numpy(str)
+    axis_label = groups.map(dict(zip(order, axis_labels(order), strict=True))).to_numpy(str)
     column = np.round(80 * across / (np.ptp(across) or 1))
-    place = pd.Series(across).groupby([slot, column]).cumcount()
-    widest = place.groupby(slot).transform("max").clip(lower=8) + 1
-    offset = (place + 1) // 2 * np.where(place % 2, 2, -2) / widest
-    return pd.DataFrame({"slot": slot, "contribution": across, "offset": offset.round(2)})
+    index_in_column = pd.Series(across).groupby([axis_label, column]).cumcount()
+    widest = index_in_column.groupby(axis_label).transform("max").clip(lower=8) + 1
+    # The dots of a column alternate sides, at 0, +1, -1, +2, -2 and so on, scaled to lie between -1 and 1.
+    side = np.where(index_in_column % 2, 1, -1)
+    offset = 2 * side * ((index_in_column + 1) // 2) / widest
+    return pd.DataFrame({"axis_label": axis_label, "contribution": across, "offset": offset.round(2)})
 
 
 def _dots(quantity: str, dots: alt.Chart) -> alt.Chart:

@@ -4,6 +4,8 @@ from typing import Any
 
 import altair as alt
 
+from forestql.charts.words import INDEX_DIGITS
+
 RAISES, LOWERS = "#d55e00", "#0072b2"
 INK, MUTED, FAINT, GRID = "#1f2933", "#5f6b78", "#b4bcc5", "#e9ecf0"
 PLAIN = "#56738f"
@@ -33,7 +35,7 @@ _NUMBER = (
     " ? format(datum.value, '~s') : replace(datum.label, regexp(',', 'g'), '')"
 )
 _TIME = "utcFormat(datum.value, time(datum.value) % 864e5 ? '%Y-%m-%d %H:%M:%S' : '%Y-%m-%d')"
-SLOT_NAME = "slice(datum.label, 5)"
+LABEL_WITHOUT_INDEX = f"slice(datum.label, {INDEX_DIGITS})"  # Removes the prefix that words.axis_labels adds.
 
 
 def number_axis(title: str | None, **options: Any) -> alt.Axis:
@@ -43,7 +45,7 @@ def number_axis(title: str | None, **options: Any) -> alt.Axis:
 
 
 def probability_axis(title: str) -> alt.Axis:
-    """With no label beyond 0 and 1."""
+    """An axis with no label below 0 or above 1."""
     return number_axis(title, labelExpr="inrange(datum.value, [0, 1]) ? datum.label : ''")
 
 
@@ -62,13 +64,13 @@ def value_tip(*, is_time: bool) -> alt.Tooltip:
 
 
 def name_axis(title: str | None = None, **options: Any) -> alt.Axis:
-    """For a field that words.slots made."""
+    """An axis of names, for a field that words.axis_labels made."""
     plain: dict[str, Any] = {"labelLimit": 0, "labelColor": INK, "ticks": False, "domain": False, "labelPadding": 8}
-    return alt.Axis(title=title, labelExpr=SLOT_NAME, **(plain | options))
+    return alt.Axis(title=title, labelExpr=LABEL_WITHOUT_INDEX, **(plain | options))
 
 
 def tight(padding: int = 8, *, zero: bool = False) -> alt.Scale:
-    """Just wide enough for the data."""
+    """A scale that is just wide enough for the data."""
     return alt.Scale(zero=zero, nice=False, padding=padding)
 
 
@@ -80,7 +82,7 @@ def shade(field: str, title: str, *, zero: bool = False) -> alt.Color:
 
 
 def names_down() -> alt.Y:
-    return alt.Y("slot:N", axis=name_axis())
+    return alt.Y("axis_label:N", axis=name_axis())
 
 
 def tips(**fields: str) -> list[alt.Tooltip]:
@@ -101,7 +103,7 @@ def part(name: str) -> alt.Chart:
 
 
 def zero_line(channel: str) -> alt.Chart:
-    once = alt.Chart().transform_aggregate(lines="count()").transform_calculate(zero="0")
+    once = alt.Chart().transform_aggregate(n_marks="count()").transform_calculate(zero="0")
     return once.mark_rule(color=FAINT).encode(**{channel: "zero:Q"})
 
 
@@ -111,7 +113,7 @@ def in_margin() -> Any:
 
 
 def missing_label() -> alt.Chart:
-    """Under the margin, if any mark stands there."""
-    once = part("missing").transform_aggregate(lines="count()").transform_filter("datum.lines > 0")
+    """The word "missing" under the margin, if any mark is drawn there."""
+    once = part("missing").transform_aggregate(n_marks="count()").transform_filter("datum.n_marks > 0")
     label = once.mark_text(text="missing", color=MUTED, baseline="top", dy=7, xOffset=MARGIN)
     return label.encode(x=in_margin(), y=alt.value("height"))

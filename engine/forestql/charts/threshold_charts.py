@@ -6,24 +6,24 @@ import pandas as pd
 
 from forestql.charts import cuts, style
 from forestql.charts.picture import Picture
-from forestql.charts.words import MISSING, short, slots, some_of
+from forestql.charts.words import MISSING, axis_labels, short, some_of
 
 SIDES = {"greater": "Favours higher values", "less_equal": "Favours lower values"}
 UNLISTED = "Labels that the model treats like an unseen one are not listed or counted."
 
 
-def thresholds(lines: pd.DataFrame) -> Picture:
-    feature = short(lines["feature"].iloc[0], 60)
-    listed = cuts.listed_cuts(lines)
-    return _binned(lines, feature) if listed is None else _listed(listed, feature)
+def thresholds(result: pd.DataFrame) -> Picture:
+    feature = short(result["feature"].iloc[0], 60)
+    listed = cuts.listed_cuts(result)
+    return _histogram(result, feature) if listed is None else _cut_list(listed, feature)
 
 
-def _listed(listed: pd.DataFrame, feature: str) -> Picture:
+def _cut_list(listed: pd.DataFrame, feature: str) -> Picture:
     conditions = listed["condition"].replace({"<=": "≤", ">=": "≥"}, regex=True)
-    shares = listed["weight"].astype(float) / (listed["weight"].to_numpy().sum() or 1)
-    rows = slots(conditions["less_equal"], 60)
+    shares = listed["share"].astype(float)
+    rows = axis_labels(conditions["less_equal"], 60)
     sides = [
-        pd.DataFrame({"slot": rows, "side": name, "condition": conditions[side], "share": shares[side]})
+        pd.DataFrame({"axis_label": rows, "side": name, "condition": conditions[side], "share": shares[side]})
         for side, name in SIDES.items()
     ]
     return Picture(
@@ -31,24 +31,23 @@ def _listed(listed: pd.DataFrame, feature: str) -> Picture:
         "Each row is a cut, with its two sides named at the left and right. A bar points to the side that raises the "
         "prediction, and is longer the more the model relies on it.",
         pd.concat(sides),
-        _two_sided,
+        _cut_list_design,
     )
 
 
-def _binned(lines: pd.DataFrame, feature: str) -> Picture:
-    weight = cuts.directed_weight(lines).to_numpy(float)
-    low, high = (lines[edge].to_numpy(float, na_value=np.nan) for edge in ("low", "high"))
+def _histogram(result: pd.DataFrame, feature: str) -> Picture:
+    low, high = (result[edge].to_numpy(float, na_value=np.nan) for edge in ("low", "high"))
     left, right = _drawn_edges(low, high)
-    names, scale = cuts.edge_names(lines), cuts.time_scale(lines)
+    names, scale = cuts.edge_names(result), cuts.time_scale(result)
     ranges = [MISSING if np.isnan(a) else f"{names[a]} to {names[b]}" for a, b in zip(low, high, strict=True)]
     marks = pd.DataFrame(
         {
             "part": np.where(np.isnan(low), "missing", "bin"),
-            "side": lines["chirality"].map(SIDES).to_numpy(),
+            "side": result["chirality"].map(SIDES).to_numpy(),
             "left": left * (scale or 1),
             "right": right * (scale or 1),
             "range": ranges,
-            "share": weight / (weight.sum() or 1),
+            "share": cuts.shares(result).to_numpy(float),
         }
     )
     notes = []
@@ -61,27 +60,29 @@ def _binned(lines: pd.DataFrame, feature: str) -> Picture:
         "Tall bars are the cutoffs that the model relies on most, orange where the higher values favour the "
         "outcome, blue where the lower ones do, and dark where the two overlap.",
         marks,
-        _overlaid,
+        _histogram_design,
         (feature,),
         " ".join(notes),
         {"is_time": bool(scale)},
     )
 
 
-def labels(lines: pd.DataFrame, top: int = 20) -> Picture:
-    shown = lines.loc[(lines["towards"] + lines["away"]).nlargest(top).index].sort_values("net", ascending=False)
+def labels(result: pd.DataFrame, top: int = 20) -> Picture:
+    shown = result.loc[(result["towards"] + result["away"]).nlargest(top).index].sort_values("net", ascending=False)
     names = [MISSING if pd.isna(label) else label for label in shown["label"]]
-    total = (lines["towards"].sum() + lines["away"].sum()) or 1
+    total = (result["towards"].sum() + result["away"].sum()) or 1
     sides = [
-        pd.DataFrame({"slot": slots(names), "label": names, "side": side, "share": share.to_numpy() / total})
+        pd.DataFrame(
+            {"axis_label": axis_labels(names), "label": names, "side": side, "share": share.to_numpy() / total}
+        )
         for side, share in (("Raises it", shown["towards"]), ("Lowers it", -shown["away"]))
     ]
     return Picture(
-        f"Labels of {short(lines['feature'].iloc[0], 60)}",
+        f"Labels of {short(result['feature'].iloc[0], 60)}",
         "A label with a long orange bar tends to raise the prediction, and one with a long blue bar to lower it.",
         pd.concat(sides),
-        _opposed,
-        note=f"{UNLISTED} {some_of(len(shown), len(lines), 'labels, those with the most weight')}".strip(),
+        _labels_design,
+        note=f"{UNLISTED} {some_of(len(shown), len(result), 'labels, those with the most weight')}".strip(),
     )
 
 
@@ -103,7 +104,7 @@ def _side_colour() -> alt.Color:
     return alt.Color("side:N", scale=colours, title=None)
 
 
-def _two_sided() -> alt.LayerChart:
+def _cut_list_design() -> alt.LayerChart:
     axis = alt.Axis(title="Share of the feature's gain", labelExpr="format(abs(datum.value), '~%')", tickCount=6)
     x = alt.X("reach:Q", axis=axis, scale=alt.Scale(nice=False, padding=4))
     sides = alt.Chart().transform_calculate(
@@ -113,14 +114,14 @@ def _two_sided() -> alt.LayerChart:
     higher = alt.Chart().transform_filter(alt.datum.side == SIDES["greater"])
     return style.layers(
         sides.mark_bar(height=14, opacity=0.85).encode(x, style.names_down(), _side_colour(), tooltip=tips),
-        sides.mark_point(size=0, opacity=0).encode(x="mirrored:Q"),  # Unseen, these keep zero in the middle.
+        sides.mark_point(size=0, opacity=0).encode(x="mirrored:Q"),  # Invisible points keep zero in the middle.
         higher.mark_text(align="left", dx=8).encode(style.names_down(), x=style.in_margin(), text="condition:N"),
         style.zero_line("x"),
         height=alt.Step(style.STEP),
     )
 
 
-def _overlaid(feature: str, *, is_time: bool) -> alt.LayerChart:
+def _histogram_design(feature: str, *, is_time: bool) -> alt.LayerChart:
     shared = {
         "y": alt.Y("share:Q", stack=None, axis=alt.Axis(title="Share of the feature's gain", format="%", tickCount=5)),
         "y2": alt.datum(0),
@@ -139,7 +140,7 @@ def _overlaid(feature: str, *, is_time: bool) -> alt.LayerChart:
     )
 
 
-def _opposed() -> alt.LayerChart:
+def _labels_design() -> alt.LayerChart:
     axis = alt.Axis(title="Share of the feature's gain", labelExpr="format(abs(datum.value), '~%')", tickCount=6)
     colours = alt.Scale(domain=["Lowers it", "Raises it"], range=[style.LOWERS, style.RAISES])
     bars = alt.Chart().mark_bar(height=14, opacity=0.85)
