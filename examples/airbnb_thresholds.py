@@ -34,7 +34,7 @@ def main(data: Path, figures: Path, seed: int) -> None:
 
     with forestql.connect() as db:
         forest = db.add(model, "news", target_names="popular")
-        print("The article's table, one line for each split:")
+        print("The article's table, one row per split:")
         columns = ["feature", "threshold", "cover", "chirality", "majority_side", "impurity_decrease", "tree"]
         print(forest.splits()[columns].head().to_string(index=False))
 
@@ -45,10 +45,10 @@ def main(data: Path, figures: Path, seed: int) -> None:
             shares = both.pivot_table("share", ["low", "high"], ["rule", "chirality"], sort=False)
             print(shares.map("{:.1%}".format).rename(index="{:.4g}".format).to_string())
             for rule, histogram in histograms.items():
-                for line in db.sql(PEAKS, [feature, rule]).itertuples():
+                for peak in db.sql(PEAKS, [feature, rule]).itertuples():
                     print(
-                        f"{rule:>8} rule, {line.chirality:<10}: {line.weight:.0%} of the weight, "
-                        f"peak of {line.peak_weight:.1%} from {line.peak_low:.3g} to {line.peak_high:.3g}"
+                        f"{rule:>8} rule, {peak.chirality:<10}: {peak.weight:.0%} of the weight, "
+                        f"peak of {peak.peak_weight:.1%} from {peak.peak_low:.3g} to {peak.peak_high:.3g}"
                     )
                 chart = forestql.chart(histogram)
                 chart.title.text = f"Cutoffs of {feature}, by the {rule} rule"

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 import duckdb
-import sklearn
 
 PAGE = Path(__file__).parents[2] / "docs" / "cookbook.md"
 EXAMPLE = re.compile(r"```sql\n(.*?)```\n\n```text\n(.*?)```", re.DOTALL)
@@ -13,10 +12,10 @@ EXAMPLE = re.compile(r"```sql\n(.*?)```\n\n```text\n(.*?)```", re.DOTALL)
 
 def shown(connection, query):
     result = connection.execute(query)
-    names, lines = [column[0] for column in result.description], result.fetchall()
+    names, rows = [column[0] for column in result.description], result.fetchall()
     cells = [
         names,
-        *([f"{x:.4g}" if isinstance(x, float) else str("" if x is None else x) for x in each] for each in lines),
+        *([f"{x:.4g}" if isinstance(x, float) else str("" if x is None else x) for x in each] for each in rows),
     ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "".join("  ".join(map(str.ljust, line, widths)).rstrip() + "\n" for line in cells)
@@ -35,9 +34,4 @@ def test_cookbook(data, tmp_path, monkeypatch):
     if os.environ.get("WRITE_COOKBOOK"):
         PAGE.write_text(EXAMPLE.sub(lambda found: f"```sql\n{found[1]}```\n\n```text\n{outputs[found[1]]}```", page))
     for query, expected in EXAMPLE.findall(PAGE.read_text()):
-        if sklearn.__version__.startswith("1.10."):
-            assert outputs[query] == expected
-        else:  # Another version may grow other trees.
-            header, *lines = outputs[query].splitlines()
-            assert header.split() == expected.splitlines()[0].split()
-            assert lines
+        assert outputs[query] == expected

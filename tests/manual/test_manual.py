@@ -25,14 +25,16 @@ def test_the_sql_reference_is_current():
 
 
 @pytest.mark.parametrize("kind", [forestql.Database, forestql.Forest])
-def test_every_method_is_documented(kind):
+def test_every_method_has_an_entry(kind):
+    """An entry is a row that starts with the method's call and has a description, in a table of its class."""
     methods = {name for name, _ in inspect.getmembers(kind, inspect.isfunction) if not name.startswith("_")}
-    assert methods - set(re.findall(r"`(\w+)\(", page("python.md"))) == set()
+    tables = [block for block in page("python.md").split("\n\n") if block.startswith(f"| `{kind.__name__}` method |")]
+    assert set(re.findall(r"(?m)^\| `(\w+)\([^|]*\| \w.* \|$", "\n".join(tables))) == methods
 
 
 def test_every_command_is_documented_and_has_an_example():
     for name, command in typer.main.get_command(app).commands.items():
-        assert f"`{name}" in page("cli.md")
+        assert re.search(rf"(?m)^\| `{name}\b[^|]*\| \w.* \|$", page("cli.md"))
         assert f"forestql {name}" in command.help
 
 
