@@ -157,11 +157,13 @@ def test_the_demo_and_the_queries_that_it_and_the_readme_offer(run):
     assert len(suggestions) > 2
     assert all(run(line) or Path(line.split()[-1]).stat().st_size for line in suggestions)
     readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
-    queries = re.findall(r"```sql\n(.*?)```", readme, re.DOTALL)
-    assert len(queries) == 2
+    examples = re.findall(r"```sql\n(.*?)```\n\n```text\n(.*?)```", readme, re.DOTALL)
+    assert len(examples) == readme.count("```sql") > 0
     with duckdb.connect("forestql_demo.duckdb", read_only=True) as plain:
-        for query in queries:
-            assert plain.sql(query).fetchall()
+        for query, shown in examples:
+            result = plain.sql(query)
+            rows = [result.columns, *([str(value) for value in row] for row in result.fetchall())]
+            assert rows == [re.split(" {2,}", line) for line in shown.splitlines()]
 
 
 def test_the_version_is_the_packages(run):

@@ -36,7 +36,8 @@ create or replace macro fql_private.grid(model, tallies, points) as table
             n.code,
             c.n_values,
             least(n.n_rows, c.cap) as weight,
-            (sum(weight) over (partition by n.position order by n.value asc rows unbounded preceding))::bigint as running_weight,
+            (sum(weight) over (partition by n.position order by n.value asc rows unbounded preceding))::bigint
+                as running_weight,
             (sum(weight) over (partition by n.position))::bigint as total
         from fql_numbers as n
         inner join fql_caps as c on n.position = c.position

@@ -40,7 +40,8 @@ create or replace macro fql_private.label_tests(model, conditions) as table
             l.*,
             len(l.failing) < len(l.passing) as is_negative,
             case when is_negative then l.failing else l.passing end as shown_labels,
-            concat(array_to_string(shown_labels[:6], ', '), ' and ' || nullif(len(shown_labels[7:]), 0) || ' more') as listing,
+            concat(array_to_string(shown_labels[:6], ', '), ' and ' || nullif(len(shown_labels[7:]), 0) || ' more')
+                as listing,
             case when l.allows_special then ' not in (' else ' in (' end as operator
         from fql_lists as l
     )

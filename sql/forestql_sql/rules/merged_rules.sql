@@ -76,7 +76,9 @@ create or replace macro fql_private.merged_rules(nodes, conditions, cells, min_s
         where
             case
                 when least(candidate.size, preferred.size) < overlap * greatest(candidate.size, preferred.size) then false
-                else bit_count(candidate.selected & preferred.selected) >= overlap * bit_count(candidate.selected | preferred.selected)
+                else
+                    bit_count(candidate.selected & preferred.selected)
+                    >= overlap * bit_count(candidate.selected | preferred.selected)
             end
         group by candidate.node_id
     ),
