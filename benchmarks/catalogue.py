@@ -5,91 +5,103 @@ They expect a store with two models, `m` and `other`, and a table `{t}` with a k
 is another such, of 100 rows.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 
 class Feature(NamedTuple):
-    python: str  # With `db`, and `m` for the model.
+    python: Callable  # Takes the model and the table's name.
     sql: str | None
     command: str | None  # Without the store. With none, the SQL goes through `forestql sql`.
     reads: str = "rows"  # trees, rows or run.
 
 
 FEATURES = {
-    "split_stats": Feature("m.split_stats()", "fql.split_stats where model = 'm'", "splits", "trees"),
-    "splits": Feature("m.splits('a')", "fql.splits where model = 'm' and feature = 'a'", "splits a", "trees"),
+    "split_stats": Feature(lambda m, t: m.split_stats(), "fql.split_stats where model = 'm'", "splits", "trees"),
+    "splits": Feature(
+        lambda m, t: m.splits("a"), "fql.splits where model = 'm' and feature = 'a'", "splits a", "trees"
+    ),
     "threshold_histogram": Feature(
-        "m.threshold_histogram('a')", "fql.threshold_histogram('m', 'a')", "thresholds a", "trees"
+        lambda m, t: m.threshold_histogram("a"), "fql.threshold_histogram('m', 'a')", "thresholds a", "trees"
     ),
-    "label_histogram": Feature("m.label_histogram('c')", "fql.label_histogram('m', 'c')", "thresholds c", "trees"),
+    "label_histogram": Feature(
+        lambda m, t: m.label_histogram("c"), "fql.label_histogram('m', 'c')", "thresholds c", "trees"
+    ),
     "interactions": Feature(
-        "m.interactions()", "fql.interactions where model = 'm'", "features --show interactions", "trees"
+        lambda m, t: m.interactions(), "fql.interactions where model = 'm'", "features --show interactions", "trees"
     ),
-    "compare": Feature("m.compare('other')", "fql.compare('m', 'other')", None, "trees"),
+    "compare": Feature(lambda m, t: m.compare("other"), "fql.compare('m', 'other')", None, "trees"),
     "predict": Feature(
-        "m.predict('{t}', 'id')", "fql.predict('m', '{t}', 'id')", "predict {t} --key id --into out --replace"
+        lambda m, t: m.predict(t, "id"), "fql.predict('m', '{t}', 'id')", "predict {t} --key id --into out --replace"
     ),
-    "leaves": Feature("m.leaves('{t}', 'id')", "fql.leaves('m', '{t}', 'id')", None),
+    "leaves": Feature(lambda m, t: m.leaves(t, "id"), "fql.leaves('m', '{t}', 'id')", None),
     "explain": Feature(
-        "m.explain('{t}', 'id')", "fql.explain('m', '{t}', 'id')", "explain {t} --key id --into out --replace"
+        lambda m, t: m.explain(t, "id"), "fql.explain('m', '{t}', 'id')", "explain {t} --key id --into out --replace"
     ),
     "average_contributions": Feature(
-        "m.average_contributions('{t}')", "fql.average_contributions('m', '{t}')", "explain {t} --average"
+        lambda m, t: m.average_contributions(t), "fql.average_contributions('m', '{t}')", "explain {t} --average"
     ),
     "shap": Feature(
-        "m.explain('{t}', 'id', method='shap')", None, "explain {t} --key id --method shap --into out --replace"
+        lambda m, t: m.explain(t, "id", method="shap"), None, "explain {t} --key id --method shap --into out --replace"
     ),
     "shap, background": Feature(
-        "m.explain('{t}', 'id', method='shap', background='background')",
+        lambda m, t: m.explain(t, "id", method="shap", background="background"),
         None,
         "explain {t} --key id --method shap --background background --into out --replace",
     ),
     "shap_interactions": Feature(
-        "m.shap_interactions('{t}', 'id')", None, "explain {t} --key id --interactions --into out --replace"
+        lambda m, t: m.shap_interactions(t, "id"), None, "explain {t} --key id --interactions --into out --replace"
     ),
     "partial_dependence": Feature(
-        "m.partial_dependence('{t}', 'a')", "fql.partial_dependence('m', '{t}', 'a')", "dependence {t} --feature a"
+        lambda m, t: m.partial_dependence(t, "a"),
+        "fql.partial_dependence('m', '{t}', 'a')",
+        "dependence {t} --feature a",
     ),
     "dependence_surface": Feature(
-        "m.dependence_surface('{t}', 'a', 'b')", None, "dependence {t} --feature a --against b"
+        lambda m, t: m.dependence_surface(t, "a", "b"), None, "dependence {t} --feature a --against b"
     ),
     "permutation_importance": Feature(
-        "m.permutation_importance('{t}', 'y', 1)", None, "importance {t} --target y --repeats 1"
+        lambda m, t: m.permutation_importance(t, "y", 1), None, "importance {t} --target y --repeats 1"
     ),
-    "redundant_features": Feature("m.redundant_features('{t}')", None, "features {t}"),
-    "interaction_strength": Feature("m.interaction_strength('{t}')", None, "features {t} --show strength"),
+    "redundant_features": Feature(lambda m, t: m.redundant_features(t), None, "features {t}"),
+    "interaction_strength": Feature(lambda m, t: m.interaction_strength(t), None, "features {t} --show strength"),
     "similar_rows": Feature(
-        "m.similar_rows('{t}', 'id', among='background')",
+        lambda m, t: m.similar_rows(t, "id", among="background"),
         "fql.similar_rows('m', '{t}', 'id', among := 'background')",
         "clusters {t} --key id --among background --into out --replace",
     ),
-    "row_clusters": Feature("m.row_clusters('{t}', 'id', 4)", None, "clusters {t} --count 4"),
-    "rules": Feature("m.rules('{t}', 'y', output=1)", "fql.rules('m', '{t}', 'y', output := 1)", None),
-    "flips": Feature("m.flips('{t}', 'id')", "fql.flips('m', '{t}', 'id')", None),
+    "row_clusters": Feature(lambda m, t: m.row_clusters(t, "id", 4), None, "clusters {t} --count 4"),
+    "rules": Feature(lambda m, t: m.rules(t, "y", output=1), "fql.rules('m', '{t}', 'y', output := 1)", None),
+    "flips": Feature(lambda m, t: m.flips(t, "id"), "fql.flips('m', '{t}', 'id')", None),
     "compare_decisions": Feature(
-        "m.compare_decisions('other', '{t}', 'id')", "fql.compare_decisions('m', 'other', '{t}', 'id')", None
+        lambda m, t: m.compare_decisions("other", t, "id"), "fql.compare_decisions('m', 'other', '{t}', 'id')", None
     ),
-    "reasons": Feature("m.reasons('{t}_why')", "fql.reasons('{t}_why')", None, "run"),
+    "reasons": Feature(lambda m, t: m.reasons(f"{t}_why"), "fql.reasons('{t}_why')", None, "run"),
     "drivers": Feature(
-        "m.drivers('{t}_why', '{t}', 'id', segment='c')", "fql.drivers('{t}_why', '{t}', 'id', 'c')", None, "run"
+        lambda m, t: m.drivers(f"{t}_why", t, "id", segment="c"),
+        "fql.drivers('{t}_why', '{t}', 'id', 'c')",
+        None,
+        "run",
     ),
-    "drift": Feature("m.drift('background_why', '{t}_why')", "fql.drift('background_why', '{t}_why')", None, "run"),
+    "drift": Feature(
+        lambda m, t: m.drift("background_why", f"{t}_why"), "fql.drift('background_why', '{t}_why')", None, "run"
+    ),
     "compare_runs": Feature(
-        "m.compare_runs('{t}_why', '{t}_other')", "fql.compare_runs('{t}_why', '{t}_other')", None, "run"
+        lambda m, t: m.compare_runs(f"{t}_why", f"{t}_other"), "fql.compare_runs('{t}_why', '{t}_other')", None, "run"
     ),
-    "report": Feature("m.report('report.html', '{t}', 'y')", None, "report {t} --target y"),
+    "report": Feature(lambda m, t: m.report("report.html", t, "y"), None, "report {t} --target y"),
 }
 
 
 def add_table(db, table, rows):
     """The rows as a table, with their explanations by both models."""
     db.connection.from_df(rows.reset_index(drop=True).reset_index(names="id")).create(table)
-    db["m"].explain(table, "id", into=f"{table}_why")
-    db["other"].explain(table, "id", into=f"{table}_other")
+    db["m"].explain(table, "id", into=f"{table}_why", replace=True)
+    db["other"].explain(table, "id", into=f"{table}_other", replace=True)
 
 
 def in_python(db, feature, table):
-    return eval(feature.python.format(t=table), {"db": db, "m": db["m"]})
+    return feature.python(db["m"], table)
 
 
 def in_sql(db, feature, table):

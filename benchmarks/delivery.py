@@ -21,7 +21,7 @@ from harness import compare, news, news_forest, news_rows, run, seconds
 SPARK_ROWS = 200_000
 
 
-def million_lines() -> forestql.Database:
+def million_rows() -> forestql.Database:
     """The model is tiny, since the peer loads only the result while forestql publishes the whole store."""
     db = forestql.connect(progress=False)
     model = RandomForestClassifier(10, max_depth=4, random_state=0).fit(*news())
@@ -33,7 +33,7 @@ def postgres() -> None:
     import sqlalchemy
 
     server = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "support" / "deliveries.py"))["postgres"]
-    with server() as address, million_lines() as db:
+    with server() as address, million_rows() as db:
         url, lines = f"{address}/postgres", db.sql("from why")
         engine = sqlalchemy.create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
         theirs = seconds(lambda: lines.to_sql("why", engine, index=False, if_exists="replace"))

@@ -21,7 +21,7 @@ STREAM = """
 import re, sys, time, forestql
 with forestql.connect(sys.argv[1]) as db:
     start = time.perf_counter()
-    db["model"].explain(sys.argv[2], "id", into=f"why_{int(start)}")
+    db["model"].explain(sys.argv[2], "id", into="why", replace=True)
 peak = re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1]
 print(f"{time.perf_counter() - start:.1f} {int(peak) * 1024 / 1e9:.2f}")
 """

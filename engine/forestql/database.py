@@ -12,8 +12,8 @@ import duckdb
 
 from forestql.checks.argument_types import Scalar, checked, checked_methods
 from forestql.duck.opening import checkpoint, open_file, open_memory
-from forestql.duck.session import Session, plain_errors
-from forestql.errors import ForestQLError, listed
+from forestql.duck.session import Session
+from forestql.errors import ForestQLError, listed, plain_errors
 from forestql.forest import Forest
 from forestql.names import names_of
 from forestql.store import schema
@@ -111,9 +111,9 @@ class Database:
         positive: Scalar = None,
         replace: bool = False,
     ) -> pd.DataFrame:
-        """Fit a seeded random forest on a table as it is, text and gaps included, and add it as `name`.
+        """Fit a seeded random forest on a table as it is, text and missing values included, and add it as `name`.
 
-        The name defaults to the target's. Returns one line, with the out-of-bag score.
+        The name defaults to the target's. Returns one row, with the out-of-bag score.
         """
         from forestql.fitting.random_forest import fit_forest
         from forestql.importers import user_options
@@ -134,7 +134,7 @@ class Database:
         self._models.remove(name)
 
     def models(self) -> pd.DataFrame:
-        """The lines of fql.models."""
+        """The rows of fql.models."""
         return self._session.frame("from fql.models order by model")
 
     def model(self, name: str | None = None) -> Forest:
@@ -157,7 +157,7 @@ class Database:
 
         `target` is a snapshot (`x.duckdb`), a folder for Parquet files, or `postgresql://user@host/database`.
         Your own tables and views go only if `tables` names them. `schema` is PostgreSQL's; by default, fql.
-        Returns a line for each table.
+        Returns a row for each table.
         """
         from forestql.publishing import publish
 

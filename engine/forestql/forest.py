@@ -1,22 +1,829 @@
-"""One model in a store."""
+"""One model in a store, and everything that can be asked of it.
 
-from forestql.checks.argument_types import checked_methods
-from forestql.facade.inspection import Inspection
-from forestql.facade.pictures import Pictures
-from forestql.facade.questions import Questions
-from forestql.facade.scoring import Scoring
-from forestql.facade.structure import Structure
+Each method imports its explanation when it is called, which keeps pandas and numba out of `import forestql`.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+
+from forestql.checks.argument_types import Scalar, checked_methods
+from forestql.duck.session import Session
+from forestql.errors import ForestQLError
+from forestql.execution.context import Context, open_context
+from forestql.execution.result_files import Into
+from forestql.names import Names
+from forestql.store.model_repository import Models
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from forestql.execution.results import PerRow, Result
+
+Options = ParamSpec("Options")
 
 
 @checked_methods
-class Forest(Structure, Scoring, Inspection, Questions, Pictures):
-    """Methods return DataFrames with the columns of the SQL relation of the same name.
+class Forest:
+    """A model in a store. Get one from `db.add(...)` or `db[name]`.
 
-    `rows` is a pandas or polars frame, an Arrow table or stream, a numpy array, a DuckDB relation, a table's
-    name or a file's path. `key` names its column that tells rows apart. `into` streams the result to a table
-    of that name in the store, or to a file if it is a Path, and the method then returns one row that describes it.
-    An earlier result or an existing file is replaced only with `replace=True`.
+    Methods return DataFrames. The SQL reference, docs/sql.md, describes each column under the name given here.
+
+    Parameters that many methods share:
+        rows: A pandas or polars frame, an Arrow table or stream, a NumPy array, a DuckDB relation, a table's name
+            or a file's path. `predict`, `explain` and `shap_interactions` also take and return Spark DataFrames.
+        key: The column that identifies each row. By default, a DataFrame's index, or else the row's position.
+        run: A long result of `explain`: its DataFrame, or the name of its table or view.
+        into: A table's name, or a Path for a file. The result is streamed there, and the method returns one row
+            that describes it.
+        replace: Whether `into` may replace an earlier result or an existing file.
     """
+
+    def __init__(self, name: str, session: Session, models: Models, progress: bool | None) -> None:
+        self.name = name
+        self._session, self._models, self._progress = session, models, progress
 
     def __repr__(self) -> str:
         return f"<forestql.Forest {self.name!r}>"
+
+    # What the trees answer alone.
+
+    def features(self) -> pd.DataFrame:
+        """List the columns that the model reads, and what it accepts in each.
+
+        Returns:
+            The columns of fql.features.
+        """
+        from forestql.explanations.trees import features
+
+        return self._run(None, False, features)
+
+    def splits(self, feature: str | None = None) -> pd.DataFrame:
+        """List the splits, each with its threshold, sample size, chirality (its direction) and gain.
+
+        Parameters:
+            feature: List only the splits on this feature.
+
+        Returns:
+            The columns of fql.splits.
+        """
+        from forestql.explanations.trees import splits
+
+        return self._run(None, False, splits, feature=feature)
+
+    def split_stats(self) -> pd.DataFrame:
+        """Summarise how much and how early the model uses each feature.
+
+        Returns:
+            The columns of fql.split_stats, the most important feature first.
+        """
+        from forestql.explanations.trees import split_stats
+
+        return self._run(None, False, split_stats)
+
+    def threshold_histograms(self) -> pd.DataFrame:
+        """Give the default threshold histogram of every numeric feature.
+
+        Returns:
+            The columns of fql.threshold_histograms.
+        """
+        from forestql.explanations.trees import threshold_histograms
+
+        return self._run(None, False, threshold_histograms)
+
+    def threshold_histogram(
+        self, feature: str, bins: int = 20, *, rule: str = "rate", low: float | None = None, high: float | None = None
+    ) -> pd.DataFrame:
+        """Show where the model splits a numeric feature, weighted by gain and separated by direction.
+
+        Parameters:
+            feature: A numeric feature.
+            bins: The number of bins.
+            rule: "rate" takes each split's direction from its chirality, and "majority" from its majority_side.
+            low, high: The range that the bins cover. By default, about the 1st to the 99th percentile of the weight.
+
+        Returns:
+            The columns of fql.threshold_histogram.
+        """
+        from forestql.explanations.trees import threshold_histogram
+
+        return self._run(None, False, threshold_histogram, feature=feature, bins=bins, rule=rule, low=low, high=high)
+
+    def label_histogram(self, feature: str) -> pd.DataFrame:
+        """Show each label's weight towards and away from the output.
+
+        Parameters:
+            feature: A categorical feature.
+
+        Returns:
+            The columns of fql.label_histogram.
+        """
+        from forestql.explanations.trees import label_histogram
+
+        return self._run(None, False, label_histogram, feature=feature)
+
+    def interactions(self, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
+        """List the pairs of features that share a path in the trees.
+
+        Returns:
+            The columns of fql.interactions, the pair with the most gain first.
+        """
+        from forestql.explanations.trees import interactions
+
+        return self._run(into, replace, interactions)
+
+    # Scores, and the reasons for them.
+
+    def predict(
+        self, rows: Any, key: str | None = None, *, keep: Names = None, into: Into = None, replace: bool = False
+    ) -> pd.DataFrame:
+        """Compute each row's score and prediction.
+
+        Parameters:
+            keep: Columns of the rows to copy into the result.
+
+        Returns:
+            The columns of fql.predict, and then those in `keep`.
+        """
+        from forestql.explanations.predictions import predict
+
+        return self._run_here_or_on_spark(into, replace, predict, rows, key=key, keep=keep)
+
+    def explain(
+        self,
+        rows: Any,
+        key: str | None = None,
+        *,
+        method: str = "path",
+        background: Any = None,
+        scale: str = "score",
+        keep: Names = None,
+        wide: bool = False,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Split each row's score into a baseline and one contribution per feature.
+
+        Parameters:
+            method: "path" credits each split on the row's path to its feature. "shap" gives exact Shapley values.
+            background: Rows for SHAP to compare against. By default, it uses the training counts in the trees.
+            scale: "score", or "prediction" to rescale the contributions so that they add up to the prediction,
+                such as a booster's probability.
+            keep: Columns of the rows to copy into the result.
+            wide: Return one column per feature instead of one row per feature.
+
+        Returns:
+            The columns of fql.explain, and then those in `keep`.
+        """
+        from forestql.explanations.contributions import explain
+
+        return self._run_here_or_on_spark(
+            into,
+            replace,
+            explain,
+            rows,
+            key=key,
+            method=method,
+            background=background,
+            scale=scale,
+            keep=keep,
+            wide=wide,
+        )
+
+    def average_contributions(
+        self,
+        rows: Any,
+        *,
+        method: str = "path",
+        background: Any = None,
+        scale: str = "score",
+        by: Names = None,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Average each feature's contributions over the rows.
+
+        Parameters:
+            method, background, scale: As in `explain`.
+            by: Columns of the rows. Each combination of their values gets its own averages.
+
+        Returns:
+            The columns in `by`, and then those of fql.average_contributions.
+        """
+        from forestql.explanations.contributions import average_contributions
+
+        return self._run(
+            into, replace, average_contributions, rows, method=method, background=background, scale=scale, by=by
+        )
+
+    def shap_interactions(
+        self,
+        rows: Any,
+        key: str | None = None,
+        *,
+        min_abs: float = 0.0,
+        keep: Names = None,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Split each row's score among single features and pairs of features.
+
+        Parameters:
+            min_abs: Leave out contributions whose absolute value is no larger than this.
+            keep: Columns of the rows to copy into the result.
+
+        Returns:
+            The columns of shap_interactions, and then those in `keep`.
+        """
+        from forestql.explanations.shap_interactions import shap_interactions
+
+        return self._run_here_or_on_spark(into, replace, shap_interactions, rows, key=key, min_abs=min_abs, keep=keep)
+
+    def leaves(self, rows: Any, key: str | None = None, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
+        """Find the leaf that each row reaches in each tree.
+
+        Returns:
+            The columns of fql.leaves.
+        """
+        from forestql.explanations.leaves import leaves
+
+        return self._run(into, replace, leaves, rows, key=key)
+
+    # How features and rows relate.
+
+    def partial_dependence(
+        self,
+        rows: Any,
+        features: Names = None,
+        grid: Any = None,
+        *,
+        points: int = 50,
+        exact: bool = False,
+        by: Names = None,
+        ice: bool | int = False,
+        key: str | None = None,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Compute the mean prediction with a feature set to each of some values.
+
+        Parameters:
+            features: One feature or several, each with its own curve. By default, all.
+            grid: A dict from features to the values to try, or just the values if there is one feature.
+            points: The maximum number of values taken from the rows, for a feature that is not in `grid`.
+            exact: Give every step of the curve, with columns low and high: a step holds for low < x <= high.
+            by: Columns of the rows. Each combination of their values gets its own curve.
+            ice: Give each row's own curve, with row_key instead of n_rows. A number samples that many rows.
+
+        Returns:
+            The columns in `by`, and then those of fql.partial_dependence. The point for a missing value has
+            neither value nor value_text.
+        """
+        from forestql.explanations.dependence import partial_dependence
+
+        return self._run(
+            into,
+            replace,
+            partial_dependence,
+            rows,
+            features=features,
+            grid=grid,
+            points=points,
+            exact=exact,
+            by=by,
+            ice=ice,
+            key=key,
+        )
+
+    def dependence_surface(
+        self,
+        rows: Any,
+        feature: str,
+        other_feature: str,
+        grid: Any = None,
+        *,
+        points: int = 20,
+        by: Names = None,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Compute partial dependence on two features at once.
+
+        Parameters:
+            feature, other_feature: Two different features.
+            grid, points, by: As in `partial_dependence`.
+
+        Returns:
+            The columns in `by`, and then those of dependence_surface.
+        """
+        from forestql.explanations.dependence import dependence_surface
+
+        return self._run(
+            into,
+            replace,
+            dependence_surface,
+            rows,
+            feature=feature,
+            other_feature=other_feature,
+            grid=grid,
+            points=points,
+            by=by,
+        )
+
+    def permutation_importance(
+        self,
+        rows: Any,
+        target: Any,
+        repeats: int = 5,
+        *,
+        metric: Names = None,
+        features: Names = None,
+        groups: Mapping[str, Names] | None = None,
+        seed: int = 0,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Measure how much worse a metric gets when a feature is shuffled.
+
+        Parameters:
+            target: The true values: a column's name, or an array.
+            repeats: How many times each feature is shuffled.
+            metric: One or more of r2 (the default), mse and mae; for a classifier, of accuracy (the default), auc
+                and log_loss.
+            features: The features to shuffle one at a time. By default, all that are in no group.
+            groups: A dict from names to lists of features that are shuffled together.
+            seed: Seeds the shuffles, which match scikit-learn's for the same seed.
+
+        Returns:
+            The columns of permutation_importance, the most important feature first.
+        """
+        from forestql.explanations.permutation_importance import permutation_importance
+
+        return self._run(
+            into,
+            replace,
+            permutation_importance,
+            rows,
+            target=target,
+            repeats=repeats,
+            metric=metric,
+            features=features,
+            groups=groups,
+            seed=seed,
+        )
+
+    def feature_correlations(
+        self, rows: Any, features: Names = None, *, into: Into = None, replace: bool = False
+    ) -> pd.DataFrame:
+        """Measure how closely each pair of features goes together in the rows.
+
+        The measure is Spearman's correlation for two numeric features, Cramer's V for two categorical ones, and
+        the correlation ratio for one of each.
+
+        Parameters:
+            features: The features to compare. By default, all.
+
+        Returns:
+            The columns of feature_correlations, with each pair once and the closest first.
+        """
+        from forestql.explanations.redundancy import feature_correlations
+
+        return self._run(into, replace, feature_correlations, rows, features=features)
+
+    def feature_dendrogram(
+        self, rows: Any, features: Names = None, *, linkage: str = "average", into: Into = None, replace: bool = False
+    ) -> pd.DataFrame:
+        """Cluster the features by 1 - |correlation|.
+
+        Parameters:
+            features: The features to cluster. By default, all.
+            linkage: "average", "complete" or "single".
+
+        Returns:
+            The columns of feature_dendrogram, with one row per feature and one per join.
+        """
+        from forestql.explanations.redundancy import feature_dendrogram
+
+        return self._run(into, replace, feature_dendrogram, rows, features=features, linkage=linkage)
+
+    def redundant_features(
+        self,
+        rows: Any,
+        threshold: float = 0.8,
+        *,
+        features: Names = None,
+        linkage: str = "average",
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Find groups of features that carry the same information, and the one to keep from each.
+
+        Parameters:
+            threshold: The minimum correlation at which the dendrogram joins a group.
+            features, linkage: As in `feature_dendrogram`.
+
+        Returns:
+            The columns of redundant_features. Features in no group are left out.
+        """
+        from forestql.explanations.redundancy import redundant_features
+
+        return self._run(
+            into, replace, redundant_features, rows, threshold=threshold, features=features, linkage=linkage
+        )
+
+    def interaction_strength(
+        self,
+        rows: Any,
+        pairs: int | Sequence[Sequence[str]] = 10,
+        *,
+        sample: int = 500,
+        seed: int = 0,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Compute Friedman's H: the share of two features' joint effect that is interaction.
+
+        Parameters:
+            pairs: A list of pairs of features, or how many to take of those with the highest contrast in
+                `interactions`.
+            sample: The maximum number of rows to use.
+            seed: Seeds the sample.
+
+        Returns:
+            The columns of interaction_strength, the strongest pair first.
+        """
+        from forestql.explanations.interactions import interaction_strength
+
+        return self._run(into, replace, interaction_strength, rows, pairs=pairs, sample=sample, seed=seed)
+
+    def similar_rows(
+        self,
+        rows: Any,
+        key: str | None = None,
+        k: int = 5,
+        *,
+        among: Any = None,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """For each row, find the rows that share its leaf in the most trees.
+
+        Parameters:
+            k: How many to find for each row.
+            among: The rows to search. By default, the other rows of `rows`.
+
+        Returns:
+            The columns of fql.similar_rows.
+        """
+        from forestql.explanations.similar_rows import similar_rows
+
+        return self._run(into, replace, similar_rows, rows, key=key, k=k, among=among)
+
+    def row_clusters(
+        self,
+        rows: Any,
+        key: str | None = None,
+        n_clusters: int | None = None,
+        *,
+        members: bool = False,
+        traits: int = 3,
+        seed: int = 0,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Cluster the rows by the leaves that they share, and describe what sets each cluster apart.
+
+        Parameters:
+            n_clusters: The number of clusters. By default, as many as stand clearly apart, which may be one.
+            members: Return each row's cluster instead, in the columns row_key and cluster.
+            traits: How many of each cluster's most distinctive traits to give.
+            seed: Seeds the clustering.
+
+        Returns:
+            The columns of row_clusters. Cluster 1 is the largest.
+        """
+        from forestql.explanations.clusters import row_clusters
+
+        return self._run(
+            into, replace, row_clusters, rows, key=key, n_clusters=n_clusters, members=members, traits=traits, seed=seed
+        )
+
+    # Questions about runs.
+
+    def reasons(
+        self,
+        run: Any,
+        k: int = 3,
+        *,
+        direction: str = "towards",
+        row_key: Any = None,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Find the features that push each row's score the furthest.
+
+        Parameters:
+            k: How many features to give for each row.
+            direction: "towards" the output, or "away" from it.
+            row_key: Give the reasons for this row only.
+
+        Returns:
+            The columns of fql.reasons.
+        """
+        from forestql.explanations.runs import reasons
+
+        return self._run(into, replace, reasons, run, k=k, direction=direction, row_key=row_key)
+
+    def drivers(
+        self, run: Any, rows: Any, key: str | None = None, *, segment: str, into: Into = None, replace: bool = False
+    ) -> pd.DataFrame:
+        """Find what drives the score in each segment of a business table.
+
+        Parameters:
+            rows: The business table. It does not need the model's features.
+            key: Its column that holds the run's row_key. By default, a DataFrame's index.
+            segment: Its column to group by.
+
+        Returns:
+            The columns of fql.drivers.
+        """
+        from forestql.explanations.runs import drivers
+
+        return self._run(into, replace, drivers, run, rows, key=key, segment=segment)
+
+    def drift(self, before: Any, after: Any, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
+        """Find which features moved the mean score between two runs.
+
+        Parameters:
+            before, after: Two runs of this model.
+
+        Returns:
+            The columns of fql.drift, the largest change first.
+        """
+        from forestql.explanations.runs import drift
+
+        return self._run(into, replace, drift, before, after)
+
+    def drift_within(
+        self,
+        run: Any,
+        rows: Any,
+        key: str | None = None,
+        *,
+        period: str,
+        before: Scalar,
+        after: Scalar,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Find which features moved the mean score between two periods of one run.
+
+        Parameters:
+            rows, key: As in `drivers`.
+            period: The column of `rows` that holds each row's period.
+            before, after: The two values of that column to compare.
+
+        Returns:
+            The columns of fql.drift_within, the largest change first.
+        """
+        from forestql.explanations.runs import drift_within
+
+        return self._run(into, replace, drift_within, run, rows, key=key, period=period, before=before, after=after)
+
+    # Two models.
+
+    def compare(self, other: Forest | str) -> pd.DataFrame:
+        """Show how importance and the dominant cutoffs change from this model to another.
+
+        Parameters:
+            other: A model of the same store, or its name.
+
+        Returns:
+            The columns of fql.compare, the largest change first.
+        """
+        from forestql.explanations.comparisons import compare
+
+        return self._run(None, False, compare, other=self._name_of(other))
+
+    def compare_runs(self, before: Any, after: Any, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
+        """Show why the mean score of the same rows differs between two models.
+
+        Parameters:
+            before, after: Two runs on the same rows, one of this model and one of another.
+
+        Returns:
+            The columns of fql.compare_runs, the largest change first.
+        """
+        from forestql.explanations.comparisons import compare_runs
+
+        return self._run(into, replace, compare_runs, before, after)
+
+    def compare_rows(self, before: Any, after: Any, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
+        """Show why each row's score differs between two models.
+
+        Parameters:
+            before, after: As in `compare_runs`.
+
+        Returns:
+            The columns of fql.compare_rows.
+        """
+        from forestql.explanations.comparisons import compare_rows
+
+        return self._run(into, replace, compare_rows, before, after)
+
+    def compare_decisions(
+        self,
+        other: Forest | str,
+        rows: Any,
+        key: str | None = None,
+        *,
+        cutoff: float | None = None,
+        output: Scalar = None,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Find the rows that another model decides differently.
+
+        Parameters:
+            other: A model of the same store, or its name.
+            cutoff, output: As in `flips`.
+
+        Returns:
+            The columns of fql.compare_decisions.
+        """
+        from forestql.explanations.changed_decisions import compare_decisions
+
+        return self._run(
+            into, replace, compare_decisions, rows, other=self._name_of(other), key=key, cutoff=cutoff, output=output
+        )
+
+    # Rules, flips and the report.
+
+    def rules(
+        self,
+        rows: Any,
+        target: Any = None,
+        *,
+        depth: int = 3,
+        top: int = 20,
+        min_support: float = 0.01,
+        overlap: float = 0.7,
+        output: Scalar = None,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Find the segments that the model sees, in words and as WHERE clauses, with their support and lift.
+
+        Parameters:
+            target: The true values: a column's name, or an array. Without them, there is no lift.
+            depth: How many splits deep a rule may go.
+            top: The maximum number of rules.
+            min_support: The minimum share of the rows that a rule must select.
+            overlap: Two rules are merged when this share of the rows in either is in both.
+            output: The class or target that the rules are for, if the model has several.
+
+        Returns:
+            The columns of fql.rules, the best rule first.
+        """
+        from forestql.explanations.rules import rules
+
+        return self._run(
+            into,
+            replace,
+            rules,
+            rows,
+            target=target,
+            depth=depth,
+            top=top,
+            min_support=min_support,
+            overlap=overlap,
+            output=output,
+        )
+
+    def flips(
+        self,
+        rows: Any,
+        key: str | None = None,
+        *,
+        cutoff: float | None = None,
+        output: Scalar = None,
+        features: Names = None,
+        allowed: Mapping[str, Iterable[Any]] | None = None,
+        integers: Names = None,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Find the smallest change to one feature that changes the model's decision for each row.
+
+        This describes the model. It does not say that the change would have that effect in the world.
+
+        Parameters:
+            cutoff, output: The decision is whether the prediction for `output` is above `cutoff`. By default, it is
+                the most probable class.
+            features: The features that may change. By default, all.
+            allowed: A dict from features to the only values that they may take.
+            integers: Features that must get whole numbers, besides those in integer columns.
+
+        Returns:
+            The columns of fql.flips.
+        """
+        from forestql.explanations.flips import flips
+
+        return self._run(
+            into,
+            replace,
+            flips,
+            rows,
+            key=key,
+            cutoff=cutoff,
+            output=output,
+            features=features,
+            allowed=allowed,
+            integers=integers,
+        )
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        rows: Any = None,
+        target: Any = None,
+        *,
+        key: str | None = None,
+        method: str = "path",
+        sample: int | None = None,
+        features: Names = None,
+        outputs: Names = None,
+        title: str | None = None,
+    ) -> Path:
+        """Write one HTML file that explains the model and needs no network.
+
+        Parameters:
+            path: The file to write. Its name must end in .html.
+            rows: With rows, the report also shows contributions and dependence.
+            target: A column's name, or an array. It adds permutation importance and the worst predictions.
+            method: As in `explain`.
+            sample: How many rows averages are taken over. By default, 10,000, or 2,000 for SHAP.
+            features, outputs: Those that the reader can pick. By default, as many as fit.
+            title: The page's heading.
+
+        Returns:
+            The file's path.
+        """
+        from forestql.report.page import Request, write_report
+
+        request = Request(rows, target, key, method, sample, features, outputs, title)
+        with self._context("report") as context:
+            return write_report(context, Path(path).expanduser(), request)
+
+    def _run(
+        self,
+        into: Into,
+        replace: bool,
+        explanation: Callable[Concatenate[Context, Options], Result],
+        /,
+        *args: Options.args,
+        **kwargs: Options.kwargs,
+    ) -> pd.DataFrame:
+        """Call an explanation, and send its result where `into` says."""
+        from forestql.execution import sinks
+
+        with self._context(explanation.__name__) as context:
+            writer = sinks.open_sink(self._session, into, replace)
+            result = explanation(context, *args, **kwargs)
+            if writer is None:
+                return sinks.to_frame(self._session, result)
+            return sinks.write(self._session, result, writer)
+
+    def _run_here_or_on_spark(
+        self,
+        into: Into,
+        replace: bool,
+        explanation: Callable[Concatenate[Context, Any, Options], PerRow],
+        rows: Any,
+        /,
+        *args: Options.args,
+        **kwargs: Options.kwargs,
+    ) -> pd.DataFrame:
+        """As `_run`, except that a Spark DataFrame is explained on its executors and gives a Spark DataFrame."""
+        spark = sys.modules.get("pyspark.sql")  # Nobody has a Spark DataFrame without having imported pyspark.
+        if spark is None or not isinstance(rows, spark.DataFrame):
+            return self._run(into, replace, explanation, rows, *args, **kwargs)
+        from forestql.spark import on_executors
+
+        with self._context(explanation.__name__) as context:
+            return on_executors(context, explanation, rows, into, kwargs)
+
+    def _context(self, kind: str) -> AbstractContextManager[Context]:
+        return open_context(self._session, self.name, kind, self._models.compiled, self._progress)
+
+    def _name_of(self, other: Forest | str) -> str:
+        if isinstance(other, str):
+            return other
+        if not isinstance(other, Forest) or other._session is not self._session:
+            raise ForestQLError(f"Compare with a model of the same store, or its name, not {other!r}. Add it first.")
+        return other.name

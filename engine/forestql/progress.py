@@ -13,7 +13,7 @@ class Progress:
     def __init__(self, label: str, wanted: bool | None) -> None:
         self.total: int | None = None
         self._label, self._done = label, 0
-        self._wanted = sys.stderr.isatty() or "ipykernel" in sys.modules if wanted is None else wanted
+        self.wanted = sys.stderr.isatty() or "ipykernel" in sys.modules if wanted is None else wanted
         self._started = time.monotonic()
         self._bar: Any = None
 
@@ -23,7 +23,7 @@ class Progress:
 
     def advance(self, count: int) -> None:
         self._done += count
-        if self._bar is None and self._wanted and time.monotonic() - self._started > QUIET_SECONDS:
+        if self._bar is None and self.wanted and time.monotonic() - self._started > QUIET_SECONDS:
             self._show()
         if self._bar is not None:
             self._bar.update(self._bar.task_ids[0], completed=self._done)

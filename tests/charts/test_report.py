@@ -19,8 +19,8 @@ import forestql
 import pictures
 import zoo
 from forestql import ForestQLError
+from forestql.checks import limits
 from forestql.execution import job
-from forestql.report import coverage
 from forestql_cli.app import app
 from pictures import unpacked
 
@@ -134,7 +134,7 @@ def test_size_does_not_grow_with_rows(db, page):
 
 
 def test_features_that_do_not_fit_are_left_out_and_said_to_be(db, page, monkeypatch):
-    monkeypatch.setattr(coverage, "MAX_PANELS", 6)
+    monkeypatch.setattr(limits, "MAX_REPORT_PANELS", 6)
     forest = db.add(zoo.fitted("forest of words").model)
     assert unpacked(forest.report(page))["features"] == list(forest.split_stats().feature[:2])
     assert "lists 2 of 4 features" in page.read_text(encoding="utf-8")

@@ -119,7 +119,7 @@ def test_groups_that_take_turns_give_the_same_and_can_be_stored(monkeypatch):
         ("forest", {"target": None}, "a column's name, or an array"),
         ("forest", {"target": [0, 1]}, "has 2 values, but there are 400 rows"),
         ("forest", {"target": [0, 2] * 200}, "has '2', but the model's classes are '0', '1'"),
-        ("forest", {"target": [0, None] * 200}, "has a gap"),
+        ("forest", {"target": [0, None] * 200}, "has a missing value"),
         ("forest", {"target": [1] * 400, "metric": "auc"}, "only one class"),
         ("forest", {"repeats": 0}, "repeats must be"),
         ("forest", {"seed": -1}, "seed must be"),

@@ -3,6 +3,8 @@
 import inspect
 import re
 import shutil
+import subprocess
+import sys
 from contextlib import suppress
 
 import numpy as np
@@ -13,8 +15,9 @@ import typer
 
 import forestql
 import zoo
-from forestql import ForestQLError
-from forestql.checks.argument_types import user_errors
+from forestql import ForestQLError, user_errors
+from forestql.checks import limits
+from forestql.report import row_figures
 from forestql_cli.app import app
 
 MODEL, ROWS, LATE = zoo.fitted("pipeline")
@@ -120,8 +123,44 @@ def test_a_librarys_error_is_worded_but_a_bug_is_not_hidden():
         {}["x"]
 
 
+@pytest.mark.parametrize(
+    ("call", "limit"),
+    [
+        ("threshold_histogram('m', 'load', bins := {})", limits.MAX_BINS),
+        ("similar_rows('m', 'trips', 'id', k := {})", limits.MAX_NEIGHBOURS),
+        ("partial_dependence('m', 'trips', 'load', points := {})", limits.LIMITS["grid points"]),
+    ],
+)
+def test_sql_has_the_same_limits(store, call, limit):
+    store.connection.register("trips", ROWS)
+    with pytest.raises(ForestQLError, match=f"from 1 to {limit:,}, not {limit + 1}"):
+        store.sql("from fql." + call.format(limit + 1))
+
+
+def test_the_report_uses_the_defaults_of_forest():
+    names = [name for name in methods(forestql.Forest) if hasattr(row_figures, name)]
+    assert "partial_dependence" in names
+    for name in names:
+        public = inspect.signature(getattr(forestql.Forest, name)).parameters
+        for parameter in inspect.signature(getattr(row_figures, name)).parameters.values():
+            assert parameter.default is parameter.empty or parameter.default == public[parameter.name].default
+
+
+ONLY_SQL = """
+import sys, forestql
+assert not {"pandas", "numpy", "numba"} & sys.modules.keys()
+forest = forestql.connect(sys.argv[1], read_only=True)["m"]
+forest.split_stats(), forest.reasons("why"), forest.drift("why", "why"), forest.compare_runs("why", "other_why")
+assert "numba" not in sys.modules
+"""
+
+
+def test_methods_that_are_only_sql_do_not_load_the_kernels(folder):
+    subprocess.run([sys.executable, "-c", ONLY_SQL, folder / "store.duckdb"], check=True)
+
+
 COMMANDS = typer.main.get_command(app).commands
-LINES = {
+ARGUMENTS = {
     "add": "new.duckdb model.skops --replace",
     "fit": "new.duckdb trips.csv --target late --trees 2 --replace",
     "importance": "store.duckdb trips.csv --model m --target late --repeats 1",
@@ -138,13 +177,13 @@ LINES = {
 @pytest.mark.parametrize("name", sorted(COMMANDS.keys() - {"demo"}))
 def test_every_argument_of_a_command(folder, name, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(folder, tmp_path / "copy", ignore=shutil.ignore_patterns("open.*")))
-    command, words = COMMANDS[name], LINES.get(name, "store.duckdb trips.csv --model m").split()
+    command, words = COMMANDS[name], ARGUMENTS.get(name, "store.duckdb trips.csv --model m").split()
     annotations = inspect.unwrap(command.callback).__annotations__
     for number, parameter in enumerate(command.params):
         value = "-1" if re.search(r"\b(int|float)\b", str(annotations.get(parameter.name))) else "~no/\udcff"
         if parameter.param_type_name == "option":
-            line = [*words, f"{parameter.opts[0]}={value}"]
+            arguments = [*words, f"{parameter.opts[0]}={value}"]
         else:
-            line = [*words[:number], value, *words[number + 1 :]]
+            arguments = [*words[:number], value, *words[number + 1 :]]
         with pytest.raises((ForestQLError, SystemExit)), user_errors():  # As `main` runs it.
-            command.main(line)
+            command.main(arguments)

@@ -12,8 +12,7 @@ from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeVar, cast
 
-from forestql.duck.session import plain_errors
-from forestql.errors import ForestQLError
+from forestql.errors import ForestQLError, plain_errors
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -71,10 +70,9 @@ SPELLINGS = {
 
 
 def checked_methods(cls: Class) -> Class:
-    """Apply `checked` to each public method of a class, inherited ones too."""
+    """Apply `checked` to each public method of a class."""
     for name, method in inspect.getmembers(cls, inspect.isfunction):
         if not name.startswith("_"):
-            method.__qualname__ = f"{cls.__name__}.{name}"  # Python's own errors would name the base class.
             setattr(cls, name, checked(method))
     return cls
 

@@ -6,10 +6,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from forestql.errors import ForestQLError
+
+RESULT_ROW_BYTES = 32
 SMALL_BYTES = 16 << 20  # Not worth the time that it takes to read the limits.
 ASSUMED_BYTES = 16 << 30  # On Windows, where the standard library cannot tell.
 OWN_GROUPS = Path("/proc/self/cgroup")
 GROUPS = Path("/sys/fs/cgroup")
+
+
+def require_room(n_result_rows: int) -> None:
+    """Refuse a result that is too large to return as a DataFrame."""
+    if not fits_in_memory(n_result_rows * RESULT_ROW_BYTES):
+        raise ForestQLError(
+            f"The result has {n_result_rows:,} rows, too many for this process's memory. "
+            "Stream it to a table or file with into= (--into or --out)."
+        )
 
 
 def fits_in_memory(n_bytes: int) -> bool:

@@ -9,6 +9,8 @@ from forestql.errors import ForestQLError
 from forestql.rows.binding import Chunk
 from forestql.rows.original_types import OriginalType
 
+GROUP_COLUMN = "segment"  # Holds each group's number, here and in fql_private.totals.
+
 
 class Groups:
     """Numbers each distinct combination of a chunk's extra columns, the same way from chunk to chunk."""
@@ -19,7 +21,7 @@ class Groups:
         self._original_types: dict[str, OriginalType] = {}
 
     def number(self, chunk: Chunk) -> np.ndarray:
-        """Each row's segment."""
+        """Each row's group."""
         self._types = {name: column.type for name, column in chunk.extras.items()}
         self._original_types = chunk.original_types
         local: np.ndarray = np.zeros(len(chunk), np.int32)
@@ -31,22 +33,22 @@ class Groups:
             encoded = column.dictionary_encode(null_encoding="encode")
             pairs = local.astype(np.int64) * len(encoded.dictionary) + encoded.indices.to_numpy()
             _, first_rows, local = np.unique(pairs, return_index=True, return_inverse=True)
-        lines = zip(*(column.take(first_rows).to_pylist() for column in chunk.extras.values()), strict=True)
-        # NaN is a gap, and would not equal itself as a key.
-        groups = (tuple(value if value == value else None for value in line) for line in lines)
+        combinations = zip(*(column.take(first_rows).to_pylist() for column in chunk.extras.values()), strict=True)
+        # NaN is a missing value, and would not equal itself as a key.
+        groups = (tuple(value if value == value else None for value in combination) for combination in combinations)
         return np.array([self._numbers.setdefault(group, len(self._numbers)) for group in groups], np.int32)[local]
 
     def named(self, table: pa.Table) -> pa.Table:
-        """The table with the user's columns in place of its `segment` column, and sorted by them."""
-        segment, table = table["segment"], table.drop_columns("segment")
+        """The table with the user's columns instead of its GROUP_COLUMN, and sorted by them."""
+        numbers, table = table[GROUP_COLUMN], table.drop_columns(GROUP_COLUMN)
         order = {}
-        for place, (name, kind) in enumerate(self._types.items()):
-            values = pa.array([group[place] for group in self._numbers], kind)
-            table = table.add_column(place, name, values.take(segment))
+        for index, (name, kind) in enumerate(self._types.items()):
+            values = pa.array([group[index] for group in self._numbers], kind)
+            table = table.add_column(index, name, values.take(numbers))
             if name in self._original_types:  # As text, the band (10, 20] would come before (5, 10].
                 ranks = pd.Series(self._original_types[name].values(values.to_pandas())).factorize(sort=True)[0]
                 values = pa.array(ranks, mask=ranks < 0)
-            order[str(place)] = values.take(segment)
+            order[str(index)] = values.take(numbers)
         if not order:
             return table
-        return table.take(pc.sort_indices(pa.table(order), [(place, "ascending") for place in order]))
+        return table.take(pc.sort_indices(pa.table(order), [(index, "ascending") for index in order]))

@@ -1,149 +1,110 @@
-"""What every method needs: the model, the rows, the cores, and somewhere for the result to go."""
+"""A model with the rows that it is to explain, and the threads that do the work."""
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
-import pandas as pd
-import pyarrow as pa
-
-from forestql.checks.memory import fits_in_memory
 from forestql.duck.session import Session
-from forestql.errors import ForestQLError
-from forestql.execution.result_columns import ResultColumns, to_arrow, to_frame
-from forestql.execution.sinks import Into, open_sink
+from forestql.execution.context import Context
+from forestql.execution.result_columns import ResultColumns
+from forestql.execution.results import PerRow, Provenance
 from forestql.model.compiled import CompiledModel
 from forestql.progress import Progress
 from forestql.rows.any_rows import open_source
 from forestql.rows.binding import BoundRows, Chunk
-from forestql.rows.original_types import OriginalType
-from forestql.rows.source import Expected
-from forestql.store.result_tables import Run
+from forestql.rows.source import Expected, Source
 
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 BLOCK_ROWS = 8_192  # Enough rows to be worth bringing a deep tree into cache for.
-MIN_ROWS = 64  # Too few to be worth a thread of their own.
-CHUNK_RESULT_ROWS = 4_000_000  # Result lines held at once while streaming.
-LINE_BYTES = 32
+MIN_BLOCK_ROWS = 64  # Fewer are not worth a thread of their own.
+CHUNK_RESULT_ROWS = 4_000_000  # Result rows held at once while streaming.
 
 
+@dataclass(frozen=True)
 class Job:
-    """One call of one method."""
+    """Made by `bind`."""
 
+    context: Context
+    model: CompiledModel  # As it is for these rows: a Pipeline scales float32 columns in float32.
     rows: BoundRows
+    threads: int
 
-    def __init__(
-        self,
-        session: Session,
-        model: CompiledModel,
-        kind: str,
-        *,
-        into: Into,
-        replace: bool = False,
-        progress: bool | None,
-    ) -> None:
-        self._sink = open_sink(session, into, replace)
-        self.session, self.model, self.kind = session, model, kind
-        self._stored = model
-        self.name: str = model.info["model"]
-        self.method: str = kind
-        self.scale: str = model.info["scale"]
-        self.threads = session.threads
-        self.progress = Progress(kind, progress)
-        self._pool = ThreadPoolExecutor(self.threads)
+    @property
+    def session(self) -> Session:
+        return self.context.session
 
-    def __enter__(self) -> Self:
-        return self
+    @property
+    def name(self) -> str:
+        return self.context.name
 
-    def __exit__(self, *_: object) -> None:
-        self._pool.shutdown(cancel_futures=True)
-        self.progress.close()
+    @property
+    def progress(self) -> Progress:
+        return self.context.progress
 
-    def bind(self, rows: Any, *, key: str | None = None, extras: Sequence[str] = (), keyed: bool = True) -> BoundRows:
-        """Make these the job's rows, which fql.runs records. Read `model` only afterwards: it follows their types."""
-        self.rows = self.open(rows, key=key, extras=extras, keyed=keyed)
-        self.model = self._stored.given_floats(self.rows.floats())
-        self.progress.total = self.rows.source.n_rows
-        return self.rows
-
-    def open(self, rows: Any, **options: Any) -> BoundRows:
-        """Find the model's columns in some rows."""
-        source = open_source(rows, self.session, Expected.of(self.model.columns))
-        return BoundRows(source, self.model.columns, self.model.info["n_inputs"], **options)
-
-    def in_blocks(self, n_rows: int, work: Callable[[slice], Result], most: int = BLOCK_ROWS) -> list[Result]:
-        """Do `work` on blocks of at most `most` rows, on all cores. Ctrl-C stops it between blocks."""
-        rounds = max(1, -(-n_rows // (most * self.threads)))
-        size = max(min(MIN_ROWS, most), -(-n_rows // (rounds * self.threads)))
+    def in_blocks(self, n_rows: int, work: Callable[[slice], Value], max_rows: int = BLOCK_ROWS) -> list[Value]:
+        """Do `work` on blocks of at most `max_rows` rows, on all threads. Ctrl-C stops it between blocks."""
+        # Blocks of equal size, as many for each thread.
+        rounds = max(1, ceil_divide(n_rows, max_rows * self.threads))
+        size = max(min(MIN_BLOCK_ROWS, max_rows), ceil_divide(n_rows, rounds * self.threads))
         blocks = [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
-        results = []
-        for block, result in zip(blocks, (self._pool.map if len(blocks) > 1 else map)(work, blocks), strict=True):
-            results.append(result)
-            self.progress.advance(block.stop - block.start)
-        return results
+        pool, values = ThreadPoolExecutor(self.threads), []
+        try:
+            done = pool.map(work, blocks) if len(blocks) > 1 else map(work, blocks)
+            for block, value in zip(blocks, done, strict=True):
+                values.append(value)
+                self.progress.advance(block.stop - block.start)
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return values
 
-    def chunks(self, lines_per_row: int) -> Iterable[Chunk]:
-        """The bound rows, in chunks whose results fit easily in memory."""
-        return self.rows.chunks(max(1, CHUNK_RESULT_ROWS // max(lines_per_row, len(self.model.columns))))
+    def chunk_size(self, result_rows_per_row: int) -> int:
+        """How many rows to read at once, so that they and their results fit easily in memory."""
+        return max(1, CHUNK_RESULT_ROWS // max(result_rows_per_row, len(self.model.columns)))
 
-    def per_row(self, lines_of: Callable[[Chunk], ResultColumns], lines_per_row: int) -> pd.DataFrame:
-        """A result with rows for each input row: whole as a DataFrame, or streamed to a table or file."""
-        if self._sink:
-            parts = (
-                self._declared(to_arrow(lines_of(chunk)))
-                for chunk in self.chunks(lines_per_row * self._sink.parts_held)
-            )
-            return self._sink.write_parts(parts, self._run)
-        chunk = self.rows.whole()
-        _require_room(len(chunk) * lines_per_row)
-        return self._described(to_frame(lines_of(chunk)))
+    def chunks(self, result_rows_per_row: int) -> Iterable[Chunk]:
+        return self.rows.chunks(self.chunk_size(result_rows_per_row))
 
-    def summary(self, table: pa.Table) -> pd.DataFrame:
-        """A small result, as a DataFrame or to a table or file."""
-        if self._sink:
-            return self._sink.write_parts([self._declared(table)], self._run)
-        return self._described(table.to_pandas())
-
-    def answer(self, sql: str, *values: Any) -> pd.DataFrame:
-        """A query's result, as a DataFrame or straight to a table or file, whatever its size."""
-        if self._sink:
-            return self._sink.write_query(sql, values, self._run)
-        return self.summary(self.session.arrow(sql, *values))
-
-    def _described(self, result: pd.DataFrame) -> pd.DataFrame:
-        """What fql.runs would record, for charts to label themselves by."""
-        for name, original in self._original_types.items():
-            if name in result:
-                result[name] = original.values(result[name])
-        result.attrs |= {"model": self.name, "kind": self.kind, "method": self.method, "scale": self.scale}
-        result.attrs |= {name: self.model.info[name] for name in ("model_id", "link")}
-        result.attrs["key"] = self._key_name
-        return result
-
-    def _declared(self, table: pa.Table) -> pa.Table:
-        """With the SQL type of each column that was read as text."""
-        types = {name: {"sql_type": original.sql_type} for name, original in self._original_types.items()}
-        fields = (field.with_metadata(types[field.name]) if field.name in types else field for field in table.schema)
-        return pa.table(table.columns, schema=pa.schema(fields))
-
-    @property
-    def _original_types(self) -> dict[str, OriginalType]:
-        return self.rows.original_types if hasattr(self, "rows") else {}
-
-    @property
-    def _key_name(self) -> str | None:
-        return self.rows.key_name if hasattr(self, "rows") else None
-
-    def _run(self) -> Run:
-        source, n_rows = (self.rows.source.description, self.rows.n_read) if hasattr(self, "rows") else (None, None)
-        model_id = self.model.info["model_id"]
-        return Run(self.name, model_id, self.kind, self.method, self.scale, source, self._key_name, n_rows)
-
-
-def _require_room(n_lines: int) -> None:
-    if not fits_in_memory(n_lines * LINE_BYTES):
-        raise ForestQLError(
-            f"The result has {n_lines:,} rows, too many for this process's memory. "
-            "Stream it to a table or file with into= (--into or --out)."
+    def provenance(self, **changes: Any) -> Provenance:
+        """What made this job's result, with the rows that have been read so far."""
+        info, rows = self.model.info, self.rows
+        found = Provenance(
+            model=self.name,
+            model_id=info["model_id"],
+            link=info["link"],
+            kind=self.context.kind,
+            method=self.context.kind,
+            scale=info["scale"],
+            source=rows.source.description,
+            key=rows.key_name,
+            n_rows=rows.n_read,
+            original_types=rows.original_types,
         )
+        return replace(found, **changes)
+
+    def per_row(self, compute: Callable[[Chunk], ResultColumns], result_rows_per_row: int, **changes: Any) -> PerRow:
+        """The result of `compute` on this job's rows. `changes` are to its provenance."""
+        return PerRow(self.provenance(**changes), compute, result_rows_per_row, self.rows.chunks, self.chunk_size)
+
+
+def bind(context: Context, rows: Any, *, key: str | None = None, extras: Sequence[str] = (), keyed: bool = True) -> Job:
+    """Find the features, the key and some extra columns in the user's rows. With `keyed` off, they need no key."""
+    return bind_source(context, source_of(context, rows), key=key, extras=extras, keyed=keyed)
+
+
+def source_of(context: Context, rows: Any) -> Source:
+    return open_source(rows, context.session, Expected.of(context.model.columns))
+
+
+def bind_source(
+    context: Context, source: Source, *, key: str | None = None, extras: Sequence[str] = (), keyed: bool = True
+) -> Job:
+    model = context.model
+    rows = BoundRows(source, model.columns, model.info["n_inputs"], key=key, extras=extras, keyed=keyed)
+    context.progress.total = source.n_rows
+    return Job(context, model.given_floats(rows.floats()), rows, context.session.threads)
+
+
+def ceil_divide(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)

@@ -1,6 +1,6 @@
 """Long results, built with few copies. Their size makes this cost as much as the walk."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from forestql.errors import ForestQLError, listed
-from forestql.names import folded
+from forestql.checks.argument_values import require_distinct
+from forestql.names import Names, names_of
+from forestql_sql import meanings
 
 
 @dataclass(frozen=True)
 class Repeated:
-    """A value for each row, to stand on each of the row's lines."""
+    """A value for each row, to repeat on each of its result rows."""
 
     values: pa.Array
     times: int | np.ndarray
@@ -47,13 +48,22 @@ def cycling(names: Sequence[str], each: int, cycles: int) -> Cycling:
     return Cycling(np.tile(np.arange(len(names), dtype=code_type(len(names))).repeat(each), cycles), names, each)
 
 
-def require_distinct(given: Sequence[str], ours: Sequence[str], option: str) -> None:
-    taken = {folded(name) for name in ours}
-    if clashes := [name for name in given if folded(name) in taken]:
-        raise ForestQLError(f"{option} names {listed(clashes)}, which the result has already. Rename it in the rows.")
+def copied_columns(option: str, names: Names, method: str, without: Collection[str] = ()) -> list[str]:
+    """The input columns that `keep` or `by` copies into a method's result, if the result's own have other names.
+
+    `without` are the columns in the method's SQL header that this call does not give.
+    """
+    given = names_of(names)
+    if given:  # Reading the headers takes longer than explaining a row.
+        require_distinct(given, meanings(method).keys() - set(without), option)
+    return given
 
 
-def to_frame(lines: ResultColumns) -> pd.DataFrame:
+def kept_columns(extras: Mapping[str, pa.Array], times: int | np.ndarray) -> ResultColumns:
+    return {name: Repeated(values, times) for name, values in extras.items()}
+
+
+def to_pandas(columns: ResultColumns) -> pd.DataFrame:
     def column(values: np.ndarray | Repeated | Coded) -> object:
         if isinstance(values, Repeated):
             exact = pd.ArrowDtype if values.values.null_count and pa.types.is_integer(values.values.type) else None
@@ -62,7 +72,7 @@ def to_frame(lines: ResultColumns) -> pd.DataFrame:
             return pd.Categorical.from_codes(values.codes, dtype=_categories(tuple(values.names)), validate=False)
         return values
 
-    return pd.DataFrame({name: column(values) for name, values in lines.items()}, copy=False)
+    return pd.DataFrame({name: column(values) for name, values in columns.items()}, copy=False)
 
 
 @lru_cache(maxsize=16)
@@ -70,7 +80,7 @@ def _categories(names: tuple[str, ...]) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(pd.Index(names, dtype="str"))
 
 
-def to_arrow(lines: ResultColumns) -> pa.Table:
+def to_arrow(columns: ResultColumns) -> pa.Table:
     def column(values: np.ndarray | Repeated | Coded) -> pa.Array:
         if isinstance(values, Repeated):
             rows = np.arange(len(values.values), dtype=np.int32).repeat(values.times)
@@ -80,4 +90,4 @@ def to_arrow(lines: ResultColumns) -> pa.Table:
             return pa.DictionaryArray.from_arrays(values.codes, names, mask=values.codes < 0, safe=False)
         return pa.array(values, mask=np.isnan(values) if values.dtype.kind == "f" else None)
 
-    return pa.table({name: column(values) for name, values in lines.items()})
+    return pa.table({name: column(values) for name, values in columns.items()})

@@ -14,9 +14,9 @@ import duckdb
 
 from forestql.duck.opening import open_memory
 from forestql.duck.quoting import identifier, literal
-from forestql.duck.session import Session, plain_errors
+from forestql.duck.session import Session
 from forestql.duck.writing import declared_type, require_new, written_aside
-from forestql.errors import ForestQLError, listed
+from forestql.errors import ForestQLError, listed, plain_errors
 from forestql.store.result_tables import Run
 
 if TYPE_CHECKING:
@@ -46,8 +46,11 @@ class OutputFile:
             _copy(result if isinstance(result, duckdb.DuckDBPyRelation) else scratch.from_df(result), self.format, new)
 
 
+Into = str | os.PathLike[str] | OutputFile | None  # A table's name, a file, or None for a DataFrame.
+
+
 class ResultFile:
-    """A result's file. Its path is checked before the work starts, and again before the result takes its place."""
+    """A result's file. Its path is checked before the work starts, and again before the file is replaced."""
 
     parts_held = 4  # The first, one in the queue, one being written and one being computed.
 

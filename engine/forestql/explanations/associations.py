@@ -22,7 +22,7 @@ class Associations(NamedTuple):
 
 
 def associations(features: list[Values]) -> Associations:
-    """A gap leaves its row out of a number's pairs. In a category it is one more label."""
+    """A missing value leaves its row out of a number's pairs. In a category it is one more label."""
     codes = [_codes(feature) for feature in features]
     is_category = np.array([feature.texts is not None for feature in features], int)
     categories = np.flatnonzero(is_category).tolist()
@@ -32,7 +32,7 @@ def associations(features: list[Values]) -> Associations:
         strength[np.ix_(these, those)], strength[np.ix_(those, these)] = found, np.transpose(found)
         n_rows[np.ix_(these, those)] = n_rows[np.ix_(those, these)] = count
 
-    # Numbers with gaps in the same rows are ranked together. Mostly that is all of them.
+    # Numbers with missing values in the same rows are ranked together. Mostly that is all of them.
     alike = defaultdict(list)
     for position in np.flatnonzero(is_category == 0).tolist():
         alike[np.packbits(codes[position] >= 0).tobytes()].append(position)
@@ -42,10 +42,9 @@ def associations(features: list[Values]) -> Associations:
             ranks = np.array([_unit_ranks(codes[position][rows]) for position in these])
             others = ranks if those is these else np.array([_unit_ranks(codes[position][rows]) for position in those])
             record(these, those, ranks @ others.T, len(rows))
-            for (number, own), category in product(
-                zip(these, ranks, strict=True), categories if those is these else []
-            ):
-                record([number], [category], _correlation_ratio(own, codes[category][rows]), len(rows))
+            if those is these:
+                for (number, own), category in product(zip(these, ranks, strict=True), categories):
+                    record([number], [category], _correlation_ratio(own, codes[category][rows]), len(rows))
         for one, other in combinations_with_replacement(categories, 2):
             record([one], [other], _cramers_v(codes[one], codes[other]), len(codes[one]))
     strength[n_rows < min(MIN_ROWS, max(3, len(codes[0])))] = np.nan
@@ -53,7 +52,7 @@ def associations(features: list[Values]) -> Associations:
 
 
 def _codes(feature: Values) -> np.ndarray:
-    """Labels numbered densely, or numbers by their order with -1 for a gap."""
+    """Labels numbered densely, or numbers by their order with -1 for a missing value."""
     if feature.texts is not None:
         return pc.dictionary_encode(feature.texts.dictionary_decode(), null_encoding="encode").indices.to_numpy()
     return np.where(np.isnan(feature.numbers), -1, np.unique(feature.numbers, return_inverse=True)[1])
@@ -67,7 +66,7 @@ def _unit_ranks(codes: np.ndarray) -> np.ndarray:
 
 
 def _correlation_ratio(ranks: np.ndarray, labels: np.ndarray) -> float:
-    """The root of the share of the ranks' variance that labels explain, less what so many would by chance."""
+    """The root of the share of the ranks' variance that labels explain, corrected for chance."""
     counts = np.bincount(labels)
     n_labels = np.count_nonzero(counts)
     if not 1 < n_labels < len(ranks):
@@ -77,7 +76,7 @@ def _correlation_ratio(ranks: np.ndarray, labels: np.ndarray) -> float:
 
 
 def _cramers_v(one: np.ndarray, other: np.ndarray) -> float:
-    """Less what chance would give. It is 1 when the column with more labels determines the other."""
+    """Corrected for chance. It is 1 when the column with more labels determines the other."""
     counts, other_counts, n_rows = np.bincount(one), np.bincount(other), len(one)
     fewer, more = sorted([len(counts), len(other_counts)])
     if fewer < 2 or more == n_rows:

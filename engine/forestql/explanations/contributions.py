@@ -1,17 +1,27 @@
 """Contributions, row by row and on average."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
+from forestql.checks.argument_values import require_choice, require_distinct
 from forestql.duck.writing import in_pieces
-from forestql.errors import ForestQLError, listed
-from forestql.execution.groups import Groups
-from forestql.execution.job import BLOCK_ROWS, Job
-from forestql.execution.result_columns import Coded, Repeated, ResultColumns, code_type, cycling, require_distinct
+from forestql.errors import ForestQLError
+from forestql.execution.context import Context
+from forestql.execution.groups import GROUP_COLUMN, Groups
+from forestql.execution.job import Job, bind
+from forestql.execution.result_columns import (
+    Coded,
+    Repeated,
+    ResultColumns,
+    code_type,
+    copied_columns,
+    cycling,
+    kept_columns,
+)
+from forestql.execution.results import PerRow, Summary
 from forestql.explanations import prediction_scale, shap_values
 from forestql.explanations.shap_background import Background
 from forestql.kernels.walk import add_path_contributions
@@ -22,104 +32,126 @@ from forestql.rows.binding import Chunk
 from forestql.rows.values import date_texts
 
 METHODS = ["path", "shap"]
+WIDE_COLUMNS = ["row_key", "output"]  # With `wide`, the features follow these.
 
 
-class Recipe(NamedTuple):
-    """How contributions are to be computed, as the user asked."""
-
-    method: str = "path"
-    background: Any = None
-    scale: str = "score"
-
-
-def explain(job: Job, rows: Any, key: str | None, recipe: Recipe, keep: Names, wide: bool) -> pd.DataFrame:
-    job.bind(rows, key=key, extras=names_of(keep))
-    contributions_of = _prepare(job, recipe)
-    outputs, features = job.model.output_names, [*job.model.feature_names, BASELINE]
-    own = features if wide else ["feature", "value", "value_text", "contribution"]
-    require_distinct(names_of(keep), ["row_key", "output", *own], "keep")
+def explain(
+    context: Context,
+    rows: Any,
+    *,
+    key: str | None,
+    method: str = "path",
+    background: Any = None,
+    scale: str = "score",
+    keep: Names = None,
+    wide: bool = False,
+) -> PerRow:
+    features = [*context.model.feature_names, BASELINE]
     if wide:
-        require_distinct(features, ["row_key", "output"], "With wide=True, a feature")
-    per_output = 1 if wide else len(features)
-
-    def lines(chunk: Chunk) -> ResultColumns:
-        values = None if wide else np.empty((len(chunk), len(outputs), len(features)))
-        contributions = contributions_of(chunk, values)
-        result: ResultColumns = {
-            "row_key": Repeated(chunk.keys, len(outputs) * per_output),
-            "output": cycling(outputs, per_output, len(chunk)),
-        }
-        if values is None:
-            result |= dict(zip(features, contributions.reshape(-1, len(features)).T, strict=True))
-        else:
-            result["feature"] = cycling(features, 1, len(chunk) * len(outputs))
-            result["value"] = values.ravel()
-            result["value_text"] = _value_texts(job.model, chunk)
-            result["contribution"] = contributions.ravel()
-        return result | {name: Repeated(kept, len(outputs) * per_output) for name, kept in chunk.extras.items()}
-
-    return job.per_row(lines, len(outputs) * len(features))
+        kept = names_of(keep)
+        require_distinct(kept, [*WIDE_COLUMNS, *features], "keep")
+        require_distinct(features, WIDE_COLUMNS, "With wide=True, a feature")
+    else:
+        kept = copied_columns("keep", keep, "explain")
+    job = bind(context, rows, key=key, extras=kept)
+    explainer = Explainer(job, method, background, scale)
+    compute = explainer.wide_columns if wide else explainer.long_columns
+    return job.per_row(compute, len(job.model.outputs) * len(features), method=explainer.method, scale=explainer.scale)
 
 
-def average_contributions(job: Job, rows: Any, recipe: Recipe, by: Names) -> pd.DataFrame:
-    job.bind(rows, extras=names_of(by), keyed=False)
-    contributions_of = _prepare(job, recipe)
-    require_distinct(names_of(by), ["output", "feature", "mean", "mean_abs", "n_rows"], "by")
-    n_outputs, width = len(job.model.outputs), len(job.model.columns) + 1
-    segments = Groups()
-
-    def totalled(chunk: Chunk) -> pa.Table:
-        lines = {
-            "segment": segments.number(chunk).repeat(n_outputs * width),
-            "output_position": np.tile(np.arange(n_outputs, dtype=np.int16).repeat(width), len(chunk)),
-            "feature_position": np.tile(np.arange(width, dtype=np.int16), len(chunk) * n_outputs),
-            "contribution": contributions_of(chunk, None).ravel(),
-        }
-        with job.session.exposing(fql_lines=in_pieces(pa.table(lines))):
-            return job.session.arrow("from fql_private.totals('fql_lines')")
-
-    totals = pa.concat_tables(totalled(chunk) for chunk in job.chunks(n_outputs * width))
+def average_contributions(
+    context: Context, rows: Any, *, method: str = "path", background: Any = None, scale: str = "score", by: Names = None
+) -> Summary:
+    job = bind(context, rows, extras=copied_columns("by", by, "average_contributions"), keyed=False)
+    explainer, groups = Explainer(job, method, background, scale), Groups()
+    chunks = job.chunks(len(job.model.outputs) * (len(job.model.columns) + 1))
+    totals = pa.concat_tables(_totals(job, groups.number(chunk), explainer.contributions(chunk)) for chunk in chunks)
     with job.session.exposing(fql_totals=totals):
-        return job.summary(segments.named(job.session.arrow("from fql_private.averages(?, 'fql_totals')", job.name)))
+        averages = job.session.arrow("from fql_private.averages(?, 'fql_totals')", job.name)
+    return Summary(job.provenance(method=explainer.method, scale=explainer.scale), groups.named(averages))
 
 
-def _prepare(job: Job, recipe: Recipe) -> Callable[[Chunk, np.ndarray | None], np.ndarray]:
-    """Check the recipe and label the job with it."""
-    if recipe.method not in METHODS:
-        raise ForestQLError(f"There is no method {recipe.method!r}. The methods are: {listed(METHODS)}.")
-    if recipe.background is not None and recipe.method != "shap":
-        raise ForestQLError('Only SHAP takes a background. Add method="shap" (--method shap).')
-    model = job.model
-    job.scale = prediction_scale.scale_name(model, recipe.scale)
-    background = None if recipe.background is None else Background(job, recipe.background)
-    job.method = recipe.method if background is None else "interventional_shap"
-    baselines = model.baselines if background is None else background.baselines
-    no_number = np.flatnonzero(np.append(model.coding.n_labels >= 0, True))
+def require_method(method: str) -> None:
+    require_choice("method", method, METHODS)
 
-    def contributions_of(chunk: Chunk, values: np.ndarray | None) -> np.ndarray:
-        """Rows by outputs by features, with the baseline last. `values`, of that shape, gets the rows' numbers."""
-        contributions = np.zeros((len(chunk), len(model.outputs), len(model.columns) + 1))
 
-        def fill(rows: slice) -> None:
-            block = chunk.values(rows)
-            if job.method == "path":
-                add_path_contributions(*model.walkable(block), contributions[rows])
-            elif job.method == "shap":
-                shap_values.fill_shap(model, block, contributions[rows])
-            contributions[rows, :, -1] = baselines
-            if job.scale != model.info["scale"]:
-                prediction_scale.rescale(model, contributions[rows])
-            if values is not None:
-                values[rows, :, :-1] = block.T[:, np.newaxis]
-                values[rows, :, no_number] = np.nan
+class Explainer:
+    """Computes contributions by one method and on one scale. `method` and `scale` are as fql.runs names them."""
 
-        if background is None:
-            job.in_blocks(len(chunk), fill, shap_values.block_rows(model) if job.method == "shap" else BLOCK_ROWS)
+    def __init__(self, job: Job, method: str, background: Any, scale: str) -> None:
+        require_method(method)
+        if background is not None and method != "shap":
+            raise ForestQLError('Only SHAP takes a background. Add method="shap" (--method shap).')
+        self._job, self._model = job, job.model
+        self._features = [*job.model.feature_names, BASELINE]
+        self.scale = prediction_scale.scale_name(job.model, scale)
+        self.method = method if background is None else "interventional_shap"
+        self._background = None if background is None else Background(job, background)
+        self._baselines = job.model.baselines if self._background is None else self._background.baselines
+        # The categories and the baseline have no numeric value.
+        self._not_numeric = np.flatnonzero(np.append(job.model.coding.n_labels >= 0, True))
+
+    def long_columns(self, chunk: Chunk) -> ResultColumns:
+        outputs, features = self._model.output_names, self._features
+        values = np.empty((len(chunk), len(outputs), len(features)))
+        contributions = self.contributions(chunk, values)
+        return {
+            "row_key": Repeated(chunk.keys, len(outputs) * len(features)),
+            "output": cycling(outputs, len(features), len(chunk)),
+            "feature": cycling(features, 1, len(chunk) * len(outputs)),
+            "value": values.ravel(),
+            "value_text": _value_texts(self._model, chunk),
+            "contribution": contributions.ravel(),
+            **kept_columns(chunk.extras, len(outputs) * len(features)),
+        }
+
+    def wide_columns(self, chunk: Chunk) -> ResultColumns:
+        outputs, by_feature = self._model.output_names, self.contributions(chunk).reshape(-1, len(self._features)).T
+        return {
+            "row_key": Repeated(chunk.keys, len(outputs)),
+            "output": cycling(outputs, 1, len(chunk)),
+            **dict(zip(self._features, by_feature, strict=True)),
+            **kept_columns(chunk.extras, len(outputs)),
+        }
+
+    def contributions(self, chunk: Chunk, values: np.ndarray | None = None) -> np.ndarray:
+        """Rows by outputs by features, with the baseline last. `values`, of that shape, gets the features' values."""
+        contributions = np.zeros((len(chunk), len(self._model.outputs), len(self._features)))
+        fill = partial(self._fill, chunk, contributions, values)
+        if self._background is not None:
+            self._background.add_shap(chunk, contributions, then=fill)
+        elif self.method == "shap":
+            self._job.in_blocks(len(chunk), fill, shap_values.block_rows(self._model))
         else:
-            background.add_shap(chunk, contributions, then=fill)
+            self._job.in_blocks(len(chunk), fill)
         return contributions
 
-    return contributions_of
+    def _fill(self, chunk: Chunk, contributions: np.ndarray, values: np.ndarray | None, rows: slice) -> None:
+        """Complete one block of rows. With a background, their SHAP values are there already."""
+        model, block = self._model, chunk.values(rows)
+        if self.method == "path":
+            add_path_contributions(*model.walkable(block), contributions[rows])
+        elif self.method == "shap":
+            shap_values.fill_shap(model, block, contributions[rows])
+        contributions[rows, :, -1] = self._baselines
+        if self.scale != model.info["scale"]:
+            prediction_scale.rescale(model, contributions[rows])
+        if values is not None:
+            values[rows, :, :-1] = block.T[:, np.newaxis]
+            values[rows, :, self._not_numeric] = np.nan
+
+
+def _totals(job: Job, group: np.ndarray, contributions: np.ndarray) -> pa.Table:
+    """One chunk's contributions, summed for each group, output and feature."""
+    n_rows, n_outputs, width = contributions.shape
+    columns = {
+        GROUP_COLUMN: group.repeat(n_outputs * width),
+        "output_position": np.tile(np.arange(n_outputs, dtype=np.int16).repeat(width), n_rows),
+        "feature_position": np.tile(np.arange(width, dtype=np.int16), n_rows * n_outputs),
+        "contribution": contributions.ravel(),
+    }
+    with job.session.exposing(fql_contributions=in_pieces(pa.table(columns))):
+        return job.session.arrow("from fql_private.totals('fql_contributions')")
 
 
 def _value_texts(model: CompiledModel, chunk: Chunk) -> Coded:
@@ -128,13 +160,13 @@ def _value_texts(model: CompiledModel, chunk: Chunk) -> Coded:
         date_texts(column, numbers) if labels is None else labels
         for column, (numbers, labels) in zip(model.columns, chunk.features, strict=True)
     )
-    texts, n_outputs = {place: each for place, each in enumerate(found) if each is not None}, len(model.outputs)
+    texts, n_outputs = {position: each for position, each in enumerate(found) if each is not None}, len(model.outputs)
     shared = pa.chunked_array([each.dictionary for each in texts.values()], pa.string()).combine_chunks()
     shared = shared.dictionary_encode()
     names, start = shared.dictionary.to_pylist(), 0
     codes = np.full((len(chunk), n_outputs, len(chunk.features) + 1), -1, code_type(len(names)))
-    for place, each in texts.items():
+    for position, each in texts.items():
         own = np.append(shared.indices[start : start + len(each.dictionary)], -1).astype(codes.dtype)
-        codes[:, :, place] = own[each.indices.fill_null(-1).to_numpy(), np.newaxis]
+        codes[:, :, position] = own[each.indices.fill_null(-1).to_numpy(), np.newaxis]
         start += len(each.dictionary)
     return Coded(codes.ravel(), names)

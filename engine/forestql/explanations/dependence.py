@@ -1,6 +1,7 @@
 """Partial dependence: set a column, predict, average. fql.partial_dependence is the same in SQL."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from math import prod
 from typing import Any, NamedTuple
@@ -10,98 +11,114 @@ import pandas as pd
 import pyarrow as pa
 
 from forestql.checks import limits
+from forestql.checks.argument_values import require_count, require_points
 from forestql.errors import ForestQLError
-from forestql.execution.groups import Groups
-from forestql.execution.job import BLOCK_ROWS, Job
-from forestql.execution.result_columns import Coded, Repeated, ResultColumns, cycling, require_distinct, to_arrow
-from forestql.execution.row_samples import HeldRows, all_rows, positions_of, require_count, sampled
+from forestql.execution.context import Context
+from forestql.execution.feature_names import pair_of, positions_of
+from forestql.execution.groups import GROUP_COLUMN, Groups
+from forestql.execution.job import BLOCK_ROWS, Job, bind
+from forestql.execution.result_columns import (
+    Coded,
+    Repeated,
+    ResultColumns,
+    copied_columns,
+    cycling,
+    kept_columns,
+    to_arrow,
+)
+from forestql.execution.results import PerRow, Summary
+from forestql.execution.row_samples import all_rows, sampled, split
 from forestql.explanations import dependence_grid
 from forestql.explanations.dependence_grid import Axis
 from forestql.kernels.grid_scores import add_curves, add_surfaces
 from forestql.model.compiled import CompiledModel
-from forestql.names import Names, names_of
+from forestql.names import Names
 from forestql.rows.binding import Chunk
 from forestql.rows.values import date_texts
 
 SHARED_ROWS = 2_048  # Rows that a thread takes at once, when they add to the same scores.
 BLOCK_SCORES = 2_000_000  # Scores that a thread holds at once, when each row has its own.
-MAX_LINES = 100_000_000
-OWN_COLUMNS = ["output", "feature", "value", "value_text", "score", "prediction", "n_rows"]
 
 
 class Sweep(NamedTuple):
     """A way to score rows at every point of a grid."""
 
     n_points: int
-    # From values, each row's slot and the number of slots: sums of tree values, as slots by outputs by points.
+    # Takes values, each row's group and the number of groups. Gives sums of tree values, groups by outputs by points.
     sums: Callable[[np.ndarray, np.ndarray, int], np.ndarray]
 
 
 def partial_dependence(
-    job: Job, rows: Any, features: Names, grid: Any, points: int, exact: bool, by: Names, ice: int, key: str | None
-) -> pd.DataFrame:
-    positions = positions_of(job, features)
-    dependence_grid.require_points(points)
-    require_distinct(names_of(by), OWN_COLUMNS + ["low", "high"] * bool(exact) + ["row_key"] * bool(ice), "by")
+    context: Context,
+    rows: Any,
+    *,
+    features: Names = None,
+    grid: Any = None,
+    points: int = 50,
+    exact: bool = False,
+    by: Names = None,
+    ice: bool | int = False,
+    key: str | None = None,
+) -> PerRow | Summary:
+    positions = positions_of(context, features)
+    require_points(points)
+    absent_columns = [] if exact else ["low", "high"]
+    if not ice:
+        absent_columns.append("row_key")
+    group_columns = copied_columns("by", by, "partial_dependence", without=absent_columns)
     if not isinstance(ice, bool):
         require_count("ice", ice)
     if exact and grid is not None:
         raise ForestQLError("exact takes its points from the model's own boundaries, so it does not go with a grid.")
-    found = dependence_grid.given_axes(job, grid, positions)
-    chunk = all_rows(job, rows, key=key, extras=names_of(by), keyed=bool(ice))
+    found = dependence_grid.given_axes(context, grid, positions)
+    job = bind(context, rows, key=key, extras=group_columns, keyed=bool(ice))
+    chunk = all_rows(job)
     rest = [position for position in positions if position not in found]
-    found |= (
-        dependence_grid.exact_axes(job, chunk, rest)
-        if exact
-        else dependence_grid.default_axes(job, chunk, rest, points)
-    )
+    if exact:
+        found |= dependence_grid.exact_axes(job, chunk, rest)
+    else:
+        found |= dependence_grid.default_axes(job, chunk, rest, points)
     axes = [found[position] for position in positions]
-    sweep, lines = curves(job.model, axes), _described(job.model, axes)
+    sweep, columns = curves(job.model, axes), _described(job.model, axes)
     if exact:
         steps = [np.full((len(axis.numbers), 2), np.nan) if axis.steps is None else axis.steps for axis in axes]
-        lines["low"], lines["high"] = np.concatenate(steps).T
+        columns["low"], columns["high"] = np.concatenate(steps).T
     if not ice:
-        return _averaged(job, chunk, sweep, lines)
-    job.rows = HeldRows(job.rows, chunk if ice is True else sampled(chunk, ice, seed=0))
-    job.progress.total = job.rows.n_read
-    return job.per_row(lambda part: _each_row(job, part, sweep, lines), len(job.model.outputs) * sweep.n_points)
+        return _averaged(job, chunk, sweep, columns)
+    chosen = chunk if ice is True else sampled(chunk, ice, seed=0)
+    context.progress.total = len(chosen)
+    result = job.per_row(partial(_each_row, job, sweep, columns), len(job.model.outputs) * sweep.n_points)
+    return replace(result, read=partial(split, chosen))
 
 
 def dependence_surface(
-    job: Job, rows: Any, feature: str, other_feature: str, grid: Any, points: int, by: Names
-) -> pd.DataFrame:
-    positions = pair_of(job, (feature, other_feature))
-    dependence_grid.require_points(points)
-    require_distinct(names_of(by), [*OWN_COLUMNS, "other_feature", "other_value", "other_value_text"], "by")
-    found = dependence_grid.given_axes(job, grid, positions)
-    chunk = all_rows(job, rows, extras=names_of(by))
-    found |= dependence_grid.default_axes(
-        job, chunk, [position for position in positions if position not in found], points
-    )
+    context: Context, rows: Any, *, feature: str, other_feature: str, grid: Any = None, points: int, by: Names = None
+) -> Summary:
+    positions = pair_of(context, (feature, other_feature))
+    require_points(points)
+    group_columns = copied_columns("by", by, "dependence_surface")
+    found = dependence_grid.given_axes(context, grid, positions)
+    job = bind(context, rows, extras=group_columns, keyed=False)
+    chunk = all_rows(job)
+    rest = [position for position in positions if position not in found]
+    found |= dependence_grid.default_axes(job, chunk, rest, points)
     one, other = (found[position] for position in positions)
     shape = len(one.numbers), len(other.numbers)
     limits.enforce("grid points", prod(shape))
-    lines: dict[str, np.ndarray | Coded] = {}
-    for prefix, axis, places in zip(("", "other_"), (one, other), np.indices(shape).reshape(2, -1), strict=True):
-        lines |= {prefix + name: _taken(column, places) for name, column in _described(job.model, [axis]).items()}
-    return _averaged(job, chunk, surface(job.model, one, other), lines)
-
-
-def pair_of(job: Job, pair: Any) -> list[int]:
-    is_pair = isinstance(pair, Collection) and not isinstance(pair, str) and len(pair) == 2
-    if not is_pair or len(positions := positions_of(job, pair)) != 2:
-        raise ForestQLError(f"A pair must be two different features, not {pair!r}.")
-    return positions
+    columns: dict[str, np.ndarray | Coded] = {}
+    for prefix, axis, indexes in zip(("", "other_"), (one, other), np.indices(shape).reshape(2, -1), strict=True):
+        columns |= {prefix + name: _taken(column, indexes) for name, column in _described(job.model, [axis]).items()}
+    return _averaged(job, chunk, surface(job.model, one, other), columns)
 
 
 def curves(model: CompiledModel, axes: Sequence[Axis]) -> Sweep:
     """One feature at a time, the axes' points end to end."""
-    reach, places = dependence_grid.laid_out(model, axes)
-    order = np.concatenate(places)
+    reach, indexes = dependence_grid.lay_out(model, axes)
+    order = np.concatenate(indexes)
 
-    def sums(values: np.ndarray, slots: np.ndarray, n_slots: int) -> np.ndarray:
-        differences = np.zeros((n_slots, len(model.outputs), len(order) + 1))
-        add_curves(*model.walkable(values), reach, slots.astype(np.uint32), differences)
+    def sums(values: np.ndarray, group_of: np.ndarray, n_groups: int) -> np.ndarray:
+        differences = np.zeros((n_groups, len(model.outputs), len(order) + 1))
+        add_curves(*model.walkable(values), reach, group_of.astype(np.uint32), differences)
         return differences.cumsum(axis=2, out=differences).take(order, axis=2)
 
     return Sweep(len(order), sums)
@@ -110,16 +127,16 @@ def curves(model: CompiledModel, axes: Sequence[Axis]) -> Sweep:
 def surface(model: CompiledModel, one: Axis, other: Axis) -> Sweep:
     """Two features at once: for each of one's points, all of the other's."""
     first, second = sorted([one, other], key=lambda axis: axis.position)
-    reach, (down, across) = dependence_grid.laid_out(model, [first, second])
+    reach, (down, across) = dependence_grid.lay_out(model, [first, second])
     order = np.add.outer(down * (len(across) + 1), across - len(down))
     order = (order if first is one else order.T).ravel()
 
-    def sums(values: np.ndarray, slots: np.ndarray, n_slots: int) -> np.ndarray:
-        differences = np.zeros((n_slots, len(model.outputs), len(down) + 1, len(across) + 1))
-        cells, pair = model.walkable(values)[2], (first.position, second.position)
-        add_surfaces(model.trees, model.routes, cells, reach, pair, slots.astype(np.uint32), differences)
+    def sums(values: np.ndarray, group_of: np.ndarray, n_groups: int) -> np.ndarray:
+        differences = np.zeros((n_groups, len(model.outputs), len(down) + 1, len(across) + 1))
+        encoded, pair = model.walkable(values)[2], (first.position, second.position)
+        add_surfaces(model.trees, model.routes, encoded, reach, pair, group_of.astype(np.uint32), differences)
         differences.cumsum(axis=2, out=differences).cumsum(axis=3, out=differences)
-        return differences.reshape(n_slots, len(model.outputs), -1).take(order, axis=2)
+        return differences.reshape(n_groups, len(model.outputs), -1).take(order, axis=2)
 
     return Sweep(len(order), sums)
 
@@ -135,24 +152,26 @@ def _block_rows(model: CompiledModel, sweep: Sweep) -> int:
     return max(1, min(BLOCK_ROWS, BLOCK_SCORES // max(1, len(model.outputs) * sweep.n_points)))
 
 
-def _averaged(job: Job, chunk: Chunk, sweep: Sweep, points: dict[str, np.ndarray | Coded]) -> pd.DataFrame:
-    model, segments = job.model, Groups()
-    segment = segments.number(chunk)
-    counts, per_segment = np.bincount(segment), len(model.outputs) * sweep.n_points
-    if len(counts) * per_segment > MAX_LINES:
+def _averaged(job: Job, chunk: Chunk, sweep: Sweep, points: dict[str, np.ndarray | Coded]) -> Summary:
+    model, groups = job.model, Groups()
+    group = groups.number(chunk)
+    counts, per_group = np.bincount(group), len(model.outputs) * sweep.n_points
+    if len(counts) * per_group > limits.MAX_DEPENDENCE_ROWS:
         raise ForestQLError(
-            f"{len(counts):,} segments of {per_segment:,} lines each is past forestql's limit of {MAX_LINES:,} lines. "
+            f"{len(counts):,} groups of {per_group:,} rows each is past forestql's limit of "
+            f"{limits.MAX_DEPENDENCE_ROWS:,} rows. "
             "Ask for fewer features or points, or group by a column with fewer values."
         )
     is_additive = model.info["link"] == "identity"  # Else the mean prediction needs each row's own score.
 
     def block_totals(start: int, block: slice) -> tuple[np.ndarray, np.ndarray]:
         rows = slice(start + block.start, start + block.stop)
-        present, slots = np.unique(segment[rows], return_inverse=True)
+        present, group_of = np.unique(group[rows], return_inverse=True)
         if is_additive:
-            return present, sweep.sums(chunk.values(rows), slots, len(present))
+            return present, sweep.sums(chunk.values(rows), group_of, len(present))
         each = _row_scores(model, sweep, chunk.values(rows))
-        return present, np.array([[part[slots == slot].sum(axis=0) for slot in range(len(present))] for part in each])
+        masks = (group_of == index for index in range(len(present)))
+        return present, np.array([[part[mask].sum(axis=0) for part in each] for mask in masks]).swapaxes(0, 1)
 
     totals = np.zeros((2, len(counts), len(model.outputs), sweep.n_points))
     size = SHARED_ROWS if is_additive else _block_rows(model, sweep)
@@ -163,24 +182,24 @@ def _averaged(job: Job, chunk: Chunk, sweep: Sweep, points: dict[str, np.ndarray
     means = totals / counts[:, np.newaxis, np.newaxis]
     if is_additive:
         means += model.outputs["intercept"].to_numpy()[:, np.newaxis]
-    lines: ResultColumns = {
-        "segment": np.arange(len(counts)).repeat(per_segment),
+    columns: ResultColumns = {
+        GROUP_COLUMN: np.arange(len(counts)).repeat(per_group),
         **_cycled(model, points, sweep.n_points, len(counts)),
         "score": means[0].ravel(),
         "prediction": means[1].ravel(),
-        "n_rows": counts.repeat(per_segment),
+        "n_rows": counts.repeat(per_group),
     }
-    return job.summary(segments.named(plain_table(lines)))
+    return Summary(job.provenance(), groups.named(_plain_table(columns)))
 
 
-def plain_table(lines: ResultColumns) -> pa.Table:
+def _plain_table(columns: ResultColumns) -> pa.Table:
     """With text as text, as SQL would give it."""
-    table = to_arrow(lines)
-    coded = [name for name, column in lines.items() if isinstance(column, Coded)]
+    table = to_arrow(columns)
+    coded = [name for name, column in columns.items() if isinstance(column, Coded)]
     return table.cast(pa.schema(each.with_type(pa.string()) if each.name in coded else each for each in table.schema))
 
 
-def _each_row(job: Job, chunk: Chunk, sweep: Sweep, points: dict[str, np.ndarray | Coded]) -> ResultColumns:
+def _each_row(job: Job, sweep: Sweep, points: dict[str, np.ndarray | Coded], chunk: Chunk) -> ResultColumns:
     model = job.model
     scores, predictions = np.empty((2, len(chunk), len(model.outputs), sweep.n_points))
 
@@ -190,7 +209,7 @@ def _each_row(job: Job, chunk: Chunk, sweep: Sweep, points: dict[str, np.ndarray
     job.in_blocks(len(chunk), fill, _block_rows(model, sweep))
     per_row = len(model.outputs) * sweep.n_points
     return {
-        **{name: Repeated(column, per_row) for name, column in chunk.extras.items()},
+        **kept_columns(chunk.extras, per_row),
         "row_key": Repeated(chunk.keys, per_row),
         **_cycled(model, points, sweep.n_points, len(chunk)),
         "score": scores.ravel(),
@@ -215,14 +234,14 @@ def _texts(model: CompiledModel, axis: Axis) -> Sequence[str | None]:
     return axis.value_texts if dates is None else dates.to_pylist()
 
 
-def _taken(column: np.ndarray | Coded, places: np.ndarray) -> np.ndarray | Coded:
-    return Coded(column.codes[places], column.names) if isinstance(column, Coded) else column[places]
+def _taken(column: np.ndarray | Coded, indexes: np.ndarray) -> np.ndarray | Coded:
+    return Coded(column.codes[indexes], column.names) if isinstance(column, Coded) else column[indexes]
 
 
 def _cycled(model: CompiledModel, points: dict[str, np.ndarray | Coded], n_points: int, times: int) -> ResultColumns:
     """Every point for every output, `times` over."""
-    places = np.tile(np.arange(n_points, dtype=np.int32), times * len(model.outputs))
+    indexes = np.tile(np.arange(n_points, dtype=np.int32), times * len(model.outputs))
     return {
         "output": cycling(model.output_names, n_points, times),
-        **{name: _taken(column, places) for name, column in points.items()},
+        **{name: _taken(column, indexes) for name, column in points.items()},
     }

@@ -1,4 +1,4 @@
-"""The values at which features are held. Like a row's, they are numbers or labels' codes, with NaN for a gap."""
+"""The values at which features are held. As in rows, they are numbers or labels' codes, and NaN if missing."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from forestql.checks import limits
 from forestql.errors import ForestQLError, listed
+from forestql.execution.context import Context
+from forestql.execution.feature_names import positions_of
 from forestql.execution.job import Job
-from forestql.execution.row_samples import positions_of, require_count
 from forestql.kernels.encoding import Coding, encode_values
 from forestql.kernels.grid_reach import Reach, reach_of
 from forestql.model.compiled import CompiledModel
@@ -38,31 +39,26 @@ class Axis(NamedTuple):
         return [None] * len(self.numbers) if self.texts is None else self.texts
 
 
-def given_axes(job: Job, grid: Any, positions: list[int]) -> dict[int, Axis]:
+def given_axes(context: Context, grid: Any, positions: list[int]) -> dict[int, Axis]:
     """The user's own points: for each of some features, or just the values if there is one feature."""
     if grid is None:
         return {}
     if not isinstance(grid, Mapping):
         if len(positions) > 1 or not np.iterable(grid):
             raise ForestQLError("grid must map features to their values, as in grid={'distance': [100, 500]}.")
-        grid = {job.model.feature_names[positions[0]]: grid}
+        grid = {context.model.feature_names[positions[0]]: grid}
     axes = {}
     for name, values in grid.items():
-        (position,) = positions_of(job, str(name))
+        (position,) = positions_of(context, str(name))
         if position not in positions:
-            asked = listed(job.model.feature_names[each] for each in positions)
+            asked = listed(context.model.feature_names[each] for each in positions)
             raise ForestQLError(f"grid has values for {name!r}, which is not among the features asked for: {asked}.")
         if isinstance(values, str) or not hasattr(values, "__len__") or not len(values) or np.ndim(values) != 1:
             raise ForestQLError(f"The grid for {name!r} must be a list of at least one value, not {values!r}.")
         limits.enforce("grid points", len(values))
-        numbers, texts = read_values(job.model.columns[position], as_column(values))
+        numbers, texts = read_values(context.model.columns[position], as_column(values))
         axes[position] = Axis(position, numbers, None if texts is None else texts.to_pylist())
     return axes
-
-
-def require_points(points: int) -> None:
-    require_count("points", points)
-    limits.enforce("grid points", points)
 
 
 def default_axes(job: Job, chunk: Chunk, positions: list[int], points: int) -> dict[int, Axis]:
@@ -90,43 +86,43 @@ def exact_axes(job: Job, chunk: Chunk, positions: list[int]) -> dict[int, Axis]:
     axes = {}
     for position in positions:
         labels, coding = job.model.columns[position].labels, job.model.coding
-        gap = np.full(int(np.isnan(chunk.features[position].numbers).any()), np.nan)
+        missing = np.array([np.nan] if np.isnan(chunk.features[position].numbers).any() else [])
         if labels is not None:
-            axes[position] = _axis(job.model, position, np.append(np.arange(len(labels)), gap))
+            axes[position] = _axis(job.model, position, np.append(np.arange(len(labels)), missing))
             continue
-        # A placeholder is read as a gap, so it makes a step of its own.
+        # A placeholder is read as missing, so it makes a step of its own.
         around = [np.nextafter(coding.placeholder_low[position], -np.inf), coding.placeholder_high[position]]
         cuts = np.unique(np.append(boundaries[owner == position], around))
         cuts = cuts[np.abs(cuts) < np.finfo(float).max]
         limits.enforce("grid points", len(cuts) + 1)
-        steps = np.column_stack([np.r_[-np.inf, cuts, gap], np.r_[cuts, np.inf, gap]])
-        axes[position] = Axis(position, np.append(_inside(cuts), gap), steps=steps)
+        steps = np.column_stack([np.r_[-np.inf, cuts, missing], np.r_[cuts, np.inf, missing]])
+        axes[position] = Axis(position, np.append(_inside(cuts), missing), steps=steps)
     return axes
 
 
-def laid_out(model: CompiledModel, axes: Sequence[Axis]) -> tuple[Reach, list[np.ndarray]]:
-    """The axes for the kernels, which want features and cells in rising order; and where each axis's points went."""
+def lay_out(model: CompiledModel, axes: Sequence[Axis]) -> tuple[Reach, list[np.ndarray]]:
+    """The axes as the kernels want them, sorted by feature and encoded value, and where each axis's points went."""
     counts = np.zeros(len(model.columns) + 1, np.int64)
     counts[[axis.position + 1 for axis in axes]] = [len(axis.numbers) for axis in axes]
     starts = counts.cumsum()
-    points, places = np.empty(starts[-1], np.uint64), []
+    points, indexes = np.empty(starts[-1], np.uint64), []
     for axis in axes:
         coding = Coding(*(part[axis.position : axis.position + 1] for part in model.coding))
-        cells = encode_values(np.array([axis.numbers], float), coding)[0][:, 0]
-        places.append(starts[axis.position] + cells.argsort().argsort())
-        points[places[-1]] = cells
-    return reach_of(model.trees, model.routes, points, starts), places
+        encoded = encode_values(np.array([axis.numbers], float), coding)[0][:, 0]
+        indexes.append(starts[axis.position] + encoded.argsort().argsort())
+        points[indexes[-1]] = encoded
+    return reach_of(model.trees, model.routes, points, starts), indexes
 
 
 def _tally(model: CompiledModel, position: int, numbers: np.ndarray) -> pa.Table:
     distinct, counts = np.unique(numbers + 0.0, return_counts=True)
-    is_gap, is_label = np.isnan(distinct), model.columns[position].labels is not None
-    codes = np.where(is_gap, MISSING_CODE, distinct if is_label else 0).astype(np.int32)
+    is_missing, is_label = np.isnan(distinct), model.columns[position].labels is not None
+    codes = np.where(is_missing, MISSING_CODE, distinct if is_label else 0).astype(np.int32)
     return pa.table(
         {
             "position": np.full(len(distinct), position, np.int32),
-            "value": pa.array(distinct, mask=is_gap | is_label),
-            "code": pa.array(codes, mask=~(is_gap | is_label)),
+            "value": pa.array(distinct, mask=is_missing | is_label),
+            "code": pa.array(codes, mask=~(is_missing | is_label)),
             "n_rows": counts,
         }
     )

@@ -5,16 +5,17 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from forestql.checks import limits
 from forestql.duck.quoting import literal
 from forestql.duck.scalar_macros import evaluate
 from forestql.errors import ForestQLError
+from forestql.execution.context import Context
 from forestql.execution.job import Job
+from forestql.execution.rereading import bind_with_types
 from forestql.execution.result_columns import Coded, Repeated, ResultColumns
-from forestql.execution.sql_inputs import feature_types
+from forestql.execution.results import PerRow
 from forestql.kernels.encoding import FIRST_LABEL, SPECIAL, encode_numbers
 from forestql.kernels.grid_reach import reach_of
 from forestql.kernels.grid_scores import add_curves
@@ -28,28 +29,30 @@ OPTIONS = "$2::varchar[], map($3::varchar[], $4::varchar[][]), $5::varchar[]"  #
 
 
 def flips(
-    job: Job,
+    context: Context,
     rows: Any,
+    *,
     key: str | None,
     cutoff: float | None,
     output: Any,
     features: Names,
     allowed: Mapping[str, Iterable[Any]] | None,
     integers: Names,
-) -> pd.DataFrame:
-    options = (job.name, None if features is None else names_of(features), *_listed(allowed), names_of(integers))
+) -> PerRow:
+    session, name = context.session, context.model.info["model"]
+    options = (name, None if features is None else names_of(features), *_listed(allowed), names_of(integers))
     decision = (None if output is None else str(output), cutoff)
     sql = f"select fql_private.flip_error($1, $6::varchar, $7::double, {OPTIONS})"
-    if fault := job.session.run(sql, *options, *decision)[0][0]:
-        raise ForestQLError(fault)
-    rule = job.session.arrow(
-        "from fql_private.decision_rule(?, ?::varchar, ?::double) order by position asc", job.name, *decision
+    if error := session.run(sql, *options, *decision)[0][0]:
+        raise ForestQLError(error)
+    rule = session.arrow(
+        "from fql_private.decision_rule(?, ?::varchar, ?::double) order by position asc", name, *decision
     )
-    source = job.bind(rows, key=key).source
-    with job.session.exposing(fql_types=feature_types(source, job.model, key)):
+    job, types = bind_with_types(context, rows, key)
+    with session.exposing(fql_types=types):
         sql = f"from fql_private.flip_values($1, 'fql_types', $6::integer[], {OPTIONS}) order by place asc"
-        tried = job.session.arrow(sql, *options, list(job.model.floats))
-    return job.per_row(Search(job, rule, tried).lines, len(job.model.columns))
+        tried = session.arrow(sql, *options, list(job.model.floats))
+    return job.per_row(Search(job, rule, tried).columns, len(job.model.columns))
 
 
 def _listed(allowed: Mapping[str, Iterable[Any]] | None) -> tuple[list[str], list[list[str]]]:
@@ -74,14 +77,14 @@ class Search:
     """The values to try, laid out for the kernels."""
 
     def __init__(self, job: Job, rule: pa.Table, tried: pa.Table) -> None:
-        self._job, model, lines = job, job.model, rule.to_pylist()
-        chosen = next((line for line in lines if line["is_chosen"]), lines[0] | {"position": -1})
-        positions = np.array([line["position"] for line in lines])
+        self._job, model, outputs = job, job.model, rule.to_pylist()
+        chosen = next((each for each in outputs if each["is_chosen"]), outputs[0] | {"position": -1})
+        positions = np.array([each["position"] for each in outputs])
         self._rule = Rule(KINDS.index(chosen["kind"]), positions, chosen["position"], chosen["bar"], chosen["slack"])
-        self._answers = list(dict.fromkeys(line[answer] for line in lines for answer in ("no", "yes")))
+        self._answers = list(dict.fromkeys(each[answer] for each in outputs for answer in ("no", "yes")))
         self._answer_codes = np.zeros((len(model.outputs), 2), np.int32)
-        for line in lines:
-            self._answer_codes[line["position"]] = self._answers.index(line["no"]), self._answers.index(line["yes"])
+        for each in outputs:
+            self._answer_codes[each["position"]] = self._answers.index(each["no"]), self._answers.index(each["yes"])
 
         self._numbers = np.array(tried["value"].to_numpy(), float)
         texts = tried["value_text"].combine_chunks().dictionary_encode()
@@ -92,21 +95,23 @@ class Search:
         points = np.where(codes == -1, encode_numbers(self._numbers), coded)
         self._reach = reach_of(model.trees, model.routes, points, self._starts)
 
-    def lines(self, chunk: Chunk) -> ResultColumns:
+    def columns(self, chunk: Chunk) -> ResultColumns:
         model = self._job.model
         n_scores = len(model.outputs) * (len(self._numbers) + 1)
         blocks = self._job.in_blocks(
             len(chunk), lambda rows: self._flips(chunk, rows), max(16, BLOCK_SCORES // n_scores)
         )
-        parts = zip(*(blocks or [self._flips(chunk, slice(0, 0))]), strict=True)
+        if not blocks:  # No rows still give columns of the right types.
+            blocks = [self._flips(chunk, slice(0, 0))]
+        parts = zip(*blocks, strict=True)
         row, feature, found, value, prediction, new_prediction = map(np.concatenate, parts)
-        place, output, answer, new_output, new_answer = found.T
+        point, output, answer, new_output, new_answer = found.T
         return {
             "row_key": Repeated(chunk.keys.take(row), 1),
             "feature": Coded(feature.astype(np.int32), model.feature_names),
             "value": value,
-            "new_value": self._numbers[place],
-            "new_value_text": Coded(self._texts.codes[place], self._texts.names),
+            "new_value": self._numbers[point],
+            "new_value_text": Coded(self._texts.codes[point], self._texts.names),
             "new_prediction": new_prediction,
             "value_text": _texts(model, chunk, row, feature),
             "prediction": prediction,
@@ -142,6 +147,6 @@ def _texts(model: CompiledModel, chunk: Chunk, row: np.ndarray, feature: np.ndar
             texts = evaluate(sql, number=pa.array(numbers, from_pandas=True))[0].combine_chunks().dictionary_encode()
         if texts is not None:
             own = [names.setdefault(text, len(names)) for text in texts.dictionary.to_pylist()]
-            lines = feature == position
-            codes[lines] = np.array([*own, -1])[texts.indices.fill_null(-1).to_numpy()[row[lines]]]
+            is_own = feature == position
+            codes[is_own] = np.array([*own, -1])[texts.indices.fill_null(-1).to_numpy()[row[is_own]]]
     return Coded(codes, list(names))

@@ -4,28 +4,35 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
+from forestql.checks import limits
+from forestql.checks.argument_values import (
+    require_count,
+    require_seed,
+)
 from forestql.errors import ForestQLError
-from forestql.execution.job import Job
-from forestql.execution.row_samples import all_rows, require_count, require_seed, sampled
-from forestql.explanations.dependence import Sweep, curves, pair_of, surface
+from forestql.execution.context import Context
+from forestql.execution.feature_names import pair_of
+from forestql.execution.job import bind
+from forestql.execution.results import Summary
+from forestql.execution.row_samples import all_rows, sampled
+from forestql.explanations.dependence import Sweep, curves, surface
 from forestql.explanations.dependence_grid import Axis
-
-MAX_SCORES = 25_000_000  # A surface has a score for each output and each two rows.
 
 
 def interaction_strength(
-    job: Job, rows: Any, pairs: int | Sequence[Sequence[str]], sample: int, seed: int
-) -> pd.DataFrame:
+    context: Context, rows: Any, *, pairs: int | Sequence[Sequence[str]], sample: int, seed: int
+) -> Summary:
     require_count("sample", sample, 2)
     require_seed(seed)
-    chosen = _pairs(job, pairs)
-    values = sampled(all_rows(job, rows), sample, seed).values()
+    chosen = _pairs(context, pairs)
+    job = bind(context, rows, keyed=False)
+    values = sampled(all_rows(job), sample, seed).values()
     model, n_outputs, n_rows = job.model, len(job.model.outputs), values.shape[1]
-    if n_rows**2 * n_outputs > MAX_SCORES:
-        raise ForestQLError(f"sample can be at most {int((MAX_SCORES / n_outputs) ** 0.5):,} for this model.")
+    if n_rows**2 * n_outputs > limits.MAX_SURFACE_SCORES:
+        max_sample = int((limits.MAX_SURFACE_SCORES / n_outputs) ** 0.5)
+        raise ForestQLError(f"sample can be at most {max_sample:,} for this model.")
     axes, points = {}, {}
     for position in sorted({position for pair in chosen for position in pair}):
         distinct, points[position] = np.unique(values[position], return_inverse=True)
@@ -44,7 +51,7 @@ def interaction_strength(
 
     alone = {position: centred(curves(model, [axis]), points[position]) for position, axis in axes.items()}
     job.progress.total = len(chosen)
-    found = np.reshape(job.in_blocks(len(chosen), mean_squares, most=1), (len(chosen), 2, n_outputs))
+    found = np.reshape(job.in_blocks(len(chosen), mean_squares, max_rows=1), (len(chosen), 2, n_outputs))
     # What is left of an exact sum is rounding, and a ratio of two such remainders would be anything at all.
     found[found < (1e-11 * np.abs(model.trees.value).max() * model.info["n_trees"]) ** 2] = 0
     extra, joint = found.transpose(1, 2, 0).reshape(2, -1)
@@ -59,17 +66,19 @@ def interaction_strength(
         "strength": np.sqrt(extra),
         "n_rows": np.full(len(pair), n_rows),
     }
-    return job.summary(pa.table(table).take(np.lexsort((-extra, output))))
+    return Summary(job.provenance(), pa.table(table).take(np.lexsort((-extra, output))))
 
 
-def _pairs(job: Job, pairs: Any) -> list[list[int]]:
+def _pairs(context: Context, pairs: Any) -> list[list[int]]:
     if not hasattr(pairs, "__len__"):
         require_count("pairs", pairs)
-        pairs = job.session.run(
+        pairs = context.session.run(
             "select feature, other_feature from fql_private.feature_pairs(?::varchar) "
             "order by contrast desc, feature, other_feature limit ?",
-            *(job.name, int(pairs)),
+            context.name,
+            int(pairs),
         )
     elif len(pairs) and all(isinstance(name, str) for name in pairs):  # One pair, not a list of them.
         pairs = [pairs]
-    return list({frozenset(positions): positions for positions in (pair_of(job, pair) for pair in pairs)}.values())
+    found = [pair_of(context, pair) for pair in pairs]
+    return list({frozenset(pair): pair for pair in found}.values())  # Each pair once, whichever feature comes first.

@@ -19,7 +19,7 @@ class Target(NamedTuple):
 
     name: str
     outputs: list[int]
-    truth: np.ndarray  # Numbers, or each row's class as a place in `outputs`; if binary, 1 for the output's class.
+    truth: np.ndarray  # Numbers, or each row's class as an index into `outputs`; if binary, 1 for the output's class.
     wins_ties: bool = False  # Whether a binary output's class is the one predicted at exactly one half.
 
     def own(self, predictions: np.ndarray) -> np.ndarray:
@@ -110,21 +110,23 @@ def chosen_metrics(model: CompiledModel, names: Sequence[str]) -> dict[str, Metr
 
 def read_targets(model: CompiledModel, given: pa.Table) -> list[Target]:
     """Columns go with the model's targets by name if they have the same names, and otherwise in order."""
-    lines = model.outputs.to_pylist()
-    names = list(dict.fromkeys(line["target"] for line in lines))
+    described = model.outputs.to_pylist()
+    names = list(dict.fromkeys(output["target"] for output in described))
     if given.num_columns != len(names):
         raise ForestQLError(f"The model predicts {len(names)} ({listed(names)}), but target has {given.num_columns}.")
     given = given.select(names) if set(given.column_names) == set(names) else given
     targets = []
     for own_name, name, column in zip(names, given.column_names, given.columns, strict=True):
-        own = [line for line in lines if line["target"] == own_name]
+        own = [output for output in described if output["target"] == own_name]
         if pc.any(pc.is_null(column, nan_is_null=True)).as_py():
-            raise ForestQLError(f"The target {name!r} has a gap. Leave out the rows whose target is not known.")
-        outputs = [line["position"] for line in own]
+            raise ForestQLError(
+                f"The target {name!r} has a missing value. Leave out the rows whose target is not known."
+            )
+        outputs = [output["position"] for output in own]
         if model.info["task"] == "regression":
             targets.append(Target(name, outputs, _finite(name, as_numbers(name, column))))
             continue
-        labels = [label for line in own for label in (line["other_label"], line["label"]) if label is not None]
+        labels = [label for output in own for label in (output["other_label"], output["label"]) if label is not None]
         targets.append(Target(name, outputs, _classes(name, column, labels), _sorts_first(labels[-1], labels[0])))
     return targets
 
@@ -136,17 +138,17 @@ def _finite(name: str, numbers: np.ndarray) -> np.ndarray:
 
 
 def _classes(name: str, column: pa.ChunkedArray, labels: list[str]) -> np.ndarray:
-    """Each row's place among the labels: by its text, or else by its number, so that 1, 1.0 and true agree."""
+    """Each row's index among the labels: by its text, or else by its number, so that 1, 1.0 and true agree."""
     encoded = pc.dictionary_encode(column).combine_chunks()
     cast, known = spellings(encoded.dictionary), pa.array(labels, pa.string())
     numbers = pa.array(label_numbers(known, np.zeros(len(labels))), from_pandas=True)
-    places = pc.coalesce(
+    indexes = pc.coalesce(
         pc.index_in(cast["text"].cast(pa.string()), known), pc.index_in(cast["label_number"], numbers, skip_nulls=True)
     ).take(encoded.indices)
-    if places.null_count:
-        stray = cast["text"].take(encoded.indices).filter(places.is_null())[0].as_py()
+    if indexes.null_count:
+        stray = cast["text"].take(encoded.indices).filter(indexes.is_null())[0].as_py()
         raise ForestQLError(f"The target {name!r} has {stray!r}, but the model's classes are {listed(labels)}.")
-    return places.to_numpy()
+    return indexes.to_numpy()
 
 
 def _sorts_first(label: str, other: str) -> bool:

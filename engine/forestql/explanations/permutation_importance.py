@@ -4,12 +4,19 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
+from forestql.checks import limits
+from forestql.checks.argument_values import (
+    require_count,
+    require_seed,
+)
 from forestql.errors import ForestQLError, listed
-from forestql.execution.job import Job
-from forestql.execution.row_samples import all_rows, positions_of, require_count, require_seed
+from forestql.execution.context import Context
+from forestql.execution.feature_names import positions_of
+from forestql.execution.job import Job, bind, ceil_divide
+from forestql.execution.results import Summary
+from forestql.execution.row_samples import all_rows
 from forestql.explanations.metrics import chosen_metrics, read_targets
 from forestql.explanations.predictions import scores_of
 from forestql.kernels.shuffles import add_shuffled_changes
@@ -18,26 +25,27 @@ from forestql.rows.binding import Chunk
 from forestql.rows.targets import require_length, target_columns
 
 HELD_SCORES = 16_000_000  # Groups take turns if their scores together would be more.
-MAX_REPEATS = 10_000
 DECIMALS = 12  # Sums in another order differ past this, which would break the ties of accuracy and auc at random.
 
 
 def permutation_importance(
-    job: Job,
+    context: Context,
     rows: Any,
+    *,
     target: Any,
-    repeats: int,
-    metric: Names,
-    features: Names,
-    groups: Mapping[str, Names] | None,
-    seed: int,
-) -> pd.DataFrame:
-    model = job.model
-    require_count("repeats", repeats, most=MAX_REPEATS)
+    repeats: int = 5,
+    metric: Names = None,
+    features: Names = None,
+    groups: Mapping[str, Names] | None = None,
+    seed: int = 0,
+) -> Summary:
+    model = context.model
+    require_count("repeats", repeats, maximum=limits.MAX_REPEATS)
     require_seed(seed)
-    metrics, members = chosen_metrics(model, names_of(metric)), _groups(job, features, groups)
+    metrics, members = chosen_metrics(model, names_of(metric)), _groups(context, features, groups)
     names, given = target_columns(model, target, rows)
-    chunk = all_rows(job, rows, extras=names)
+    job = bind(context, rows, extras=names, keyed=False)
+    chunk = all_rows(job)
     if given is not None:
         require_length(given, len(chunk))
     targets = read_targets(model, pa.table(chunk.extras) if given is None else given)
@@ -47,15 +55,16 @@ def permutation_importance(
         predictions = model.link(scores if model.info["task"] == "regression" else scores.round(DECIMALS))
         return np.column_stack([each.measure(predictions, targets) for each in metrics.values()])
 
-    n_turns = min(len(members), -(-len(members) * len(chunk) * len(model.outputs) // HELD_SCORES))
+    n_turns = min(len(members), ceil_divide(len(members) * len(chunk) * len(model.outputs), HELD_SCORES))
     job.progress.total = len(chunk) * (1 + repeats * n_turns)
     scores = scores_of(job, chunk)
     baseline = measured(scores[np.newaxis])[0]
     shuffled = np.empty((len(members), repeats, len(metrics)))
-    places = list(members.values())
+    positions = list(members.values())
     for repeat, order in enumerate(shuffles(len(chunk), repeats, seed)):
         for turn in np.array_split(np.arange(len(members)), n_turns):
-            shuffled[turn, repeat] = measured(_shuffled_scores(job, chunk, scores, order, [places[at] for at in turn]))
+            in_turn = [positions[group] for group in turn]
+            shuffled[turn, repeat] = measured(_shuffled_scores(job, chunk, scores, order, in_turn))
 
     higher_is_better = [each.higher_is_better for each in metrics.values()]
     importance = np.where(higher_is_better, baseline - shuffled, shuffled - baseline)
@@ -68,7 +77,7 @@ def permutation_importance(
         "importance": importance[ranking].ravel(),
         "baseline": baseline[metric_of],
     }
-    return job.summary(pa.table(table))
+    return Summary(job.provenance(), pa.table(table))
 
 
 def shuffles(n_rows: int, repeats: int, seed: int) -> Iterator[np.ndarray]:
@@ -97,22 +106,22 @@ def _shuffled_scores(
         add_shuffled_changes(*job.model.walkable(values), group_of, changes)
         shuffled[:, rows] = scores[rows] + changes.transpose(2, 0, 1)
 
-    job.in_blocks(len(chunk), fill, most=1024)
+    job.in_blocks(len(chunk), fill, max_rows=1024)
     return shuffled
 
 
-def _groups(job: Job, features: Names, groups: Mapping[str, Names] | None) -> dict[str, list[int]]:
+def _groups(context: Context, features: Names, groups: Mapping[str, Names] | None) -> dict[str, list[int]]:
     """What is shuffled together, by name: the groups, and each of the other features alone."""
     if groups is not None and not isinstance(groups, Mapping):
         raise ForestQLError("groups must map names to features, as in groups={'size': ['width', 'height']}.")
-    names = job.model.feature_names
+    names = context.model.feature_names
     found = {
-        str(name): positions_of(job, [] if members is None else members) for name, members in (groups or {}).items()
+        str(name): positions_of(context, [] if members is None else members) for name, members in (groups or {}).items()
     }
     grouped = np.bincount([position for members in found.values() for position in members], minlength=len(names))
     if len(shared := np.flatnonzero(grouped > 1)):
         raise ForestQLError(f"A feature can be in one group only, but {listed(names[at] for at in shared)} is in more.")
-    alone = {names[position]: [position] for position in positions_of(job, features) if not grouped[position]}
+    alone = {names[position]: [position] for position in positions_of(context, features) if not grouped[position]}
     if clashes := [name for name in found if name in alone]:
         raise ForestQLError(f"The group {listed(clashes)} has the name of a feature outside it. Rename the group.")
     return found | alone

@@ -4,23 +4,28 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from forestql.errors import ForestQLError, listed
-from forestql.execution.job import Job
-from forestql.execution.row_samples import all_rows, positions_of
+from forestql.checks import limits
+from forestql.checks.argument_values import (
+    require_choice,
+)
+from forestql.errors import ForestQLError
+from forestql.execution.context import Context
+from forestql.execution.feature_names import positions_of
+from forestql.execution.job import Job, bind
+from forestql.execution.results import Summary
+from forestql.execution.row_samples import all_rows
 from forestql.explanations.associations import MEASURES, Associations, associations
 from forestql.names import Names
 
 LINKAGES = ["average", "complete", "single"]
-MAX_FEATURES = 5_000
 
 
-def feature_correlations(job: Job, rows: Any, features: Names) -> pd.DataFrame:
-    names, found = _associations(job, rows, features)
+def feature_correlations(context: Context, rows: Any, *, features: Names) -> Summary:
+    job, names, found = _associations(context, rows, features)
     one, other = np.triu_indices(len(names), 1)
     order = np.argsort(-np.abs(found.strength[one, other]), kind="stable")
     one, other = one[order], other[order]
@@ -31,17 +36,18 @@ def feature_correlations(job: Job, rows: Any, features: Names) -> pd.DataFrame:
         "measure": pa.array(MEASURES).take(found.n_categories[one, other]),
         "n_rows": found.n_rows[one, other],
     }
-    return job.summary(pa.table(table))
+    return Summary(job.provenance(), pa.table(table))
 
 
-def feature_dendrogram(job: Job, rows: Any, features: Names, linkage: str) -> pd.DataFrame:
-    _require_linkage(linkage)
-    names, found = _associations(job, rows, features)
+def feature_dendrogram(context: Context, rows: Any, *, features: Names = None, linkage: str = "average") -> Summary:
+    require_choice("linkage", linkage, LINKAGES)
+    job, names, found = _associations(context, rows, features)
     joins, n_leaves = _joins(found, linkage), len(names)
     children = joins[:, :2].astype(int)
     nodes = np.arange(n_leaves + len(joins), dtype=np.int32)
     parent, position = np.full(len(nodes), -1, np.int32), np.zeros(len(nodes))
-    position[hierarchy.leaves_list(joins) if len(joins) else 0] = np.arange(n_leaves) if len(joins) else 0
+    if len(joins):
+        position[hierarchy.leaves_list(joins)] = np.arange(n_leaves)
     for node, pair in enumerate(children, n_leaves):
         parent[pair], position[node] = node, position[pair].mean()
     table = {
@@ -52,23 +58,19 @@ def feature_dendrogram(job: Job, rows: Any, features: Names, linkage: str) -> pd
         "position": position,
         "n_features": np.append(np.ones(n_leaves), joins[:, 3]).astype(np.int32),
     }
-    return job.summary(pa.table(table))
+    return Summary(job.provenance(), pa.table(table))
 
 
-def redundant_features(job: Job, rows: Any, threshold: float, features: Names, linkage: str) -> pd.DataFrame:
-    _require_linkage(linkage)
+def redundant_features(context: Context, rows: Any, *, threshold: float, features: Names, linkage: str) -> Summary:
+    require_choice("linkage", linkage, LINKAGES)
     if not isinstance(threshold, Real) or not 0 < threshold <= 1:
         raise ForestQLError(f"threshold must be a correlation above 0 and at most 1, not {threshold!r}.")
-    names, found = _associations(job, rows, features)
+    job, names, found = _associations(context, rows, features)
     joins = _joins(found, linkage)
     group = hierarchy.fcluster(joins, 1 - float(threshold) + 1e-12, "distance") if len(joins) else np.ones(1, int)
     importances = dict(job.session.run("select feature, importance from fql.split_stats where model = ?", job.name))
     importance = np.array([importances[name] for name in names.to_pylist()])
-    ranked = np.argsort(-importance, kind="stable")
-    ranked = ranked[np.bincount(group)[group[ranked]] > 1]
-    _, leaders, member_of = np.unique(group[ranked], return_index=True, return_inverse=True)
-    order = np.argsort(leaders[member_of], kind="stable")
-    member, kept = ranked[order], ranked[leaders[member_of]][order]
+    member, kept = _members_and_kept(group, importance)
     table = {
         "feature_group": (member == kept).cumsum(dtype=np.int32),
         "feature": names.take(member),
@@ -78,24 +80,33 @@ def redundant_features(job: Job, rows: Any, threshold: float, features: Names, l
         "n_rows": found.n_rows[member, kept],
         "importance": importance[member],
     }
-    return job.summary(pa.table(table))
+    return Summary(job.provenance(), pa.table(table))
 
 
-def _require_linkage(linkage: str) -> None:
-    if linkage not in LINKAGES:
-        raise ForestQLError(f"There is no linkage {linkage!r}. The linkages are: {listed(LINKAGES)}.")
+def _members_and_kept(group: np.ndarray, importance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The features in groups of two or more, and for each the most important feature of its group.
+
+    Groups are in the order of that feature's importance, and their members in the order of their own.
+    """
+    by_group: dict[int, list[int]] = {}
+    for feature in np.argsort(-importance, kind="stable"):
+        by_group.setdefault(group[feature], []).append(feature)
+    pairs = [(member, members[0]) for members in by_group.values() if len(members) > 1 for member in members]
+    member, kept = np.array(pairs, np.int64).reshape(-1, 2).T
+    return member, kept
 
 
-def _associations(job: Job, rows: Any, features: Names) -> tuple[pa.Array, Associations]:
-    positions = positions_of(job, features)
-    if len(positions) > MAX_FEATURES:
+def _associations(context: Context, rows: Any, features: Names) -> tuple[Job, pa.Array, Associations]:
+    positions = positions_of(context, features)
+    if len(positions) > limits.MAX_CORRELATED_FEATURES:
         raise ForestQLError(
-            f"{len(positions):,} features is past forestql's limit of {MAX_FEATURES:,} to correlate. "
+            f"{len(positions):,} features is past forestql's limit of {limits.MAX_CORRELATED_FEATURES:,} to correlate. "
             "Choose some with features= (--feature)."
         )
-    chunk = all_rows(job, rows)
+    job = bind(context, rows, keyed=False)
+    chunk = all_rows(job)
     names = pa.array(job.model.feature_names, pa.string()).take(positions)
-    return names, associations([chunk.features[position] for position in positions])
+    return job, names, associations([chunk.features[position] for position in positions])
 
 
 def _joins(found: Associations, linkage: str) -> np.ndarray:

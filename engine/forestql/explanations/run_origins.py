@@ -1,13 +1,15 @@
 """What made the runs that a question is asked of: fql.runs says it of a table, and `attrs` of a DataFrame."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from forestql.errors import ForestQLError
-from forestql.execution.job import Job
+from forestql.execution.context import Context
+from forestql.execution.results import Provenance
 from forestql.execution.sql_inputs import stored_name
 
 POSITION, INDEX = "(position)", "(index)"  # As in fql.runs.key.
@@ -16,24 +18,25 @@ TEXT_COLUMNS = ["run", "model", "model_id", "kind", "method", "scale", "key"]
 Origin = dict[Any, Any]  # A row of fql_private.origins.
 
 
-def checked_origins(job: Job, runs: Sequence[Any], n_models: int) -> list[Origin]:
-    """Refuse what the macros would, and give the job the runs' method and scale."""
-    stored = [name for run in runs if (name := stored_name(job.session, run))]
-    origins = job.session.arrow("from fql_private.origins(?)", stored).to_pylist() if stored else []
+def checked_origins(context: Context, runs: Sequence[Any], n_models: int) -> tuple[Provenance, list[Origin]]:
+    """Refuse what the macros would, and give the answer's provenance, with the runs' method and scale."""
+    provenance = Provenance.without_rows(context)
+    stored = [name for run in runs if (name := stored_name(context.session, run))]
+    origins = context.session.arrow("from fql_private.origins(?)", stored).to_pylist() if stored else []
     for number, run in enumerate(runs, start=1):
         if isinstance(run, pd.DataFrame) and {"model", "kind"} <= run.attrs.keys():
             origins.append(_origin_of(run, f"DataFrame {number}" if len(runs) > 1 else "the DataFrame"))
     if len(stored) < len(runs):
         table = pa.Table.from_pylist(origins, pa.schema(dict.fromkeys(TEXT_COLUMNS, pa.string())))
-        with job.session.exposing(fql_origins=table):
-            if error := job.session.run("select fql_private.origins_error('fql_origins', ?)", n_models)[0][0]:
+        with context.session.exposing(fql_origins=table):
+            if error := context.session.run("select fql_private.origins_error('fql_origins', ?)", n_models)[0][0]:
                 raise ForestQLError(error)
     is_known = len({origin["run"] for origin in origins}) >= min(len(runs), n_models)
-    if is_known and job.name not in {origin["model"] for origin in origins}:
-        raise ForestQLError(f"{origins[0]['run']!r} explains model {origins[0]['model']!r}, not {job.name!r}.")
+    if is_known and context.name not in {origin["model"] for origin in origins}:
+        raise ForestQLError(f"{origins[0]['run']!r} explains model {origins[0]['model']!r}, not {context.name!r}.")
     # Of a table that forestql did not make, neither is known.
-    job.method, job.scale = (origins[0]["method"], origins[0]["scale"]) if origins else ("unknown", "unknown")
-    return origins
+    method, scale = (origins[0]["method"], origins[0]["scale"]) if origins else ("unknown", "unknown")
+    return replace(provenance, method=method, scale=scale), origins
 
 
 def check_index(rows: pd.DataFrame, origins: list[Origin]) -> None:

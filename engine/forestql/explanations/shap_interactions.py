@@ -1,47 +1,56 @@
-"""SHAP interaction values, as a line for each row, output and pair of features."""
+"""SHAP interaction values, with a result row for each input row, output and pair of features."""
 
 from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from forestql.errors import ForestQLError
-from forestql.execution.job import Job
-from forestql.execution.result_columns import Coded, Repeated, ResultColumns, code_type, cycling, require_distinct
+from forestql.execution.context import Context
+from forestql.execution.job import Job, bind
+from forestql.execution.result_columns import (
+    Coded,
+    Repeated,
+    ResultColumns,
+    code_type,
+    copied_columns,
+    cycling,
+    kept_columns,
+)
+from forestql.execution.results import PerRow
 from forestql.explanations.shap_values import block_rows, fill_shap, split_order_of
 from forestql.kernels.shap.interaction_terms import mark_pairs, pack_terms, subtract_pairs
 from forestql.kernels.shap.split_order import SplitOrder
 from forestql.model.ensemble import BASELINE
-from forestql.names import Names, names_of
+from forestql.names import Names
 from forestql.rows.binding import Chunk
 
 PAIR_PASSES = 4  # Roughly how much longer interactions take than SHAP values.
 
 
-def shap_interactions(job: Job, rows: Any, key: str | None, min_abs: float, keep: Names) -> pd.DataFrame:
+def shap_interactions(context: Context, rows: Any, *, key: str | None, min_abs: float, keep: Names) -> PerRow:
     if not (isinstance(min_abs, Real) and float(min_abs) >= 0):
         raise ForestQLError(f"min_abs must be a number, 0 or more, not {min_abs!r}.")
-    require_distinct(names_of(keep), ["row_key", "output", "feature", "other_feature", "contribution"], "keep")
-    job.bind(rows, key=key, extras=names_of(keep))
-    model, tour = job.model, split_order_of(job.model)
-    outputs, features = model.output_names, [*model.feature_names, BASELINE]
-    term, first, second = _terms(tour, len(model.columns))
-    floors = np.maximum(_rounding(tour, len(outputs)), float(min_abs))
-    job.method = "shap"
+    job = bind(context, rows, key=key, extras=copied_columns("keep", keep, "shap_interactions"))
+    explainer = PairExplainer(job, float(min_abs))
+    return job.per_row(explainer.columns, len(job.model.outputs) * explainer.n_terms, method="shap")
 
-    def lines(chunk: Chunk) -> ResultColumns:
-        effects = np.empty((len(chunk), len(outputs), len(first)))
 
-        def fill(rows: slice) -> None:
-            fill_shap(model, chunk.values(rows), effects[rows], term)
-            subtract_pairs(effects[rows], first, second, len(model.columns))
-            effects[rows, :, -1] = model.baselines
+class PairExplainer:
+    """Splits scores among single features and pairs, and leaves out the terms that are too small."""
 
-        job.in_blocks(len(chunk), fill, block_rows(model, PAIR_PASSES))
+    def __init__(self, job: Job, min_abs: float) -> None:
+        self._job, order = job, split_order_of(job.model)
+        self._term, self._first, self._second = _terms(order, len(job.model.columns))
+        self._floors = np.maximum(_rounding(order, len(job.model.outputs)), min_abs)
+        self.n_terms = len(self._first)
+
+    def columns(self, chunk: Chunk) -> ResultColumns:
+        outputs, features = self._job.model.output_names, [*self._job.model.feature_names, BASELINE]
+        effects = self._effects(chunk)
         counts = np.empty(effects.shape[:2], np.int64)
-        names, others = np.empty((2, effects.size), first.dtype)
-        size = pack_terms(effects, floors, first, second, counts, names, others)
+        names, others = np.empty((2, effects.size), self._first.dtype)
+        size = pack_terms(effects, self._floors, self._first, self._second, counts, names, others)
         per_row = counts.sum(axis=1)
         packed = effects.ravel()[:size]
         return {
@@ -50,19 +59,31 @@ def shap_interactions(job: Job, rows: Any, key: str | None, min_abs: float, keep
             "feature": Coded(names[:size], features),
             "other_feature": Coded(others[:size], features),
             "contribution": packed.copy() if 2 * size < effects.size else packed,  # A copy lets the rest be freed.
-        } | {name: Repeated(kept, per_row) for name, kept in chunk.extras.items()}
+            **kept_columns(chunk.extras, per_row),
+        }
 
-    return job.per_row(lines, len(outputs) * len(first))
+    def _effects(self, chunk: Chunk) -> np.ndarray:
+        """Rows by outputs by terms."""
+        model = self._job.model
+        effects = np.empty((len(chunk), len(model.outputs), self.n_terms))
+
+        def fill(rows: slice) -> None:
+            fill_shap(model, chunk.values(rows), effects[rows], self._term)
+            subtract_pairs(effects[rows], self._first, self._second, len(model.columns))
+            effects[rows, :, -1] = model.baselines
+
+        self._job.in_blocks(len(chunk), fill, block_rows(model, PAIR_PASSES))
+        return effects
 
 
-def _terms(tour: SplitOrder, n_features: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each pair's place among the terms, and each term's two features.
+def _terms(order: SplitOrder, n_features: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each pair's index among the terms, and each term's two features.
 
     The terms are each feature with itself, then the pairs that share a path, since no others interact, then the
     baseline.
     """
     term = np.zeros((n_features, n_features), np.uint32)
-    mark_pairs(tour.splits, np.zeros(tour.n_levels, np.uint32), term)
+    mark_pairs(order.splits, np.zeros(order.n_levels, np.uint32), term)
     first, second = np.nonzero(term)
     term[first, second] = term[second, first] = n_features + np.arange(len(first))
     alone, kind = np.arange(n_features), code_type(n_features + 1)
@@ -70,10 +91,10 @@ def _terms(tour: SplitOrder, n_features: int) -> tuple[np.ndarray, np.ndarray, n
     return term, first, second
 
 
-def _rounding(tour: SplitOrder, n_outputs: int) -> np.ndarray:
+def _rounding(order: SplitOrder, n_outputs: int) -> np.ndarray:
     """For each output, the size below which a term cannot be told from 0: a rounding of each tree's largest value."""
-    grown = np.flatnonzero(tour.max_path_features)
-    largest = np.maximum.reduceat(np.abs(tour.values), tour.starts[grown])
+    grown = np.flatnonzero(order.max_path_features)
+    largest = np.maximum.reduceat(np.abs(order.values), order.starts[grown])
     totals = np.zeros(n_outputs)
-    np.add.at(totals, tour.first_output[grown, np.newaxis] + np.arange(tour.values.shape[2]), largest.max(axis=1))
+    np.add.at(totals, order.first_output[grown, np.newaxis] + np.arange(order.values.shape[2]), largest.max(axis=1))
     return 4 * np.finfo(float).eps * totals

@@ -1,7 +1,7 @@
-"""SHAP values: the model as the kernels need it, and room for them to work in."""
+"""SHAP values: the model as the kernels need it, and their workspace."""
 
-import weakref
 from functools import cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import special
@@ -16,38 +16,37 @@ from forestql.model.compiled import CompiledModel
 
 BLOCK_WORK = 500_000_000  # Rows times splits times points: a fraction of a second, so that Ctrl-C is prompt.
 
-_tours: dict[int, SplitOrder] = {}
+_split_orders: WeakKeyDictionary[CompiledModel, SplitOrder] = WeakKeyDictionary()
 
 
 def split_order_of(model: CompiledModel) -> SplitOrder:
-    """Planned once, and kept for as long as the model is."""
-    if id(model) not in _tours:
+    """The model's splits in depth-first order. Computed once, and kept for as long as the model is."""
+    if model not in _split_orders:
         if not (model.trees.cover >= 0).all():
             raise ForestQLError("SHAP needs every node's cover to be 0 or more. Fit without negative weights.")
-        _tours[id(model)] = order_splits(model.trees, model.routes, FIRST_LABEL + model.coding.n_labels)
-        weakref.finalize(model, _tours.pop, id(model))
-    return _tours[id(model)]
+        _split_orders[model] = order_splits(model.trees, model.routes, FIRST_LABEL + model.coding.n_labels)
+    return _split_orders[model]
 
 
 def block_rows(model: CompiledModel, passes: int = 1) -> int:
-    """The most rows for one call of `fill_shap`. If they are few, one batch, so that no lanes are left idle."""
-    tour = split_order_of(model)
-    rows = BLOCK_WORK // max(1, passes * tour.values[:, 0].size * (_most_points(tour) + 2))
+    """The most rows for one call of `fill_shap`. If they are few, one batch, so that no SIMD lanes are idle."""
+    order = split_order_of(model)
+    rows = BLOCK_WORK // max(1, passes * order.values[:, 0].size * (_max_points(order) + 2))
     return min(rows, BLOCK_ROWS) if rows >= 32 * WIDTH else WIDTH
 
 
 def fill_shap(model: CompiledModel, values: np.ndarray, out: np.ndarray, term: np.ndarray | None = None) -> None:
-    """Fill `out`, rows by outputs by terms. With `term`, each pair's place among them, interactions too."""
-    tour = split_order_of(model)
-    cells, coded = encode_values(values, model.coding)
-    n_levels, n_points = tour.n_levels + 1, _most_points(tour)
+    """Fill `out`, rows by outputs by terms. With `term`, each pair's index among them, interactions too."""
+    order = split_order_of(model)
+    encoded, coded = encode_values(values, model.coding)
+    n_levels, n_points = order.n_levels + 1, _max_points(order)
     batch = Batch(
-        cells=simd_array(cells.shape[1]).view(np.uint64),
+        cells=simd_array(encoded.shape[1]).view(np.uint64),
         sums=simd_array(*out.shape[1:]),
         follows=simd_array(n_levels, 2),
         pull=simd_array(n_levels),
         reach=simd_array(n_levels, n_points),
-        below=simd_array(tour.values.shape[2], n_levels, 2, n_points),
+        below=simd_array(order.values.shape[2], n_levels, 2, n_points),
         known=np.zeros((n_levels, n_points)),
         growth=np.zeros((n_levels, n_points)),
         path=np.zeros(n_levels, np.uint64),
@@ -56,16 +55,16 @@ def fill_shap(model: CompiledModel, values: np.ndarray, out: np.ndarray, term: n
     pairs = None
     if term is not None:
         pairs = Pairs(term, np.zeros((n_levels, 3), np.uint64), np.zeros((n_levels, n_points)), simd_array(n_points))
-    add_shap(tour, _quadrature(n_points), model.routes, coded, cells, batch, pairs, out)
+    add_shap(order, _quadrature(n_points), model.routes, coded, encoded, batch, pairs, out)
 
 
-def _most_points(tour: SplitOrder) -> int:
-    return max(1, (int(tour.max_path_features.max()) + 1) // 2)
+def _max_points(order: SplitOrder) -> int:
+    return max(1, (int(order.max_path_features.max()) + 1) // 2)
 
 
 @cache
-def _quadrature(most_points: int) -> Quadrature:
-    rule = Quadrature(*np.zeros((2, most_points + 1, most_points)))
-    for count in range(1, most_points + 1):
+def _quadrature(max_points: int) -> Quadrature:
+    rule = Quadrature(*np.zeros((2, max_points + 1, max_points)))
+    for count in range(1, max_points + 1):
         rule.points[count, :count], rule.weights[count, :count] = special.roots_sh_legendre(count)
     return rule

@@ -1,62 +1,76 @@
 """The rows nearest to each row, by the leaves that they share. fql.similar_rows is the same in SQL."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow.compute as pc
 
-from forestql.execution.job import Job
+from forestql.checks import limits
+from forestql.checks.argument_values import require_count
+from forestql.execution.context import Context
+from forestql.execution.job import Job, bind
 from forestql.execution.result_columns import Repeated, ResultColumns
-from forestql.execution.row_samples import HeldRows, all_rows, require_count
+from forestql.execution.results import PerRow
+from forestql.execution.row_samples import all_rows, split
 from forestql.explanations.leaves import leaves_by_tree
 from forestql.kernels.proximity import find_nearest, sort_by_leaf
 from forestql.kernels.walk import find_leaves
 from forestql.rows.binding import Chunk
 
-MAX_NEIGHBOURS = 100_000
+
+def similar_rows(context: Context, rows: Any, *, key: str | None, k: int, among: Any) -> PerRow:
+    require_count("k", k, maximum=limits.MAX_NEIGHBOURS)
+    candidates_job = bind(context, rows if among is None else among, key=key)
+    candidates = all_rows(candidates_job)
+    index = LeafIndex(candidates_job, candidates, k, has_queried_rows=among is None)
+    job = candidates_job if among is None else bind(context, rows, key=key)
+    if n_rows := job.rows.source.n_rows:
+        context.progress.total = n_rows + len(candidates)
+    original_types = dict(job.rows.original_types)
+    if "row_key" in candidates.original_types:
+        original_types["similar_key"] = candidates.original_types["row_key"]
+    result = job.per_row(partial(index.nearest, job), index.k, original_types=original_types)
+    return replace(result, read=partial(split, candidates)) if among is None else result
 
 
-def similar_rows(job: Job, rows: Any, key: str | None, k: int, among: Any) -> pd.DataFrame:
-    require_count("k", k, most=MAX_NEIGHBOURS)
-    searched = all_rows(job, rows if among is None else among, key=key, keyed=True)
-    searched_leaves = leaves_by_tree(job, searched)
-    spans, members = _members(job, searched_leaves)
-    by_priority = pc.array_sort_indices(searched.keys, order="descending").to_numpy()  # The lowest key wins a tie.
-    priority = np.empty(len(searched), np.int64)
-    priority[by_priority] = np.arange(len(searched))
-    k, n_done = min(k, len(searched)), 0
+class LeafIndex:
+    """The candidate rows in each leaf.
 
-    def lines(chunk: Chunk) -> ResultColumns:
-        nonlocal n_done
-        own = np.arange(n_done, n_done + len(chunk)) if among is None else np.full(len(chunk), -1)
-        n_done += len(chunk)
-        matches = np.zeros((len(chunk), k), np.int64)
+    With `has_queried_rows`, the candidates are themselves queried, in order, and none may match itself.
+    """
+
+    def __init__(self, job: Job, candidates: Chunk, k: int, *, has_queried_rows: bool) -> None:
+        self.k = min(k, len(candidates))
+        self._keys, self._has_queried_rows, self._n_queried = candidates.keys, has_queried_rows, 0
+        self._spans, self._members = _members(job, leaves_by_tree(job, candidates))
+        # The lowest key wins a tie.
+        self._by_priority = pc.array_sort_indices(candidates.keys, order="descending").to_numpy()
+        self._priority = np.empty(len(candidates), np.int64)
+        self._priority[self._by_priority] = np.arange(len(candidates))
+
+    def nearest(self, job: Job, chunk: Chunk) -> ResultColumns:
+        start, self._n_queried = self._n_queried, self._n_queried + len(chunk)
+        own = np.arange(start, self._n_queried) if self._has_queried_rows else np.full(len(chunk), -1)
+        # The number of shared leaves in the high 32 bits, and the candidate's priority in the low ones.
+        matches = np.zeros((len(chunk), self.k), np.int64)
 
         def fill(block: slice) -> None:
             leaves = find_leaves(*job.model.walkable(chunk.values(block)))
-            find_nearest(leaves, spans, members, priority, own[block], matches[block])
+            find_nearest(leaves, self._spans, self._members, self._priority, own[block], matches[block])
 
-        job.in_blocks(len(chunk), fill, most=512)
+        job.in_blocks(len(chunk), fill, max_rows=512)
         matches = np.sort(matches, axis=1)[:, ::-1]
         row, rank = np.nonzero(matches)
-        shared, found = np.divmod(matches[row, rank], 1 << 32)
+        n_shared, priority = np.divmod(matches[row, rank], 1 << 32)
         return {
             "row_key": Repeated(chunk.keys.take(row), 1),
             "rank": (rank + 1).astype(np.int32),
-            "similar_key": Repeated(searched.keys.take(by_priority[found]), 1),
-            "similarity": shared / len(members),
+            "similar_key": Repeated(self._keys.take(self._by_priority[priority]), 1),
+            "similarity": n_shared / len(self._members),
         }
-
-    if among is None:
-        job.rows = HeldRows(job.rows, searched)
-    else:
-        job.bind(rows, key=key)
-    if "row_key" in searched.original_types:
-        job.rows.original_types = job.rows.original_types | {"similar_key": searched.original_types["row_key"]}
-    job.progress.total = job.rows.source.n_rows and job.rows.source.n_rows + len(searched)
-    return job.per_row(lines, k)
 
 
 def _members(job: Job, leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

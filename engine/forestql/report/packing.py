@@ -18,14 +18,14 @@ DIGITS = 5  # Of a column's range: far finer than a pixel.
 
 class Figures:
     def __init__(self) -> None:
-        self.firsts: dict[str, dict[str, Any]] = {}  # What each place on the page opens with.
+        self.firsts: dict[str, dict[str, Any]] = {}  # What each figure on the page opens with.
         self._figures: dict[str, dict[str, Any]] = {}
         self._designs: dict[Hashable, int] = {}
         self._specs: list[str] = []
 
     def add(self, name: str, picked: tuple[int, ...], picture: Picture, sql: str, note: str = "") -> None:
-        """`picked` holds the values of the pickers for which the page shows it at the place `name`."""
-        marks = {column: _cells(values) for column, values in picture.marks.items()}
+        """`picked` holds the values of the pickers for which the page shows it as the figure `name`."""
+        marks = {column: _json_values(values) for column, values in picture.marks.items()}
         chart = {"design": self._design(picture), "axes": picture.axis_titles, "marks": marks}
         self._put(name, picked, picture.title, picture.reading, f"{picture.note} {note}".strip(), sql, chart)
 
@@ -49,7 +49,7 @@ class Figures:
     def _design(self, picture: Picture) -> int:
         key = (picture.design, *picture.variant.items())
         if key not in self._designs:
-            blanks = [f"\0{place}" for place in range(len(picture.axes))]  # page.js puts the axes' titles there.
+            blanks = [f"\0{index}" for index in range(len(picture.axes))]  # page.js puts the axes' titles there.
             self._designs[key] = len(self._specs)
             design = picture.design(*blanks, **picture.variant)
             design.data = alt.NamedData("marks")
@@ -65,7 +65,7 @@ def by_panel(result: pd.DataFrame) -> dict[tuple[str, str], pd.DataFrame]:
     return grouped(result, ["output", "feature"])
 
 
-def _cells(column: pd.Series) -> list[Any]:
+def _json_values(column: pd.Series) -> list[Any]:
     if column.dtype.kind != "f":
         return column.to_numpy(object, na_value=None).tolist()
     numbers = column.to_numpy(float, na_value=np.nan)

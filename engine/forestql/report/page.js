@@ -9,7 +9,7 @@ const drawn = new Map();
 function specOf({ design, axes, marks }, width) {
   const spec = JSON.parse(designs[design], (_, value) => (/^\0\d$/.test(value) ? axes[value[1]] : value));
   const columns = Object.entries(marks);
-  const values = columns[0][1].map((_, at) => Object.fromEntries(columns.map(([name, cells]) => [name, cells[at]])));
+  const values = columns[0][1].map((_, at) => Object.fromEntries(columns.map(([name, column]) => [name, column[at]])));
   return { ...spec, config, width, autosize: { type: "fit-x", contains: "padding" }, datasets: { marks: values } };
 }
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import altair as alt
 import jinja2
@@ -12,21 +12,24 @@ import vl_convert
 
 from forestql.charts.saving import require_savable
 from forestql.charts.words import short
+from forestql.checks.argument_values import (
+    require_count,
+)
 from forestql.duck.writing import written_aside
-from forestql.errors import ForestQLError, listed
-from forestql.execution.job import Job
-from forestql.execution.row_samples import require_count
-from forestql.explanations.contributions import METHODS
+from forestql.errors import ForestQLError
+from forestql.execution.context import Context
+from forestql.execution.job import bind
+from forestql.explanations import trees
+from forestql.explanations.contributions import require_method
 from forestql.names import Names
 from forestql.report import model_figures, summary
-from forestql.report.coverage import Contents, choose
+from forestql.report.coverage import Coverage, choose
 from forestql.report.kept_rows import read_rows
 from forestql.report.packing import Figures
 from forestql.report.row_figures import RowFigures
+from forestql.report.running import frame_of
 from forestql.report.statements import origin_of
-
-if TYPE_CHECKING:
-    from forestql.forest import Forest
+from forestql.rows.targets import target_columns
 
 VEGA_LITE = alt.VEGALITE_VERSION.rsplit(".", 1)[0]
 SAMPLE_ROWS = {"path": 10_000, "shap": 2_000}
@@ -47,26 +50,27 @@ class Request:
     title: str | None
 
 
-def write_report(forest: "Forest", job: Job, path: Path, request: Request) -> Path:
+def write_report(context: Context, path: Path, request: Request) -> Path:
     _check(path, request)
-    contents, figures = choose(job, forest.split_stats(), request.features, request.outputs), Figures()
+    stats = frame_of(context, trees.split_stats)
+    coverage, figures = choose(context, stats, request.features, request.outputs), Figures()
     with ThreadPoolExecutor(1) as aside:
         vega = aside.submit(_vega)
-        with_rows = None if request.rows is None else _read(forest, job, request, contents, figures)
-        model_figures.add_gain(figures, contents)
-        model_figures.add_cutoffs(figures, forest, contents)
-        pairs = model_figures.add_interactions(figures, forest, contents)
-        words = _without_rows(contents) if with_rows is None else _add_rows(with_rows, pairs)
+        with_rows = None if request.rows is None else _read(context, request, coverage, figures)
+        model_figures.add_gain(figures, coverage)
+        model_figures.add_cutoffs(figures, context, coverage)
+        pairs = model_figures.add_interactions(figures, context, coverage)
+        words = _without_rows(coverage) if with_rows is None else _add_rows(with_rows, pairs)
     page = jinja2.Template(_asset("page.html"), autoescape=True).render(
         words,
-        title=request.title or f"Inside the {short(forest.name, 60)} model",
+        title=request.title or f"Inside the {short(context.name, 60)} model",
         date=date.today(),
-        outputs=summary.output_names(contents),
-        output_word="Target" if contents.info["task"] == "regression" else "Class",
-        features=[short(name, 64) for name in contents.features],
-        is_tall=contents.info["n_features"] > TALL_DENDROGRAM,
+        outputs=summary.output_names(coverage),
+        output_word="Target" if coverage.info["task"] == "regression" else "Class",
+        features=[short(name, 64) for name in coverage.features],
+        is_tall=coverage.info["n_features"] > TALL_DENDROGRAM,
         firsts=figures.firsts,
-        packed=figures.packed(rows=words["rows"], features=contents.features),
+        packed=figures.packed(rows=words["rows"], features=coverage.features),
         css=_asset("page.css"),
         script=_asset("page.js"),
         vega=vega.result(),
@@ -81,44 +85,45 @@ def _check(path: Path, request: Request) -> None:
     if path.suffix.lower() not in (".html", ".htm"):
         raise ForestQLError(f"A report is an HTML file, so its name must end in .html, unlike {path.name!r}.")
     require_savable(path)
-    if request.method not in METHODS:
-        raise ForestQLError(f"There is no method {request.method!r}. The methods are: {listed(METHODS)}.")
+    require_method(request.method)
     if request.sample is not None:
         require_count("sample", request.sample)
     if request.rows is None and not (request.target is None and request.key is None):
         raise ForestQLError("A target or a key belongs to some rows. Give those too.")
 
 
-def _read(forest: "Forest", job: Job, request: Request, contents: Contents, figures: Figures) -> RowFigures:
-    size, outputs = request.sample or SAMPLE_ROWS[request.method], [line["position"] for line in contents.outputs]
-    held = read_rows(job, request.rows, request.key, request.target, size, outputs)
+def _read(context: Context, request: Request, coverage: Coverage, figures: Figures) -> RowFigures:
+    size, outputs = request.sample or SAMPLE_ROWS[request.method], [output["position"] for output in coverage.outputs]
+    names, given = ([], None) if request.target is None else target_columns(context.model, request.target, request.rows)
+    job = bind(context, request.rows, key=request.key, extras=names)
+    kept = read_rows(job, given, size, outputs)
     job.progress.close()
-    sample, origin = held.take(held.drawn(size)), origin_of(request.rows, job.rows.source, request.key)
-    return RowFigures(figures, forest, contents, request.method, held, sample, job.rows.n_read, origin)
+    sample, origin = kept.take(kept.drawn(size)), origin_of(request.rows, job.rows.source, request.key)
+    return RowFigures(figures, context, coverage, request.method, kept, sample, job.rows.n_read, origin)
 
 
-def _without_rows(contents: Contents) -> dict[str, Any]:
-    facts, about = summary.facts(contents, None, {}), summary.about_model(contents) + summary.about_labels(contents)
-    return {"lead": summary.lead(contents), "rows": [], "facts": facts, "about": about}
+def _without_rows(coverage: Coverage) -> dict[str, Any]:
+    facts, about = summary.facts(coverage, None, {}), summary.about_model(coverage) + summary.about_labels(coverage)
+    return {"lead": summary.lead(coverage), "rows": [], "facts": facts, "about": about}
 
 
 def _add_rows(adding: RowFigures, pairs: list[tuple[str, str]]) -> dict[str, Any]:
     """Returns the parts of the page that depend on there being rows."""
-    contents, targets = adding.contents, adding.sample.targets
+    coverage, targets = adding.coverage, adding.sample.targets
     sizes = adding.add_averages()
     adding.add_dots()
     adding.add_dependence()
     adding.add_surfaces(pairs)
     adding.add_dendrogram()
     metrics = {} if targets is None else adding.add_permutation(targets)
-    about = summary.about_rows(contents, adding.method, adding.n_rows, len(adding.sample), targets is not None)
+    about = summary.about_rows(coverage, adding.method, adding.n_rows, len(adding.sample), targets is not None)
     measured = summary.measured_rows(adding.n_rows, len(adding.sample))
     return {
-        "lead": summary.lead(contents, sizes, measured),
+        "lead": summary.lead(coverage, sizes, measured),
         "rows": adding.add_waterfalls(),
         "pairs": [" and ".join(short(name, 30) for name in pair) for pair in pairs],
-        "facts": summary.facts(contents, adding.n_rows, metrics, measured),
-        "about": summary.about_model(contents) + about,
+        "facts": summary.facts(coverage, adding.n_rows, metrics, measured),
+        "about": summary.about_model(coverage) + about,
     }
 
 

@@ -19,9 +19,9 @@ def _template(name: str) -> str:
     return (Path(__file__).parent / "queries" / f"{name}.sql").read_text(encoding="utf-8").rstrip()
 
 
-def query(name: str, lines: str = "", **values: str) -> str:
-    """`lines` is SQL for the relation that it reads, if that varies. `values` are text."""
-    return _template(name).format(**{place: literal(value) for place, value in values.items()}, lines=lines)
+def query(name: str, relation: str = "", **values: str) -> str:
+    """`relation` is SQL for the relation that it reads, if that varies. `values` are text."""
+    return _template(name).format(**{field: literal(value) for field, value in values.items()}, relation=relation)
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,10 @@ def contribution_query(name: str, model: str, origin: Origin, method: str, **val
     """SQL has the path method. Any other is stored from Python first."""
     kind, key = ("average_contributions", []) if name == "averages" else ("explain", [origin.key])
     if method == "path":
-        call, lines = "", f"fql.{kind}({', '.join(map(literal, [model, VIEW, *key]))})"
+        call, relation = "", f"fql.{kind}({', '.join(map(literal, [model, VIEW, *key]))})"
     else:
-        call, lines = stored(kind, "report_contributions", *key, method=method), "report_contributions"
-    return call + query(name, lines, **values)
+        call, relation = stored(kind, "report_contributions", *key, method=method), "report_contributions"
+    return call + query(name, relation, **values)
 
 
 def stored(method: str, table: str, /, *arguments: Any, **options: Any) -> str:

@@ -2,6 +2,6 @@ select
     feature,
     mean_abs,
     mean
-from {lines}
+from {relation}
 where output = {output}
 order by mean_abs desc;

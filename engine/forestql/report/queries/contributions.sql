@@ -4,6 +4,6 @@ select
     value,
     value_text,
     contribution
-from {lines}
+from {relation}
 where output = {output}
 order by row_key asc, abs(contribution) desc;

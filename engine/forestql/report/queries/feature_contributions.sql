@@ -3,6 +3,6 @@ select
     value,
     value_text,
     contribution
-from {lines}
+from {relation}
 where output = {output} and feature = {feature}
 order by value, value_text;

@@ -1,0 +1,39 @@
+"""The rows that two models decide differently. Kernels give the scores, and the rest is fql.compare_decisions."""
+
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from forestql.duck.writing import in_pieces
+from forestql.execution.context import Context
+from forestql.execution.job import Job
+from forestql.execution.rereading import bind_both
+from forestql.execution.results import Query
+from forestql.explanations.predictions import scores_of
+
+
+def compare_decisions(
+    context: Context, rows: Any, *, other: str, key: str | None, cutoff: float | None, output: Any
+) -> Query:
+    first, second = bind_both(context, replace(context, name=other), rows, key)
+    if context.progress.total:
+        context.progress.total *= 2
+    inputs = {"fql_first": _scores(first), "fql_second": _scores(second)}
+    sql = (
+        "from fql_private.changed_decisions(?, ?, 'fql_first', 'fql_second', ?::varchar, ?::double) "
+        "order by fql_private.spelling(row_key) asc, row_key asc"
+    )
+    return Query(
+        first.provenance(), sql, (context.name, other, None if output is None else str(output), cutoff), inputs
+    )
+
+
+def _scores(job: Job) -> pa.Table:
+    outputs = job.model.output_names
+    parts = (
+        pa.table({"row_key": chunk.keys, "output": pa.repeat(output, len(chunk)), "score": scores})
+        for chunk in job.chunks(len(outputs))
+        for output, scores in zip(outputs, scores_of(job, chunk).T, strict=True)
+    )
+    return in_pieces(pa.concat_tables(parts))
