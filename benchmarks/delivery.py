@@ -34,17 +34,17 @@ def postgres() -> None:
 
     server = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "support" / "deliveries.py"))["postgres"]
     with server() as address, million_rows() as db:
-        url, lines = f"{address}/postgres", db.sql("from why")
+        url, result = f"{address}/postgres", db.sql("from why")
         engine = sqlalchemy.create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
-        theirs = seconds(lambda: lines.to_sql("why", engine, index=False, if_exists="replace"))
+        theirs = seconds(lambda: result.to_sql("why", engine, index=False, if_exists="replace"))
         schemas = iter("abc")
         first, again = (
             seconds(lambda: db.publish(url, schema=next(schemas))),
             seconds(lambda: db.publish(url, schema="a")),
         )
-        differing = "select count(*) from (table public.why except all table a.why) as lines"
+        differing = "select count(*) from (table public.why except all table a.why) as rows"
         assert pd.read_sql(differing, engine).iloc[0, 0] == 0
-    compare(f"PostgreSQL, {len(lines):,} lines", "pandas `to_sql`", theirs, first, 5)
+    compare(f"PostgreSQL, {len(result):,} rows", "pandas `to_sql`", theirs, first, 5)
     compare("the same, over a previous publication", "pandas `to_sql`", theirs, again, 5)
 
 
@@ -53,7 +53,7 @@ def files() -> None:
         db.add(news_forest("deep")).explain(news_rows(16_950), into="why")
         for target in ("dashboard.duckdb", "lake"):
             taken = seconds(lambda target=target: db.publish(Path(folder, target)))
-            print(f"| deep forest and a million lines to `{target}` | none | | {taken:.3g} s | | |")
+            print(f"| deep forest and a million rows to `{target}` | none | | {taken:.3g} s | | |")
 
 
 @contextmanager
@@ -71,7 +71,7 @@ def in_spark(n_rows: int) -> Iterator:
 
 
 def with_shap(rows, model):
-    """forestql's long table from shap: the explainer is broadcast, and the lines are built with numpy."""
+    """forestql's long table from shap: the explainer is broadcast, and the rows are built with numpy."""
     import shap
 
     shared = rows.sparkSession.sparkContext.broadcast(shap.TreeExplainer(model))
@@ -80,7 +80,7 @@ def with_shap(rows, model):
     def explain(batches):
         explainer = shared.value
         for batch in batches:
-            values, gaps = batch[features].to_numpy(), np.full(len(batch), np.nan)
+            values, missing = batch[features].to_numpy(), np.full(len(batch), np.nan)
             parts = explainer.shap_values(values, approximate=True, check_additivity=False)[:, :, 1]
             baselines = np.full(len(batch), explainer.expected_value[1])
             yield pd.DataFrame(
@@ -90,7 +90,7 @@ def with_shap(rows, model):
                     "feature": pd.array([*features, "(baseline)"], "str")[
                         np.tile(np.arange(len(features) + 1), len(batch))
                     ],
-                    "value": np.column_stack([values, gaps]).ravel(),
+                    "value": np.column_stack([values, missing]).ravel(),
                     "value_text": None,
                     "contribution": np.column_stack([parts, baselines]).ravel(),
                 }

@@ -63,8 +63,8 @@ def explained() -> pd.DataFrame:
     return store()[0]["late"].explain(flights(), "flight_id")
 
 
-def pandas_reasons(lines: pd.DataFrame) -> pd.DataFrame:
-    pushes = lines[(lines.feature != "(baseline)") & (lines.contribution > 1e-15)]
+def pandas_reasons(run: pd.DataFrame) -> pd.DataFrame:
+    pushes = run[(run.feature != "(baseline)") & (run.contribution > 1e-15)]
     pushes = pushes.sort_values(["row_key", "output", "contribution"], ascending=[True, True, False])
     top = pushes.assign(rank=pushes.groupby(["row_key", "output"], observed=True).cumcount() + 1).query("rank <= 3")
     is_missing = top.value.isna() & top.value_text.isna()
@@ -74,8 +74,8 @@ def pandas_reasons(lines: pd.DataFrame) -> pd.DataFrame:
     return top.assign(is_missing=is_missing, sentence=sentence)
 
 
-def pandas_drivers(lines: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    joined = lines[lines.feature != "(baseline)"].merge(
+def pandas_drivers(run: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    joined = run[run.feature != "(baseline)"].merge(
         rows[["flight_id", "carrier"]], left_on="row_key", right_on="flight_id", validate="many_to_one"
     )
     found = (
@@ -94,10 +94,10 @@ def pandas_drivers(lines: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
 
 def pandas_periods(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     first, second = (
-        lines.assign(missing=lines.value.isna() & lines.value_text.isna())
+        run.assign(missing=run.value.isna() & run.value_text.isna())
         .groupby(["output", "feature"], observed=True)
         .agg(mean=("contribution", "mean"), sem=("contribution", "sem"), missing=("missing", "mean"))
-        for lines in (before, after)
+        for run in (before, after)
     )
     return pd.DataFrame(
         {
@@ -108,8 +108,8 @@ def pandas_periods(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def pandas_drift(lines: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    joined = lines.merge(rows[["flight_id", "month"]], left_on="row_key", right_on="flight_id", validate="many_to_one")
+def pandas_drift(run: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    joined = run.merge(rows[["flight_id", "month"]], left_on="row_key", right_on="flight_id", validate="many_to_one")
     return pandas_periods(joined[joined.month == 6], joined[joined.month == 9])
 
 
@@ -122,16 +122,16 @@ def measure(work: str, theirs, ours, query: str, column: str) -> None:
 
 
 def reasons() -> None:
-    forest, lines = store()[0]["late"], explained()
+    forest, run = store()[0]["late"], explained()
     query = "from fql.reasons('why')"
-    measure("reasons", lambda: pandas_reasons(lines), lambda: forest.reasons("why"), query, "contribution")
+    measure("reasons", lambda: pandas_reasons(run), lambda: forest.reasons("why"), query, "contribution")
 
 
 def drivers() -> None:
-    forest, lines = store()[0]["late"], explained()
+    forest, run = store()[0]["late"], explained()
     measure(
         "drivers by carrier",
-        lambda: pandas_drivers(lines, flights()),
+        lambda: pandas_drivers(run, flights()),
         lambda: forest.drivers("why", "flights", "flight_id", segment="carrier"),
         "from fql.drivers('why', 'flights', 'flight_id', 'carrier')",
         "difference",
@@ -139,10 +139,10 @@ def drivers() -> None:
 
 
 def drift() -> None:
-    forest, lines = store()[0]["late"], explained()
+    forest, run = store()[0]["late"], explained()
     measure(
         "drift between two months of one run",
-        lambda: pandas_drift(lines, flights()),
+        lambda: pandas_drift(run, flights()),
         lambda: forest.drift_within("why", "flights", "flight_id", period="month", before=6, after=9),
         "from fql.drift_within('why', 'flights', 'flight_id', 'month', 6, 9)",
         "change",
@@ -166,7 +166,7 @@ def flips() -> None:
     boundaries = db.sql("select distinct feature, boundary from fql.nodes where boundary is not null")
     values = {name: own.boundary.to_numpy() for name, own in boundaries.groupby("feature")}
     values |= {
-        names[place]: own.value_text.to_numpy() for place, own in tried.dropna(subset="code").groupby("position")
+        names[position]: own.value_text.to_numpy() for position, own in tried.dropna(subset="code").groupby("position")
     }
 
     def try_each() -> None:

@@ -28,7 +28,7 @@ TRAINING_ROWS = 20_000
 def generate(trees, features, classes, labels, **_):
     """Rows of noise, three numbers and one category of which decide the class, and a scaled, one-hot Pipeline."""
     random = np.random.default_rng(0)
-    names = ["a", "b", *(f"x{place}" for place in range(features - 3))]
+    names = ["a", "b", *(f"x{index}" for index in range(features - 3))]
     rows = pd.DataFrame(random.normal(size=(TRAINING_ROWS, len(names))).round(3), columns=names)
     codes = random.integers(labels, size=TRAINING_ROWS)
     rows["c"] = np.char.add("L", codes.astype(str))

@@ -168,8 +168,8 @@ def measure(part: str) -> None:
     }
     if plan.woodelf_trees:
         times["woodelf"] = list(woodelf_times(model, kind, plan))
-    for place, (n_rows, ours) in enumerate(zip((FEW, MANY), our_times(model, kind, plan), strict=True)):
-        (best, fastest), *others = sorted((each[place], peer) for peer, each in times.items())
+    for index, (n_rows, ours) in enumerate(zip((FEW, MANY), our_times(model, kind, plan), strict=True)):
+        (best, fastest), *others = sorted((each[index], peer) for peer, each in times.items())
         rest = ", ".join(f"{peer} {time:.3g} s" for time, peer in others)
         compare(f"{kind}, {name}, {n_rows:,} rows", f"{fastest} ({rest})", best, ours, plan.floor)
 

@@ -20,7 +20,9 @@ SIZES = [1, 1_000, 1_000_000]
 STORE = "wide.duckdb"
 FEATURES = FEATURES | {
     f"explain, {given} to {written}": Feature(
-        f"m.explain('{{t}}.{given}', 'id')", None, f"explain {{t}}.{given} --key id --out out.{written}"
+        lambda m, t, given=given: m.explain(f"{t}.{given}", "id"),
+        None,
+        f"explain {{t}}.{given} --key id --out out.{written}",
     )
     for given, written in [("csv", "csv"), ("parquet", "parquet"), ("csv", "json")]
 }
@@ -30,7 +32,7 @@ ONLY_FEW_IN_SQL = {"flips", "partial_dependence", "similar_rows", "compare_decis
 
 
 def build():
-    """Adult, with its eight categories and their gaps, under HistGradientBoosting. `a` is age, `b` hours, `c` job."""
+    """Adult under HistGradientBoosting, with its categories and missing values. `a` is age, `b` hours, `c` job."""
     rows = pd.read_csv(DATA / "adult.data", names=COLUMNS.split(), skipinitialspace=True, na_values="?")
     rows["y"] = (rows.y == ">50K").astype(int)
     features = rows.drop(columns="y")
@@ -45,7 +47,7 @@ def build():
 
 
 def whole_store_work():
-    """The store holds 30 million lines of explanations by now, and the last result that a command stored."""
+    """The store holds 30 million rows of explanations by now, and the last result that a command stored."""
     for name, line in {
         "fit, 1,000 rows": "fit new.duckdb t1000.csv --target y --drop id",
         "publish, snapshot": f"publish {STORE} snapshot.duckdb",

@@ -98,8 +98,8 @@ def test_notable_rows_come_from_all_rows_however_they_stream(db, page, monkeypat
     whole = unpacked(forest.report(page, rows, target, sample=20))
     predicted = pd.Series(model.predict(rows))
     expected = [predicted.nlargest(5), predicted.nsmallest(5), (predicted - target).abs().nlargest(5)]
-    for choices, lines in zip(whole["rows"][0].values(), expected, strict=True):
-        assert [int(text.split(":")[0]) for _, text in choices] == list(lines.index)
+    for choices, notable in zip(whole["rows"][0].values(), expected, strict=True):
+        assert [int(text.split(":")[0]) for _, text in choices] == list(notable.index)
     monkeypatch.setattr(job, "CHUNK_RESULT_ROWS", 400)
     streamed = unpacked(forest.report(page, pa.table(rows).to_reader(), target, sample=20))
     assert streamed["rows"] == whole["rows"]

@@ -51,9 +51,9 @@ def figures(browser):
     return browser.execute_script(DRAWN)
 
 
-def pick(browser, picker, place):
+def pick(browser, picker, index):
     choices = Select(browser.find_element("id", picker))
-    choices.options[place].click()
+    choices.options[index].click()
     return choices.first_selected_option.get_attribute("textContent")
 
 
@@ -69,8 +69,8 @@ def test_every_chart_is_drawn_inside_its_card_and_names_stay_text(browser):
 def test_picking_a_feature_redraws_its_three_charts(browser):
     names = [option.text for option in Select(browser.find_element("id", "feature")).options]
     assert sorted(names) == sorted([*pictures.NUMBERS, "kind"])
-    for place, name in enumerate(names):
-        pick(browser, "feature", place)
+    for index, name in enumerate(names):
+        pick(browser, "feature", index)
         drawn = figures(browser)
         for figure in (drawn[chart] for chart in ("cutoffs", "dependence", "contribution")):
             assert figure["title"].endswith(name)
@@ -80,11 +80,11 @@ def test_picking_a_feature_redraws_its_three_charts(browser):
 
 
 @pytest.mark.parametrize(
-    ("picker", "place", "chart"), [("row", 7, "waterfall"), ("output", 2, "averages"), ("pair", 1, "surface")]
+    ("picker", "index", "chart"), [("row", 7, "waterfall"), ("output", 2, "averages"), ("pair", 1, "surface")]
 )
-def test_other_pickers_redraw_their_charts(browser, picker, place, chart):
+def test_other_pickers_redraw_their_charts(browser, picker, index, chart):
     before = figures(browser)[chart]
-    picked = pick(browser, picker, place)
+    picked = pick(browser, picker, index)
     after = figures(browser)[chart]
     assert after["shapes"] != before["shapes"]
     named = {"row": picked.split(":")[0], "output": pictures.CLASSES[2], "pair": picked}[picker]

@@ -40,7 +40,7 @@ def spark(need, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def case(spark):
-    """A Pipeline's Forest, and rows with gaps and labels both in pandas and in Spark."""
+    """A Pipeline's Forest, and rows with missing values and labels both in pandas and in Spark."""
     model, rows, _ = zoo.fitted("pipeline")
     rows = rows.assign(id=[f"trip {number}" for number in range(len(rows))])
     with forestql.connect() as db:

@@ -31,13 +31,13 @@ def setting(rows, feature, value, text):
     return rows.assign(**{feature: pd.Series(label, rows.index, kind)})
 
 
-def brute_force(model, rows, lines, prefixes=("",)):
+def brute_force(model, rows, points, prefixes=("",)):
     """Points by rows by outputs, for the points of the first output."""
     changed = []
-    for line in lines[lines.output == lines.output.iloc[0]].to_dict("records"):
+    for point in points[points.output == points.output.iloc[0]].to_dict("records"):
         changed.append(rows)
         for prefix in prefixes:
-            changed[-1] = setting(changed[-1], *(line[prefix + name] for name in ("feature", "value", "value_text")))
+            changed[-1] = setting(changed[-1], *(point[prefix + name] for name in ("feature", "value", "value_text")))
     return zoo.native_predictions(model, pd.concat(changed)).reshape(len(changed), len(rows), -1)
 
 
@@ -72,7 +72,7 @@ def test_surfaces_equal_brute_force(name):
 
 
 @pytest.mark.parametrize("name", zoo.VARIED)
-def test_each_rows_curve_and_each_segments(name):
+def test_each_rows_curve_and_each_groups(name):
     model, forest, rows = case(name)
     tagged = rows.assign(id=rows.index + 100, team=np.array(["b", "a", None], object)[rows.index % 3])
     expected = brute_force(model, rows, forest.partial_dependence(rows, points=4)).transpose(1, 2, 0)
@@ -80,7 +80,7 @@ def test_each_rows_curve_and_each_segments(name):
     assert list(each.row_key.unique()) == list(tagged.id)
     assert_close(model, each.prediction, expected)
     teams = forest.partial_dependence(tagged, points=4, by="team")
-    assert list(teams.team.fillna("gap").unique()) == ["a", "b", "gap"]
+    assert list(teams.team.fillna("missing").unique()) == ["a", "b", "missing"]
     assert set(teams.n_rows) == {20}
     assert_close(model, teams.prediction, [expected[start::3].mean(axis=0) for start in (1, 0, 2)])
 
@@ -97,7 +97,7 @@ def test_exact_steps_hold_from_end_to_end(name):
         assert_close(model, steps.prediction, expected.mean(axis=1))
 
 
-def test_exact_curves_have_every_label_and_the_gap():
+def test_exact_curves_have_every_label_and_the_missing_value():
     model, forest, rows = case("pipeline")
     found = forest.partial_dependence(rows, ["carrier", "load"], exact=True)
     assert found.value_text.nunique() == 6
@@ -107,7 +107,7 @@ def test_exact_curves_have_every_label_and_the_gap():
 
 @given(st.lists(st.one_of(st.none(), st.just(0.0), st.floats(-90, 90, width=32)), min_size=1, max_size=12))
 def test_any_grid_in_any_order(values):
-    model, forest, rows = case("xgboost regressor")  # It reads 0 as a gap.
+    model, forest, rows = case("xgboost regressor")  # It reads 0 as missing.
     found = forest.partial_dependence(rows, "refund", {"refund": values})
     np.testing.assert_array_equal(found.value, np.array(values, float))
     assert_close(model, found.prediction, brute_force(model, rows, found).mean(axis=1))
@@ -116,7 +116,7 @@ def test_any_grid_in_any_order(values):
 def test_a_grid_may_hold_an_unseen_label():
     model, forest, rows = case("pipeline")
     found = forest.partial_dependence(rows, "carrier", ["WN", "new", None, "AA"])
-    assert list(found.value_text.fillna("gap")) == ["WN", "new", "gap", "AA"]
+    assert list(found.value_text.fillna("missing")) == ["WN", "new", "missing", "AA"]
     assert_close(model, found.prediction, brute_force(model, rows, found).mean(axis=1))
 
 
@@ -192,7 +192,7 @@ def test_results_do_not_depend_on_blocks_or_chunks(monkeypatch):
         ({"features": "load", "grid": {"stops": [1]}}, "not among the features"),
         ({"grid": {"stops": []}}, "at least one value"),
         ({"grid": {"stops": ["far"]}}, "must hold numbers"),
-        ({"grid": {"stops": [None]}}, "has a gap"),
+        ({"grid": {"stops": [None]}}, "has missing"),
         ({"grid": [1, 2]}, "must map features"),
         ({"grid": {"stops": [1]}, "exact": True}, "does not go with a grid"),
         ({"points": 0}, "points must be a whole number"),

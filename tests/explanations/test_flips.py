@@ -40,8 +40,8 @@ def values_to_try(one_db, rows, feature):
     return np.unique(np.concatenate(near))
 
 
-def changed(rows, places, feature, values):
-    return rows.iloc[places].assign(**{feature: pd.array(values).astype(rows[feature].dtype)})
+def changed(rows, indexes, feature, values):
+    return rows.iloc[indexes].assign(**{feature: pd.array(values).astype(rows[feature].dtype)})
 
 
 @pytest.mark.parametrize(("name", "options"), CASES)
@@ -57,9 +57,9 @@ def test_each_flip_flips_and_nothing_nearer_does(one_db, name, options):
 
     for feature in rows:
         values = values_to_try(one_db, everyone, feature)
-        places = np.arange(N_ROWS).repeat(len(values))
-        trials = changed(rows, places, feature, np.tile(values, N_ROWS))
-        flipped = (decide(model, trials, position, cutoff) != was[places]).reshape(N_ROWS, -1)
+        indexes = np.arange(N_ROWS).repeat(len(values))
+        trials = changed(rows, indexes, feature, np.tile(values, N_ROWS))
+        flipped = (decide(model, trials, position, cutoff) != was[indexes]).reshape(N_ROWS, -1)
         own = found[found.feature == feature]
         assert own.row_key.tolist() == np.flatnonzero(flipped.any(axis=1)).tolist()
         if own.empty:
@@ -72,8 +72,8 @@ def test_each_flip_flips_and_nothing_nearer_does(one_db, name, options):
         for column, frame in (("new_prediction", applied), ("prediction", rows.iloc[own.row_key])):
             native = zoo.native_predictions(model, frame)[np.arange(len(own)), shown]
             np.testing.assert_allclose(own[column], native, atol=zoo.tolerance(model))
-        for line in own.dropna(subset="value").itertuples():
-            assert abs(line.new_value - line.value) <= np.abs(values[flipped[line.row_key]] - line.value).min()
+        for flip in own.dropna(subset="value").itertuples():
+            assert abs(flip.new_value - flip.value) <= np.abs(values[flipped[flip.row_key]] - flip.value).min()
 
     one_db.connection.register("given", rows.reset_index())
     sql = "from fql.flips('model', 'given', 'index', output := ?, cutoff := ?)"
@@ -137,7 +137,7 @@ def test_files_streams_and_tables(one_db, tmp_path):
     assert forest.flips(rows, features=[]).empty
 
 
-def test_equal_distances_gaps_and_infinities(one_db):
+def test_equal_distances_missing_values_and_infinities(one_db):
     forest = one_db.add(stump([0, 10, 20, np.nan], [1, 0, 1, 0]))
     one_db.sql("create table given as from (values (0, 10.0::double), (1, null), (2, 'inf')) as given (id, x)")
     in_sql = one_db.sql("from fql.flips('model', 'given', 'id', allowed := {'x': [4, 9, 11, 16]}) order by row_key")

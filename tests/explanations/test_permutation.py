@@ -37,12 +37,12 @@ def measured(model, rows, target):
 
 
 def plain_loop(model, rows, target, groups, repeats, seed):
-    before, lines = measured(model, rows, target), []
+    before, records = measured(model, rows, target), []
     for repeat, order in enumerate(shuffles(len(rows), repeats, seed)):
         for name, members in groups.items():
             after = measured(model, rows.assign(**{each: rows[each].array[order] for each in members}), target)
-            lines += [(name, repeat, metric, before[metric] - after[metric]) for metric in before]
-    return pd.DataFrame(lines, columns=["feature", "repeat", "metric", "importance"])
+            records += [(name, repeat, metric, before[metric] - after[metric]) for metric in before]
+    return pd.DataFrame(records, columns=["feature", "repeat", "metric", "importance"])
 
 
 def indexed(result):

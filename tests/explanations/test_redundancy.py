@@ -43,9 +43,9 @@ def test_numbers_get_spearmans_correlation_on_the_rows_they_share(planted):
     assert len(found) == 10
     assert set(found.measure) == {"spearman"}
     assert found.correlation.abs().is_monotonic_decreasing
-    for line in found.itertuples():
-        both = rows[[line.feature, line.other_feature]].dropna()
-        assert (line.correlation, line.n_rows) == pytest.approx((stats.spearmanr(both).statistic, len(both)))
+    for pair_row in found.itertuples():
+        both = rows[[pair_row.feature, pair_row.other_feature]].dropna()
+        assert (pair_row.correlation, pair_row.n_rows) == pytest.approx((stats.spearmanr(both).statistic, len(both)))
 
 
 def test_categories_get_measures_that_discount_chance(planted):

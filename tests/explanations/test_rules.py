@@ -29,7 +29,7 @@ def assert_clauses_reach_their_nodes(one_db, rules, table="given"):
         while node:
             reaching.setdefault((tree, node), set()).add(row)
             node = parents[tree, node]
-    expected = [reaching.get(place, set()) for place in zip(rules.tree, rules.node, strict=True)]
+    expected = [reaching.get(tree_and_node, set()) for tree_and_node in zip(rules.tree, rules.node, strict=True)]
     assert selected(one_db, rules, table) == expected
     return expected
 
@@ -98,7 +98,7 @@ def test_near_duplicates_are_merged_and_the_planted_rule_comes_first(one_db):
     assert all(len(one & other) < 0.7 * len(one | other) for one, other in combinations(selected(one_db, rules), 2))
 
 
-def test_words_for_gaps_and_ranges(one_db, tmp_path):
+def test_words_for_missing_values_and_ranges(one_db, tmp_path):
     rows = pd.DataFrame({"x": [1.0, 2, 3, 3, np.nan, np.nan, np.nan], "y": ["a", "b", "a", "a", "c", "c", "c"]})
     forest = one_db.add(DecisionTreeClassifier().fit(rows[["x"]], rows.y))
     rows.to_csv(tmp_path / "rows.csv", index=False)

@@ -30,8 +30,8 @@ def predictions(kind):
 
 @pytest.mark.parametrize(("direction", "sign"), [("towards", 1), ("away", -1)])
 def test_reasons_are_the_strongest_pushes_one_way(store, direction, sign):
-    lines = store.sql("from words where feature <> '(baseline)'")
-    pushes = lines[sign * lines.contribution > 1e-15].sort_values("contribution", ascending=sign < 0)
+    explained = store.sql("from words where feature <> '(baseline)'")
+    pushes = explained[sign * explained.contribution > 1e-15].sort_values("contribution", ascending=sign < 0)
     expected = pushes.assign(rank=pushes.groupby(["row_key", "output"]).cumcount() + 1).query("rank <= 2")
     found = store["words"].reasons("words", 2, direction=direction)
     zoo.assert_same_lines(found[expected.columns], expected)
@@ -68,16 +68,20 @@ def test_sentences_suit_any_size_and_ties_go_by_name(store):
 
 
 def test_drivers_equal_a_group_by(store):
-    lines = store.sql("from words where feature <> '(baseline)'").merge(ROWS, left_on="row_key", right_on="id")
-    lines["overall"] = lines.groupby(["output", "feature"]).contribution.transform("mean")
+    explained = store.sql("from words where feature <> '(baseline)'").merge(ROWS, left_on="row_key", right_on="id")
+    explained["overall"] = explained.groupby(["output", "feature"]).contribution.transform("mean")
     expected = (
-        lines.assign(segment=lines.carrier, size=lines.contribution.abs(), gap=lines.contribution - lines.overall)
+        explained.assign(
+            segment=explained.carrier,
+            size=explained.contribution.abs(),
+            excess=explained.contribution - explained.overall,
+        )
         .groupby(["segment", "output", "feature"], dropna=False, as_index=False)
         .agg(
             n_rows=("size", "size"),
             mean=("contribution", "mean"),
             mean_abs=("size", "mean"),
-            difference=("gap", "mean"),
+            difference=("excess", "mean"),
             standard_error=("contribution", "sem"),
         )
     )

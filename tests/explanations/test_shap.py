@@ -48,11 +48,11 @@ def cube(result):
 
 def matrix(result):
     """Interactions as shap lays them out."""
-    lines = result[result.feature != "(baseline)"]
+    terms = result[result.feature != "(baseline)"]
     rows = pd.Index(result.row_key.unique())
     halves = np.zeros((len(rows), result.output.nunique(), len(names(result)), len(names(result))))
-    places = [lines[column].cat.codes for column in ("output", "feature", "other_feature")]
-    halves[rows.get_indexer(lines.row_key), *places] = lines.contribution / 2
+    indexes = [terms[column].cat.codes for column in ("output", "feature", "other_feature")]
+    halves[rows.get_indexer(terms.row_key), *indexes] = terms.contribution / 2
     return halves + halves.swapaxes(2, 3)
 
 
@@ -80,11 +80,11 @@ def test_equals_enumeration(added, name):
     assert_equals_enumeration(forest, rows[:19], rows[100:130])
 
 
-@given(seed=st.integers(0, 10_000), n_features=st.integers(1, 6), depth=st.integers(1, 14), gaps=st.booleans())
-def test_generated_forests_equal_enumeration(store, seed, n_features, depth, gaps):
+@given(seed=st.integers(0, 10_000), n_features=st.integers(1, 6), depth=st.integers(1, 14), has_missing=st.booleans())
+def test_generated_forests_equal_enumeration(store, seed, n_features, depth, has_missing):
     random = np.random.default_rng(seed)
     rows = pd.DataFrame(random.integers(0, 9, (120, n_features)).astype(float)).add_prefix("x")
-    rows = rows.mask(random.random(rows.shape) < 0.15 * gaps)
+    rows = rows.mask(random.random(rows.shape) < 0.15 * has_missing)
     model = ExtraTreesRegressor(2, max_depth=depth, random_state=seed)
     model.fit(rows, random.normal(size=len(rows)), sample_weight=random.gamma(0.5, size=len(rows)))
     assert_equals_enumeration(store.add(model, name="generated", replace=True), rows[:5], rows[5:12])
@@ -200,8 +200,8 @@ def test_no_rows(added):
 def test_averages_are_those_of_the_rows(added):
     forest, rows = added("xgboost categories")
     options = {"method": "shap", "background": rows[:40], "scale": "prediction"}
-    lines = forest.explain(rows, keep="stops", **options).query("feature != '(baseline)'")
-    groups = lines.groupby(["stops", "output", "feature"], observed=True).contribution
+    terms = forest.explain(rows, keep="stops", **options).query("feature != '(baseline)'")
+    groups = terms.groupby(["stops", "output", "feature"], observed=True).contribution
     expected = groups.agg(mean="mean", mean_abs=lambda each: each.abs().mean(), n_rows="size").reset_index()
     zoo.assert_same_lines(forest.average_contributions(rows, by="stops", **options), expected)
 
@@ -213,13 +213,13 @@ def test_pairs_that_do_not_interact_are_left_out(db):
     assert set(zip(pairs.feature, pairs.other_feature, strict=True)) == {("a", "b")}
 
 
-def test_min_abs_keeps_the_large_lines_and_the_baseline(added):
+def test_min_abs_keeps_the_large_terms_and_the_baseline(added):
     forest, rows = added("pipeline")
     rows = rows[:60].assign(trip=[f"trip {number}" for number in range(60)])
-    lines = forest.shap_interactions(rows, "trip", keep="gate")
-    assert lines.gate.tolist() == rows.set_index("trip").gate[lines.row_key].tolist()
+    terms = forest.shap_interactions(rows, "trip", keep="gate")
+    assert terms.gate.tolist() == rows.set_index("trip").gate[terms.row_key].tolist()
     for floor in (0.02, 5):
-        large = lines[(lines.contribution.abs() > floor) | (lines.feature == "(baseline)")]
+        large = terms[(terms.contribution.abs() > floor) | (terms.feature == "(baseline)")]
         zoo.assert_same_lines(forest.shap_interactions(rows, "trip", keep="gate", min_abs=floor), large)
 
 
@@ -281,7 +281,7 @@ def test_wide_results_make_a_shap_explanation(added):
 
 def test_bad_options_are_named(added):
     forest, rows = added("forest")
-    for options, fault in [
+    for options, message in [
         ({"method": "lime"}, "'path', 'shap'"),
         ({"scale": "probability"}, "'score', 'prediction'"),
         ({"background": rows}, 'method="shap"'),
@@ -289,7 +289,7 @@ def test_bad_options_are_named(added):
         ({"method": "shap", "background": rows.drop(columns="load")}, "In the background: .*'load'"),
         ({"method": "shap", "background": 100}, "In the background: Cannot read rows"),
     ]:
-        with pytest.raises(ForestQLError, match=fault):
+        with pytest.raises(ForestQLError, match=message):
             forest.explain(rows, **options)
     for floor in (-1, np.nan, "small"):
         with pytest.raises(ForestQLError, match="min_abs"):

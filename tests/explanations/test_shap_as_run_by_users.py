@@ -51,7 +51,7 @@ def test_the_command_line_equals_python(folder, options, call):
 
 
 @pytest.mark.parametrize(
-    ("options", "fault"),
+    ("options", "message"),
     [
         ("--interactions --wide", "--wide"),
         ("--interactions --background usual", "--background"),
@@ -60,10 +60,10 @@ def test_the_command_line_equals_python(folder, options, call):
         ("--background usual", "--method shap"),
     ],
 )
-def test_options_that_do_not_go_together(folder, options, fault):
+def test_options_that_do_not_go_together(folder, options, message):
     result = explained(folder, *options.split())
     assert result.exit_code != 0
-    assert fault in f"{result.output} {result.exception}"
+    assert message in f"{result.output} {result.exception}"
 
 
 @pytest.mark.filterwarnings("ignore:.*non-interactive")

@@ -31,10 +31,10 @@ def nearest(model, rows, among, k):
     keys = pd.MultiIndex.from_product(
         [rows.id, (rows if among is None else among).id], names=["row_key", "similar_key"]
     )
-    lines = pd.DataFrame({"similarity": matrix.ravel()}, keys).query("similarity > 0").reset_index()
-    lines = lines.sort_values(["similarity", "similar_key"], ascending=[False, True]).groupby("row_key").head(k)
-    lines.insert(1, "rank", lines.groupby("row_key").cumcount() + 1)
-    return lines
+    matches = pd.DataFrame({"similarity": matrix.ravel()}, keys).query("similarity > 0").reset_index()
+    matches = matches.sort_values(["similarity", "similar_key"], ascending=[False, True]).groupby("row_key").head(k)
+    matches.insert(1, "rank", matches.groupby("row_key").cumcount() + 1)
+    return matches
 
 
 @pytest.mark.parametrize("k", [1, 6, 1000])
@@ -58,7 +58,7 @@ def test_similar_rows_stream_to_a_table(trips, monkeypatch):
 
 
 def blobs(n=900):
-    """Three kinds of row, of which the smallest has a label and a gap of its own."""
+    """Three kinds of row, of which the smallest has a label and a missing value of its own."""
     random = np.random.default_rng(0)
     kind = random.choice(3, n, p=[0.5, 0.3, 0.2])
     rows = pd.DataFrame(random.normal(size=(n, 3)), columns=["income", "age", "noise"])

@@ -17,14 +17,14 @@ from forestql_cli.bars import print_thresholds
 
 def crawled(model, output):
     """The article's table, by a plain loop over the trees."""
-    lines = []
+    records = []
     for number, member in enumerate(model.estimators_):
         nodes, depth = member.tree_, member.tree_.compute_node_depths() - 1
         weight, value = nodes.weighted_n_node_samples, nodes.value[:, 0, output]
         for node in np.flatnonzero(nodes.children_left >= 0):
             left, right = nodes.children_left[node], nodes.children_right[node]
             below = (weight[left] * nodes.impurity[left] + weight[right] * nodes.impurity[right]) / weight[node]
-            lines.append(
+            records.append(
                 {
                     "tree": number,
                     "depth": depth[node],
@@ -39,37 +39,38 @@ def crawled(model, output):
                     else "less_equal",
                 }
             )
-    return pd.DataFrame(lines)
+    return pd.DataFrame(records)
 
 
 CASES = pytest.mark.parametrize(
-    ("name", "output", "place"), [("forest", "1", 1), ("forest of words", "mid", 2), ("forest regressor", "target", 0)]
+    ("name", "output", "position"),
+    [("forest", "1", 1), ("forest of words", "mid", 2), ("forest regressor", "target", 0)],
 )
 
 
 @CASES
-def test_splits_equal_a_crawl_of_the_trees(db, name, output, place):
+def test_splits_equal_a_crawl_of_the_trees(db, name, output, position):
     model = zoo.fitted(name).model
-    expected = crawled(model, place)
+    expected = crawled(model, position)
     found = db.add(model).splits().query("output == @output").reset_index(drop=True)
     pd.testing.assert_frame_equal(found[expected.columns], expected, check_dtype=False, atol=1e-9)
 
 
 @CASES
 @pytest.mark.parametrize(("rule", "side"), [("rate", "chirality"), ("majority", "majority_side")])
-def test_histograms_equal_numpys(db, name, output, place, rule, side):
+def test_histograms_equal_numpys(db, name, output, position, rule, side):
     model = zoo.fitted(name).model
     histogram = db.add(model).threshold_histogram("load", 7, rule=rule).query("output == @output")
-    splits = crawled(model, place).query("feature == 'load'")
+    splits = crawled(model, position).query("feature == 'load'")
     assert histogram.share.sum() == pytest.approx(1)
-    for chirality, lines in histogram.groupby("chirality"):
-        own, binned = splits[splits[side] == chirality], lines[lines.bin.notna()]
+    for chirality, records in histogram.groupby("chirality"):
+        own, binned = splits[splits[side] == chirality], records[records.bin.notna()]
         edges = [*binned.low, binned.high.iloc[-1]]
         assert len(binned) == 7
         np.testing.assert_allclose(
             binned.weight, np.histogram(own.dropna().threshold, edges, weights=own.dropna().gain)[0], atol=1e-9
         )
-        assert lines[lines.bin.isna()].weight.sum() == pytest.approx(own[own.threshold.isna()].gain.sum())
+        assert records[records.bin.isna()].weight.sum() == pytest.approx(own[own.threshold.isna()].gain.sum())
 
 
 def test_the_view_equals_the_macro(db):
