@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from forestql.charts.control_characters import printable
 from forestql.charts.entry_points import chart, save_chart
 from forestql.checks.argument_types import user_errors
 from forestql.database import Database, connect
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["Database", "File", "Forest", "ForestQLError", "OutputFile", "chart", "connect", "save_chart"]
 # For front ends such as the CLI, so that they check paths, word errors and list cutoffs as the library does.
-__all__ += ["ADDRESS", "cuts", "require_new", "require_writable", "user_errors", "written_aside"]
+__all__ += ["ADDRESS", "cuts", "printable", "require_new", "require_writable", "user_errors", "written_aside"]
 
 
 def __getattr__(name: str) -> Any:
