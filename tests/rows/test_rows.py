@@ -153,14 +153,14 @@ def test_bad_input_is_named_in_python_and_leaves_the_store_unchanged(store, mode
 @pytest.mark.parametrize(
     "query",
     [
-        "from fql.predict(?, 'faulty', ?)",
-        "select count(*) from fql.leaves(?, 'faulty', ?)",
-        "from fql.explain(?, 'faulty', ?) where feature = 'refund' limit 1",
-        "select sum(contribution) from fql.explain(?, 'faulty', ?) where row_key::varchar = 'trip 3'",
+        "from fql.predict(?, 'bad_rows', ?)",
+        "select count(*) from fql.leaves(?, 'bad_rows', ?)",
+        "from fql.explain(?, 'bad_rows', ?) where feature = 'refund' limit 1",
+        "select sum(contribution) from fql.explain(?, 'bad_rows', ?) where row_key::varchar = 'trip 3'",
     ],
 )
 def test_bad_input_is_named_in_sql_whatever_the_query_keeps(store, model, rows, key, message, query):
-    store.sql(f"create or replace view faulty as {rows}")
+    store.sql(f"create or replace view bad_rows as {rows}")
     with pytest.raises(ForestQLError, match=message):
         store.sql(query, [model, key])
 
