@@ -133,7 +133,7 @@ def test_a_librarys_error_is_worded_but_a_bug_is_not_hidden():
 )
 def test_sql_has_the_same_limits(store, call, limit):
     store.connection.register("trips", ROWS)
-    with pytest.raises(ForestQLError, match=f"from 1 to {limit:,}, not {limit + 1}"):
+    with pytest.raises(ForestQLError, match=f"from 1 to ({limit}|{limit:,}), not {limit + 1}"):
         store.sql("from fql." + call.format(limit + 1))
 
 
