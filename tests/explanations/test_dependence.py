@@ -192,7 +192,7 @@ def test_results_do_not_depend_on_blocks_or_chunks(monkeypatch):
         ({"features": "load", "grid": {"stops": [1]}}, "not among the features"),
         ({"grid": {"stops": []}}, "at least one value"),
         ({"grid": {"stops": ["far"]}}, "must hold numbers"),
-        ({"grid": {"stops": [None]}}, "has missing"),
+        ({"grid": {"stops": [None]}}, "has a missing value"),
         ({"grid": [1, 2]}, "must map features"),
         ({"grid": {"stops": [1]}, "exact": True}, "does not go with a grid"),
         ({"points": 0}, "points must be a whole number"),
