@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from forestql import ForestQLError, __version__, user_errors
-from forestql.charts.control_characters import printable
+from forestql import ForestQLError, __version__, printable, user_errors
 from forestql_cli.commands import demo, inspection, models, publish, report, scoring, structure
 from forestql_cli.file_options import with_file_options
 from forestql_cli.output import with_output_checks

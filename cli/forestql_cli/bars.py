@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from forestql.charts.control_characters import printable
+from forestql import printable
 from forestql_cli.terminal import console, format_value
 
 if TYPE_CHECKING:

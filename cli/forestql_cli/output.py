@@ -14,8 +14,16 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from forestql import ForestQLError, OutputFile, chart, require_new, require_writable, save_chart, written_aside
-from forestql.charts.control_characters import printable
+from forestql import (
+    ForestQLError,
+    OutputFile,
+    chart,
+    printable,
+    require_new,
+    require_writable,
+    save_chart,
+    written_aside,
+)
 from forestql_cli.options import Command, Replace, Style, add_options
 from forestql_cli.terminal import print_table
 

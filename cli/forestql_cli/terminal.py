@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, Any, TextIO
 
-from forestql.charts.control_characters import printable
+from forestql import printable
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,8 +7,8 @@ from forestql.charts.control_characters import printable
 from forestql.charts.entry_points import chart, save_chart
 from forestql.checks.argument_types import user_errors
 from forestql.database import Database, connect
+from forestql.duck.atomic_files import require_new, require_writable, written_aside
 from forestql.duck.opening import ADDRESS
-from forestql.duck.writing import require_new, require_writable, written_aside
 from forestql.errors import ForestQLError
 from forestql.execution.result_files import OutputFile
 from forestql.forest import Forest

@@ -32,8 +32,8 @@ def test_a_snapshot_is_a_store_without_the_users_other_tables(db, tmp_path):
     assert b"CONFIDENTIAL" not in target.read_bytes()
     with forestql.connect(target, read_only=True) as snapshot:
         for name in {*deliveries.RELATIONS, "why", "trips"} - {"fql.store"}:
-            zoo.assert_same_lines(snapshot.sql(f"from {name} order by all"), db.sql(f"from {name} order by all"))
-        zoo.assert_same_lines(snapshot.sql("from fql.explain('late', 'trips', 'id')"), db.sql("from why"))
+            zoo.assert_same_rows(snapshot.sql(f"from {name} order by all"), db.sql(f"from {name} order by all"))
+        zoo.assert_same_rows(snapshot.sql("from fql.explain('late', 'trips', 'id')"), db.sql("from why"))
         described = "select column_name, data_type, comment from duckdb_columns() where table_name = 'why'"
         assert snapshot.sql(described).equals(db.sql(described))
         assert set(snapshot.sql("show tables").name) == {"why", "trips"}
@@ -106,7 +106,7 @@ def test_a_folder_gets_a_file_for_each_table(db, tmp_path):
     names = {name.removeprefix("fql.") + ".parquet": name for name in [*deliveries.PUBLIC, "why"]}
     assert {path.name for path in lake.iterdir()} == {*names, "_forestql.json"}
     for file, name in names.items():
-        zoo.assert_same_lines(db.sql(f"from '{lake / file}' order by all"), db.sql(f"from {name} order by all"))
+        zoo.assert_same_rows(db.sql(f"from '{lake / file}' order by all"), db.sql(f"from {name} order by all"))
     assert dict(published.to_numpy()) == {file: pq.read_metadata(lake / file).num_rows for file in names}
     manifest = json.loads((lake / "_forestql.json").read_text())
     assert manifest["complete"]
@@ -201,7 +201,7 @@ def test_a_store_of_format_1_is_published_as_a_current_one(tmp_path, read_only):
         old.publish(tmp_path / "lake", tables="path_labels")
         with duckdb.connect(tmp_path / "dashboard.duckdb", read_only=True) as snapshot:
             for query in ["from fql.label_histograms", "from fql.predict('pipeline', 'doubles', 'id')"]:
-                zoo.assert_same_lines(snapshot.sql(f"{query} order by all").df(), old.sql(f"{query} order by all"))
+                zoo.assert_same_rows(snapshot.sql(f"{query} order by all").df(), old.sql(f"{query} order by all"))
         shown = old.sql("select model, feature, label from fql.label_histograms where label is not null")
     labels = pq.read_table(tmp_path / "lake" / "labels.parquet", columns=list(shown)).to_pandas()
     assert set(labels.itertuples(index=False)) == set(shown.itertuples(index=False))

@@ -78,7 +78,7 @@ def test_tables_arrive_with_comments_and_indexes(db, url, ask):
         columns, expected = [each[0] for each in cursor.description], cursor.fetchall()
         found = ask(f"select * from {name}")
         assert len(found) == n_rows
-        zoo.assert_same_lines(*(pd.DataFrame(sorted(each, key=str), columns=columns) for each in (found, expected)))
+        zoo.assert_same_rows(*(pd.DataFrame(sorted(each, key=str), columns=columns) for each in (found, expected)))
     assert not ask(
         "select attname from pg_attribute join pg_class as c on c.oid = attrelid "
         "where relnamespace = 'fql'::regnamespace and relkind = 'r' and attnum > 0 "

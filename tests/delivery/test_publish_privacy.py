@@ -68,8 +68,8 @@ def test_only_labels_that_change_a_score_are_published(db, tmp_path, fit):
         in_sql = snapshot.sql("from fql.predict('model', 'given', 'index') order by row_key")
         assert in_sql.prediction.tolist() == pytest.approx(expected)
         assert snapshot["model"].predict(ROWS).prediction.tolist() == pytest.approx(expected)
-        zoo.assert_same_lines(*(each["model"].explain(ROWS, method="shap") for each in (snapshot, db)))
-        zoo.assert_same_lines(snapshot["model"].label_histogram("email"), forest.label_histogram("email"))
+        zoo.assert_same_rows(*(each["model"].explain(ROWS, method="shap") for each in (snapshot, db)))
+        zoo.assert_same_rows(snapshot["model"].label_histogram("email"), forest.label_histogram("email"))
 
 
 def test_a_snapshot_refuses_the_labels_that_its_model_refuses(db, tmp_path):

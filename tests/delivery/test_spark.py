@@ -71,7 +71,7 @@ def test_predictions_are_the_librarys(spark, db):
 )
 def test_explanations_equal_those_without_spark(case, options):
     forest, rows, frame = case
-    zoo.assert_same_lines(local(forest.explain(frame, "id", **options)), forest.explain(rows, "id", **options))
+    zoo.assert_same_rows(local(forest.explain(frame, "id", **options)), forest.explain(rows, "id", **options))
 
 
 def test_any_names_and_types_pass_through(spark, case):

@@ -169,7 +169,7 @@ def test_sql_equals_the_kernels(name):
     for feature in ("load", "carrier" if "carrier" in rows else "refund"):
         in_sql = zoo.store().sql("from fql.partial_dependence(?, 'given', ?, points := 5)", [name, feature])
         both = [in_sql, forest.partial_dependence(rows, feature, points=5)]
-        zoo.assert_same_lines(*(each.assign(value=each.value.map(repr)) for each in both))
+        zoo.assert_same_rows(*(each.assign(value=each.value.map(repr)) for each in both))
 
 
 def test_results_do_not_depend_on_blocks_or_chunks(monkeypatch):

@@ -77,7 +77,7 @@ def test_each_flip_flips_and_nothing_nearer_does(one_db, name, options):
 
     one_db.connection.register("given", rows.reset_index())
     sql = "from fql.flips('model', 'given', 'index', output := ?, cutoff := ?)"
-    zoo.assert_same_lines(found, one_db.sql(sql, [options["output"], cutoff]))
+    zoo.assert_same_rows(found, one_db.sql(sql, [options["output"], cutoff]))
 
 
 def test_only_what_is_allowed_changes(one_db):
@@ -101,7 +101,7 @@ def test_only_what_is_allowed_changes(one_db):
             integers := 'load')
         """
     )
-    zoo.assert_same_lines(found, in_sql)
+    zoo.assert_same_rows(found, in_sql)
 
 
 def stump(x, y):

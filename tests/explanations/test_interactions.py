@@ -34,14 +34,14 @@ def test_the_view_equals_a_walk_of_the_trees(db):
     forests = {name: db.add(zoo.fitted(name).model, name) for name in ("forest of words", "forest regressor")}
     for name, forest in forests.items():
         found = forest.interactions()
-        zoo.assert_same_lines(db.sql("from fql.interactions where model = ?", [name]), found)
+        zoo.assert_same_rows(db.sql("from fql.interactions where model = ?", [name]), found)
         found = found.set_index(["feature", "other_feature"])
         gains, counts, trees = pairs_on_paths(zoo.fitted(name).model)
         assert found.gain.to_dict() == pytest.approx(dict(gains))
         assert (found.n_splits.to_dict(), found.n_trees.to_dict()) == (counts, trees)
         np.testing.assert_allclose(found.share, found.gain / found.gain.sum())
     forest.interactions(into="pairs")
-    zoo.assert_same_lines(db.sql("from pairs"), forest.interactions())
+    zoo.assert_same_rows(db.sql("from pairs"), forest.interactions())
 
 
 def test_contrast_is_the_interactions_share_of_the_variance(db):

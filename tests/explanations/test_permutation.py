@@ -106,7 +106,7 @@ def test_groups_that_take_turns_give_the_same_and_can_be_stored(monkeypatch):
     expected = forest.permutation_importance(rows, target)
     monkeypatch.setattr("forestql.explanations.permutation_importance.HELD_SCORES", 1000)
     forest.permutation_importance(rows.assign(a=target[:, 0], b=target[:, 1]), ["a", "b"], into="shuffled")
-    zoo.assert_same_lines(zoo.store().sql("from shuffled"), expected)
+    zoo.assert_same_rows(zoo.store().sql("from shuffled"), expected)
 
 
 @pytest.mark.parametrize(

@@ -143,7 +143,7 @@ def test_the_target_may_be_an_array_and_the_rows_are_recorded(db):
     model, rows, target = zoo.fitted("forest")
     forest = db.add(model)
     db.connection.from_df(rows.assign(late=target)).create("given")
-    zoo.assert_same_lines(forest.rules(rows, np.asarray(target)), forest.rules("given", "late"))
+    zoo.assert_same_rows(forest.rules(rows, np.asarray(target)), forest.rules("given", "late"))
     assert forest.rules("given", into="found").iloc[0][["source", "n_rows"]].tolist() == ["given", 400]
     with pytest.raises(ForestQLError, match="target has 5 values, but there are 400 rows"):
         forest.rules(rows, target[:5])

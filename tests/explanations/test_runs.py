@@ -34,10 +34,10 @@ def test_reasons_are_the_strongest_pushes_one_way(store, direction, sign):
     pushes = explained[sign * explained.contribution > 1e-15].sort_values("contribution", ascending=sign < 0)
     expected = pushes.assign(rank=pushes.groupby(["row_key", "output"]).cumcount() + 1).query("rank <= 2")
     found = store["words"].reasons("words", 2, direction=direction)
-    zoo.assert_same_lines(found[expected.columns], expected)
+    zoo.assert_same_rows(found[expected.columns], expected)
     assert found.sentence.str.contains("raises" if sign > 0 else "lowers").all()
     one = store["words"].reasons("words", 2, direction=direction, row_key="t7")
-    zoo.assert_same_lines(one, found[found.row_key == "t7"])
+    zoo.assert_same_rows(one, found[found.row_key == "t7"])
 
 
 def test_a_reason_is_in_the_users_terms(store):
@@ -86,15 +86,15 @@ def test_drivers_equal_a_group_by(store):
         )
     )
     assert expected.segment.isna().any()
-    zoo.assert_same_lines(store["words"].drivers("words", "trips", "ID", segment="Carrier"), expected)
+    zoo.assert_same_rows(store["words"].drivers("words", "trips", "ID", segment="Carrier"), expected)
     by_index = store["words"].drivers(store["words"].explain(ROWS), ROWS, segment="carrier")
-    zoo.assert_same_lines(by_index, expected)
+    zoo.assert_same_rows(by_index, expected)
 
 
 def test_drift_adds_up_to_the_change_in_the_mean_score(store):
     forest, (before, after) = store["words"], (ROWS[ROWS.half == half] for half in (0, 1))
     found = forest.drift_within("words", "trips", "id", period="half", before=0, after=1)
-    zoo.assert_same_lines(forest.drift(forest.explain(before), forest.explain(after)), found)
+    zoo.assert_same_rows(forest.drift(forest.explain(before), forest.explain(after)), found)
     scores, totals = predictions("forest of words"), found.groupby("output").sum(numeric_only=True)
     np.testing.assert_allclose(totals.change, scores[200:].mean(0) - scores[:200].mean(0), atol=1e-12)
     np.testing.assert_allclose(totals.mean_before, scores[:200].mean(0), atol=1e-12)
@@ -122,7 +122,7 @@ def test_shap_runs_and_views_serve_as_well(store):
     )
     expected = forest.drivers("plain", "scored", "id", segment="flagged")
     for run in ["live", "passing"]:
-        zoo.assert_same_lines(forest.drivers(run, "scored", "id", segment="flagged"), expected)
+        zoo.assert_same_rows(forest.drivers(run, "scored", "id", segment="flagged"), expected)
 
 
 def test_compare_aligns_features_and_finds_the_moved_cutoff(db):
@@ -159,7 +159,7 @@ def test_changed_decisions_are_the_models_own(store, cutoff):
     np.testing.assert_allclose(own.prediction_after, after[differs], atol=1e-5)
     assert own.decision_after.tolist() == [str(int(each > (cutoff or 0.5))) for each in after[differs]]
     in_sql = store.sql("from fql.compare_decisions('full', 'boosted', 'trips', 'id', cutoff := ?)", [cutoff])
-    zoo.assert_same_lines(found, in_sql)
+    zoo.assert_same_rows(found, in_sql)
 
 
 @pytest.fixture(scope="module")
@@ -292,11 +292,11 @@ def test_python_refuses_repeated_keys(store):
 def test_positions_join_only_to_positions(damaged):
     forest, frame = damaged["plain"], damaged["plain"].explain(ROWS)
     expected = forest.drivers("plain", "trips", "id", segment="gate")
-    zoo.assert_same_lines(forest.drivers("unkeyed", "numbered", "from_0", segment="gate"), expected)
+    zoo.assert_same_rows(forest.drivers("unkeyed", "numbered", "from_0", segment="gate"), expected)
     some, shuffled, from_1 = ROWS[ROWS.stops > 2], ROWS.sample(frac=1, random_state=0), ROWS.assign(id=ROWS.index + 1)
     for run in frame, "unkeyed":
-        zoo.assert_same_lines(forest.drivers(run, ROWS, segment="gate"), expected)
-        zoo.assert_same_lines(
+        zoo.assert_same_rows(forest.drivers(run, ROWS, segment="gate"), expected)
+        zoo.assert_same_rows(
             forest.drivers(run, some, segment="gate"), forest.drivers("plain", some, "id", segment="gate")
         )
         for rows, key in (from_1, "id"), (from_1.set_index("id"), None), (shuffled, None):
@@ -335,7 +335,7 @@ def test_keys_segments_and_periods_of_any_type(store, typed):
     drift = store.sql(
         f"from fql.drift_within('typed_why', 'typed', 'code', 'part', {typed.format(0)}, {typed.format(1)})"
     )
-    zoo.assert_same_lines(drift, forest.drift_within("plain", "twenty", "id", period="odd", before=0, after=1))
+    zoo.assert_same_rows(drift, forest.drift_within("plain", "twenty", "id", period="odd", before=0, after=1))
     one = store.sql(f"from fql.reasons('typed_why', row_key := {typed.format(7)})")
     assert sorted(one.sentence) == sorted(forest.reasons("plain", row_key="t7").sentence)
 
@@ -356,4 +356,4 @@ ROW_METHODS = {
 @pytest.mark.parametrize("method", ROW_METHODS.values(), ids=ROW_METHODS)
 def test_a_relation_over_a_stream_is_read_once(store, method):
     relation = store.connection.from_arrow(pa.Table.from_pandas(ROWS).to_reader(100))
-    zoo.assert_same_lines(method(store["full"], relation), method(store["full"], ROWS))
+    zoo.assert_same_rows(method(store["full"], relation), method(store["full"], ROWS))

@@ -203,7 +203,7 @@ def test_averages_are_those_of_the_rows(added):
     terms = forest.explain(rows, keep="stops", **options).query("feature != '(baseline)'")
     groups = terms.groupby(["stops", "output", "feature"], observed=True).contribution
     expected = groups.agg(mean="mean", mean_abs=lambda each: each.abs().mean(), n_rows="size").reset_index()
-    zoo.assert_same_lines(forest.average_contributions(rows, by="stops", **options), expected)
+    zoo.assert_same_rows(forest.average_contributions(rows, by="stops", **options), expected)
 
 
 def test_pairs_that_do_not_interact_are_left_out(db):
@@ -220,7 +220,7 @@ def test_min_abs_keeps_the_large_terms_and_the_baseline(added):
     assert terms.gate.tolist() == rows.set_index("trip").gate[terms.row_key].tolist()
     for floor in (0.02, 5):
         large = terms[(terms.contribution.abs() > floor) | (terms.feature == "(baseline)")]
-        zoo.assert_same_lines(forest.shap_interactions(rows, "trip", keep="gate", min_abs=floor), large)
+        zoo.assert_same_rows(forest.shap_interactions(rows, "trip", keep="gate", min_abs=floor), large)
 
 
 @pytest.mark.parametrize("method", ["path", "shap"])
@@ -258,9 +258,9 @@ def test_runs_tell_results_apart(db):
         "d": {"method": "shap", "scale": "prediction"},
     }.items():
         forest.explain(rows[:20], into=table, **options)
-        zoo.assert_same_lines(db.sql(f"from {table}"), forest.explain(rows[:20], **options))
+        zoo.assert_same_rows(db.sql(f"from {table}"), forest.explain(rows[:20], **options))
     forest.shap_interactions(rows[:20], into="e")
-    zoo.assert_same_lines(db.sql("from e"), forest.shap_interactions(rows[:20]))
+    zoo.assert_same_rows(db.sql("from e"), forest.shap_interactions(rows[:20]))
     assert db.connection.sql("select kind, method, scale, n_rows from fql.runs order by table_name").fetchall() == [
         ("explain", "path", "log_odds", 20),
         ("explain", "shap", "log_odds", 20),

@@ -47,7 +47,7 @@ def explained(folder, *options):
 def test_the_command_line_equals_python(folder, options, call):
     printed = pd.read_csv(io.StringIO(explained(folder, *options.split(), "--format", "csv").stdout))
     with forestql.connect(folder / "store.duckdb", read_only=True) as db:
-        zoo.assert_same_lines(printed.astype({"output": str}), call(db["late"], zoo.fitted("xgboost").rows[:30]))
+        zoo.assert_same_rows(printed.astype({"output": str}), call(db["late"], zoo.fitted("xgboost").rows[:30]))
 
 
 @pytest.mark.parametrize(

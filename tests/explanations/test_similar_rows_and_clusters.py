@@ -45,16 +45,16 @@ def test_similar_rows_equal_the_whole_matrix(trips, k):
     db.connection.register("others", others)
     for among, name in ((None, None), (others, "others")):
         expected = nearest(model, some, among, k)
-        zoo.assert_same_lines(forest.similar_rows(some, "id", k, among=among), expected)
+        zoo.assert_same_rows(forest.similar_rows(some, "id", k, among=among), expected)
         in_sql = db.sql("from fql.similar_rows('m', 'some_rows', 'id', k := ?, among := ?)", [k, name])
-        zoo.assert_same_lines(in_sql, expected)
+        zoo.assert_same_rows(in_sql, expected)
 
 
 def test_similar_rows_stream_to_a_table(trips, monkeypatch):
     db, forest, model, rows = trips
     monkeypatch.setattr("forestql.execution.job.CHUNK_RESULT_ROWS", 300)
     assert forest.similar_rows(rows, "id", into="near").n_rows[0] == 400
-    zoo.assert_same_lines(db.sql("from near"), nearest(model, rows, None, 5))
+    zoo.assert_same_rows(db.sql("from near"), nearest(model, rows, None, 5))
 
 
 def blobs(n=900):

@@ -78,7 +78,7 @@ def test_a_flip_moves_a_timestamp_to_the_nearest_second_that_does_it(db):
     forest = fitted_on_days(db, "ns")
     give(db, f"{DAY}::timestamp")
     flips = forest.flips("given", "id", cutoff=25)
-    zoo.assert_same_lines(flips, db.sql("from fql.flips('model', 'given', 'id', cutoff := 25)"))
+    zoo.assert_same_rows(flips, db.sql("from fql.flips('model', 'given', 'id', cutoff := 25)"))
     moment = pd.Timestamp(flips.new_value_text[0])
     around = pd.DataFrame({"day": [moment - pd.Timedelta(seconds=1), moment]}).astype("datetime64[ns]")
     model = DecisionTreeRegressor().fit(DAYS.astype("datetime64[ns]"), LEVEL * 10.0)

@@ -79,7 +79,7 @@ def test_contributions_add_up_to_the_score(name):
 def test_sql_equals_the_kernels(name, method):
     _, forest, rows = case(name)
     rows = rows.sample(400, random_state=0).reset_index(drop=True)
-    zoo.assert_same_lines(in_sql(method, name, rows), getattr(forest, method)(rows))
+    zoo.assert_same_rows(in_sql(method, name, rows), getattr(forest, method)(rows))
 
 
 def test_features_are_the_users_own_columns(name):

@@ -135,7 +135,7 @@ def test_dependence_equals_brute_force(feature):
 def test_flips_are_the_nearest_floats_that_flip():
     model, _, forest, rows = tied()
     flips = forest.flips(rows[:60], "id")
-    zoo.assert_same_lines(ask("fql.flips('m', 'given', 'id')", rows[:60]), flips)
+    zoo.assert_same_rows(ask("fql.flips('m', 'given', 'id')", rows[:60]), flips)
     for feature, own in flips.dropna(subset="value").groupby("feature", observed=True):
         new, old = own.new_value.to_numpy("float32"), own.value.to_numpy("float32")
         flipped, short = (rows.loc[own.row_key].assign(**{feature: each}) for each in (new, np.nextafter(new, old)))

@@ -128,7 +128,7 @@ def test_labels_bind_by_label_and_not_by_code_or_type(db, name):
     )
     pd.testing.assert_frame_equal(forest.explain(recoded), forest.explain(rows), check_categorical=False)
     db.connection.register("given", recoded.reset_index())
-    zoo.assert_same_lines(db.sql("from fql.explain('model', 'given', 'index')"), forest.explain(rows))
+    zoo.assert_same_rows(db.sql("from fql.explain('model', 'given', 'index')"), forest.explain(rows))
 
 
 @pytest.mark.parametrize("name", ["pipeline", "pipeline ordinal", "pipeline target", "pipeline selector", "hist"])
@@ -138,7 +138,7 @@ def test_an_unseen_label_goes_where_the_model_sends_it(db, name):
     np.testing.assert_allclose(predictions(forest, rows), zoo.native_predictions(model, rows).squeeze(), atol=1e-9)
     db.connection.register("given", rows[:50].reset_index())
     explained = db.sql("from fql.explain('model', 'given', 'index')")
-    zoo.assert_same_lines(explained, forest.explain(rows[:50]))
+    zoo.assert_same_rows(explained, forest.explain(rows[:50]))
     assert set(explained.value_text.dropna()) == {"ZZ", "77"}
 
 
@@ -283,4 +283,4 @@ def test_pipelines_on_real_data(db, data, name, numbers, labels, estimator):
     forest = db.add(model)
     np.testing.assert_allclose(predictions(forest, rows), model.predict_proba(rows)[:, 1], atol=zoo.tolerance(model))
     db.connection.register("given", rows[:200].reset_index(names="id"))
-    zoo.assert_same_lines(db.sql("from fql.explain('model', 'given', 'id')"), forest.explain(rows[:200]))
+    zoo.assert_same_rows(db.sql("from fql.explain('model', 'given', 'id')"), forest.explain(rows[:200]))

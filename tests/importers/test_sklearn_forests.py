@@ -79,7 +79,7 @@ def test_regressors_equal_shaps_approximation_in_python_and_sql(store, case):
     expected = shap.TreeExplainer(model).shap_values(rows, approximate=True, check_additivity=False)
     np.testing.assert_allclose(found[:, 0], expected, atol=1e-9)
     store.connection.register("given", pd.DataFrame(rows).add_prefix("x").reset_index())
-    zoo.assert_same_lines(store.sql("from fql.explain('model', 'given', 'index')"), forest.explain(rows))
+    zoo.assert_same_rows(store.sql("from fql.explain('model', 'given', 'index')"), forest.explain(rows))
 
 
 def stump(x, y, **options):
@@ -162,7 +162,7 @@ def test_trees_with_no_split_count_in_the_mean(db):
     assert 0 < sum(member.tree_.node_count == 1 for member in model.estimators_) < 30
     forest = db.add(model)
     assert both_predictions(db, [1, 2, 3]) == pytest.approx(model.predict(rows))
-    zoo.assert_same_lines(db.sql("from fql.leaves('model', 'given', 'id')"), forest.leaves(rows))
+    zoo.assert_same_rows(db.sql("from fql.leaves('model', 'given', 'id')"), forest.leaves(rows))
 
 
 def test_a_constant_target_has_no_contributions(db):
@@ -191,4 +191,4 @@ def test_paths_select_exactly_the_rows_of_their_leaf(db, name):
             when c.value_text is not null then l.label is not null
             else p.allows_missing end)
     """)
-    zoo.assert_same_lines(reached, forest.leaves(rows))
+    zoo.assert_same_rows(reached, forest.leaves(rows))

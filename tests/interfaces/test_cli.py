@@ -57,7 +57,7 @@ def test_results_equal_pythons(run, files, db):
         ),
         "sql store.duckdb 'from fql.label_histograms'": db.sql("from fql.label_histograms").astype({"label": object}),
     }.items():
-        zoo.assert_same_lines(table(run(line + " --format csv")), expected)
+        zoo.assert_same_rows(table(run(line + " --format csv")), expected)
 
 
 def test_into_and_out(run, store):

@@ -34,7 +34,7 @@ def forest():
 
 def assert_as_clean(forest, rows):
     found = forest.explain(rows, "id")
-    zoo.assert_same_lines(found, forest.explain(ROWS, "id"))
+    zoo.assert_same_rows(found, forest.explain(ROWS, "id"))
     assert found.row_key.dtype == np.int64
 
 
@@ -88,19 +88,19 @@ def test_a_folder_of_parquet_files_with_partitions(forest, tmp_path):
     ROWS.to_parquet(folder / "_temporary" / "unfinished.parquet")
     for rows in [folder, f"{folder}/paid=*/*/*.parquet"]:
         found = forest.predict(rows, "id").sort_values("row_key", ignore_index=True)
-        zoo.assert_same_lines(found, forest.predict(ROWS, "id"))
+        zoo.assert_same_rows(found, forest.predict(ROWS, "id"))
 
 
 def test_exact_labels_score_as_in_a_dataframe(forest, tmp_path):
     rows = ROWS.assign(paid=ROWS.paid.str.title(), city=ROWS.city.replace("Zürich", "Zürich "))
     rows.to_csv(tmp_path / "rows.csv", index=False)
-    zoo.assert_same_lines(forest.explain(File(tmp_path / "rows.csv", labels="exact"), "id"), forest.explain(rows, "id"))
+    zoo.assert_same_rows(forest.explain(File(tmp_path / "rows.csv", labels="exact"), "id"), forest.explain(rows, "id"))
 
 
 def test_labels_that_were_fitted_with_a_files_padding_match_that_file(one_db, tmp_path):
     (path := tmp_path / "rows.csv").write_text("y, kind\n" + "1, a\n9, b\n" * 20)
     one_db.fit(frame := pd.read_csv(path), "y", "model", trees=2)
-    zoo.assert_same_lines(one_db["model"].explain(path), one_db["model"].explain(frame))
+    zoo.assert_same_rows(one_db["model"].explain(path), one_db["model"].explain(frame))
 
 
 def test_a_late_point_that_could_be_either_is_not_guessed(forest, tmp_path):
@@ -190,7 +190,7 @@ def test_fit_learns_the_same_from_an_untidy_file(db, tmp_path, name):
         # With no model to say so, 1.10 could be a number, and contradict the commas.
         options = {"decimal": ",", "encoding": "cp1252"} if own == "european.csv" else {}
         db.fit(File(tmp_path / own, **options), "distance", own, drop="id", trees=5)
-    zoo.assert_same_lines(db[name].explain(ROWS, "id"), db["clean.csv"].explain(ROWS, "id"))
+    zoo.assert_same_rows(db[name].explain(ROWS, "id"), db["clean.csv"].explain(ROWS, "id"))
     assert db.sql("select label from fql.labels where feature = 'code' limit 3").label.tolist() == [
         "007",
         "020",

@@ -13,6 +13,7 @@ from sklearn import ensemble
 import forestql
 import zoo
 from forestql import ForestQLError, progress
+from forestql.checks import memory
 from forestql.execution import job
 
 MODEL, ROWS, _ = zoo.fitted("pipeline")
@@ -61,15 +62,15 @@ SOURCES = {
 @pytest.mark.parametrize("source", SOURCES)
 def test_every_source_gives_the_same_rows_whole_or_streamed(store, forest, source, small_chunks):
     expected = forest.explain(ROWS, "id", keep="part")
-    zoo.assert_same_lines(forest.explain(SOURCES[source](store), "id", keep="part"), expected)
+    zoo.assert_same_rows(forest.explain(SOURCES[source](store), "id", keep="part"), expected)
     run = forest.explain(SOURCES[source](store), "id", keep="part", into="why", replace=True)
-    zoo.assert_same_lines(store.sql("from why"), expected)
+    zoo.assert_same_rows(store.sql("from why"), expected)
     assert run[["table_name", "model", "method", "n_rows"]].values.tolist() == [["why", "model", "path", 60]]
 
 
 def test_an_array_goes_by_position(forest):
     rows = ROWS[zoo.NUMBERS + zoo.LABELS]
-    zoo.assert_same_lines(forest.explain(rows.to_numpy()), forest.explain(rows))
+    zoo.assert_same_rows(forest.explain(rows.to_numpy()), forest.explain(rows))
     with pytest.raises(ForestQLError, match="3 columns with no names, but the model takes 6"):
         forest.explain(np.zeros((2, 3)))
 
@@ -95,12 +96,12 @@ def test_averages_equal_pandas_and_sql(store, forest, small_chunks):
     result["size"] = result.contribution.abs()
     averages = {"mean": ("contribution", "mean"), "mean_abs": ("size", "mean"), "n_rows": ("size", "size")}
     expected = result.groupby(["part", "output", "feature"], dropna=False).agg(**averages).reset_index()
-    zoo.assert_same_lines(forest.average_contributions(ROWS, by="part"), expected)
+    zoo.assert_same_rows(forest.average_contributions(ROWS, by="part"), expected)
     overall = result.groupby(["output", "feature"]).agg(**averages).reset_index()
-    zoo.assert_same_lines(
+    zoo.assert_same_rows(
         forest.average_contributions(pd.concat([ROWS[:30], ROWS[30:].reset_index(drop=True)])), overall
     )
-    zoo.assert_same_lines(store.sql("from fql.average_contributions('model', 'trips')"), overall)
+    zoo.assert_same_rows(store.sql("from fql.average_contributions('model', 'trips')"), overall)
 
 
 def test_no_rows_give_no_rows(store, forest):
@@ -172,7 +173,7 @@ def test_a_macro_reads_a_view_over_another_macro(store, forest, macro):
         from trips where id in (select row_key from fql.predict('model', 'trips', 'id') where prediction > 0.5)
     """)
     flagged = ROWS[MODEL.predict_proba(ROWS)[:, 1] > 0.5]
-    zoo.assert_same_lines(
+    zoo.assert_same_rows(
         store.sql(f"from fql.{macro}('model', 'flagged', 'id')"), getattr(forest, macro)(flagged, "id")
     )
 
@@ -212,9 +213,9 @@ def test_odd_names_stay_names(db):
     db.sql("create table nodes as select 1 as node; create table features as select 1 as feature")
     expected = forest.explain(rows)
     assert expected.groupby("row_key").contribution.sum().tolist() == pytest.approx(model.predict(rows))
-    zoo.assert_same_lines(db.sql("from fql.explain(?, 'my table', ?)", [odd, "the key's"]), expected)
+    zoo.assert_same_rows(db.sql("from fql.explain(?, 'my table', ?)", [odd, "the key's"]), expected)
     forest.explain("my table", "the key's", into=odd)
-    zoo.assert_same_lines(db.sql('from "' + odd.replace('"', '""') + '"'), expected)
+    zoo.assert_same_rows(db.sql('from "' + odd.replace('"', '""') + '"'), expected)
     assert forest.threshold_histogram("it's; --").share.sum() == pytest.approx(1)
     with pytest.raises(ForestQLError, match="keep names 'value'"):
         forest.explain(rows, keep="value")
@@ -228,7 +229,7 @@ def test_threads_share_a_store(store, forest):
     with ThreadPoolExecutor(8) as pool:
         wholes, parts = zip(*pool.map(work, range(8)), strict=True)
     for found in (*wholes, pd.concat(parts)):
-        zoo.assert_same_lines(found, forest.explain(ROWS, "id"))
+        zoo.assert_same_rows(found, forest.explain(ROWS, "id"))
 
 
 def test_long_work_shows_progress_on_stderr(monkeypatch, capsys):
@@ -240,6 +241,6 @@ def test_long_work_shows_progress_on_stderr(monkeypatch, capsys):
 
 
 def test_a_result_too_large_for_memory_points_to_into(forest, monkeypatch):
-    monkeypatch.setattr(job, "LINE_BYTES", 1 << 40)
+    monkeypatch.setattr(memory, "RESULT_ROW_BYTES", 1 << 40)
     with pytest.raises(ForestQLError, match="into="):
         forest.explain(ROWS)

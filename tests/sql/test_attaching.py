@@ -44,7 +44,7 @@ def test_the_documented_recipe_gives_each_stores_own_answer(analyst):
 def test_views_read_their_own_store_whichever_is_in_use(analyst, in_use):
     for name in deliveries.PUBLIC:
         found = analyst.execute(f"use {in_use}; from b.{name} order by all").df()
-        zoo.assert_same_lines(found, analyst.execute(f"use b; from {name} order by all").df())
+        zoo.assert_same_rows(found, analyst.execute(f"use b; from {name} order by all").df())
 
 
 @pytest.mark.parametrize("in_use", ["memory", "a"])

@@ -99,25 +99,25 @@ def test_behind_a_table_with_every_name_that_the_macro_uses(store, expected, mac
     for value in "null", "7":
         columns = ", ".join(f'{value} as "{word}"' for word in sorted(words_in(macro)))
         store.sql(f"create or replace table watchlist as select {columns}")
-        zoo.assert_same_lines(store.sql(f"select r.* from watchlist l join {call(macro)} r on true"), expected(macro))
+        zoo.assert_same_rows(store.sql(f"select r.* from watchlist l join {call(macro)} r on true"), expected(macro))
 
 
 @pytest.mark.parametrize("macro", MACROS)
 def test_behind_a_second_call_of_itself(store, expected, macro):
     found = store.sql(f"select r.* from (from {call(macro)} limit 2) l join {call(macro)} r on true")
-    zoo.assert_same_lines(found, pd.concat([expected(macro)] * 2))
+    zoo.assert_same_rows(found, pd.concat([expected(macro)] * 2))
 
 
 @pytest.mark.parametrize("macro", MACROS)
 def test_under_other_settings(unusual_store, expected, macro):
-    zoo.assert_same_lines(unusual_store.sql(f"from {call(macro)}"), expected(macro))
+    zoo.assert_same_rows(unusual_store.sql(f"from {call(macro)}"), expected(macro))
 
 
 @pytest.mark.parametrize("macro", [name for name in MACROS if re.search(r"\brows\b", RELATIONS[name].signature)])
 def test_rows_are_read_once(store, expected, macro):
     store.sql("drop view if exists counted; create or replace sequence reads")
     store.sql("create view counted as from trips where nextval('reads') > 0")
-    zoo.assert_same_lines(store.sql(f"from {call(macro, rows=repr('counted'))}"), expected(macro))
+    zoo.assert_same_rows(store.sql(f"from {call(macro, rows=repr('counted'))}"), expected(macro))
     assert store.sql("select currval('reads') as n").n[0] == 24
 
 
@@ -125,7 +125,7 @@ def test_rows_are_read_once(store, expected, macro):
 def test_reasons_for_each_key_of_the_callers_table(store, expected, argument):
     watchlist = "(select unnest(['k1', 'K2']) as row_key, 9 as rank)"
     found = store.sql(f"select r.* from {watchlist} l, {call('fql.reasons', row_key=argument)} r")
-    zoo.assert_same_lines(found, expected("fql.reasons").query("row_key in ('k1', 'K2')"))
+    zoo.assert_same_rows(found, expected("fql.reasons").query("row_key in ('k1', 'K2')"))
 
 
 @pytest.mark.parametrize("version", ["1.4", "1.5"])
@@ -140,4 +140,4 @@ def test_older_clients_behind_such_a_table_and_under_other_settings(expected, ne
     assert isinstance(settings, dict), settings
     for macro, answer in zip(MACROS, answers, strict=True):
         assert isinstance(answer, dict), (macro, answer)
-        zoo.assert_same_lines(pd.DataFrame(**answer, dtype=object).astype(expected(macro).dtypes), expected(macro))
+        zoo.assert_same_rows(pd.DataFrame(**answer, dtype=object).astype(expected(macro).dtypes), expected(macro))

@@ -97,7 +97,7 @@ def test_a_plain_client_gets_the_same_answers(store, need, version):
     assert found_version.startswith(duckdb.__version__ if version == "installed" else version)
     for answer, frame in zip(answers, expected, strict=False):
         assert isinstance(answer, dict), answer
-        zoo.assert_same_lines(pd.DataFrame(**answer, dtype=object).astype(frame.dtypes), frame)
+        zoo.assert_same_rows(pd.DataFrame(**answer, dtype=object).astype(frame.dtypes), frame)
     for answer, message in zip(answers[len(QUERIES) :], FAULTS.values(), strict=True):
         assert message in answer
 

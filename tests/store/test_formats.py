@@ -93,7 +93,7 @@ def write(path):
 
 
 def assert_same(found, expected):
-    zoo.assert_same_lines(*(frame.drop(columns=DIFFER_BY_STORE, errors="ignore") for frame in (found, expected)))
+    zoo.assert_same_rows(*(frame.drop(columns=DIFFER_BY_STORE, errors="ignore") for frame in (found, expected)))
 
 
 def unpacked(version, folder):

@@ -18,7 +18,7 @@ import forestql
 import zoo
 from forestql import ForestQLError, OutputFile
 from forestql.checks import memory
-from forestql.duck.writing import written_aside
+from forestql.duck.atomic_files import written_aside
 from forestql.execution import job
 from forestql.execution.sinks import open_sink
 from forestql.progress import Progress
@@ -224,7 +224,7 @@ def test_commands_replace_on_request(folder, run):
 
 
 def test_out_never_builds_the_whole_result(folder, run, monkeypatch):
-    monkeypatch.setattr(job, "LINE_BYTES", 1 << 40)
+    monkeypatch.setattr(memory, "RESULT_ROW_BYTES", 1 << 40)
     assert "--out" in run("explain store.duckdb trips.csv", fails=True)
     run("explain store.duckdb trips.csv --out why.csv")
     assert Path("why.csv").read_text() == run("explain store.duckdb trips.csv --format csv")

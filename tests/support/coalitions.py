@@ -6,6 +6,8 @@ from math import comb
 import numpy as np
 import pandas as pd
 
+from forestql.execution.job import bind
+
 
 def coalitions(n_features):
     return [frozenset(each) for size in range(n_features + 1) for each in combinations(range(n_features), size)]
@@ -64,8 +66,8 @@ def worth_by_cover(forest, rows):
 
 def _turns(forest, model, rows):
     """Which way each row's value leads at a node, whether or not the row gets there."""
-    with forest._job("test", None) as job:
-        _, _, encoded = model.walkable(job.bind(rows, keyed=False).whole().values())
+    with forest._context("test") as context:
+        _, _, encoded = model.walkable(bind(context, rows, keyed=False).rows.whole().values())
 
     def goes_right(node):
         step, words = model.trees.steps[node], model.routes.words[model.routes.offsets[node] :]

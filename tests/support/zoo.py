@@ -309,7 +309,7 @@ def grid(result, column, n_rows):
     return result[column].to_numpy(float).reshape(n_rows, -1)
 
 
-def assert_same_lines(found, expected):
+def assert_same_rows(found, expected):
     """The same columns and rows, in any order and whatever holds the text."""
 
     def plain(frame):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from forestql.charts.control_characters import printable
+from forestql import printable
 from forestql_cli.options import Command, Key, Model, Store, opened
 
 

@@ -20,10 +20,9 @@ from forestql.charts import (
 from forestql.charts.picture import Chart, Picture
 from forestql.charts.style import CONFIG
 from forestql.charts.words import short
+from forestql.checks.limits import MAX_CHART_PANELS
 from forestql.errors import ForestQLError, listed
 from forestql_sql import meanings, relations, results
-
-MAX_PANELS = 12
 
 
 @dataclass(frozen=True)
@@ -170,10 +169,10 @@ def _panels(frame: pd.DataFrame, kind: Kind, options: dict[str, Any]) -> list[Pi
     """One picture per model, output, and feature or row."""
     varying = [column for column in ("model", "output", kind.panel) if column in frame and frame[column].nunique() > 1]
     groups = frame.groupby(varying, sort=False, observed=True) if varying else [((), frame)]
-    if len(groups) > MAX_PANELS:
+    if len(groups) > MAX_CHART_PANELS:
         raise ForestQLError(
             f"That would be {len(groups):,} charts, one for each {' and '.join(map(str, varying))}, and the limit is "
-            f"{MAX_PANELS}. Pick one with output=, feature= or row=, or ask for fewer."
+            f"{MAX_CHART_PANELS}. Pick one with output=, feature= or row=, or ask for fewer."
         )
     in_title = ["model"] if "model" in varying else []
     if "output" in frame:

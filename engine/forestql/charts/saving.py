@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from forestql.charts.picture import Chart
-from forestql.duck.writing import require_writable, written_aside
+from forestql.duck.atomic_files import require_writable, written_aside
 from forestql.errors import ForestQLError
 
 PARQUET_SIGNATURE = b"PAR1"

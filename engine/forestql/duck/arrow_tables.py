@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 ROW_GROUP = 122_880  # DuckDB's unit of storage.
 
 
-def in_pieces(table: pa.Table) -> pa.Table:
+def in_row_groups(table: pa.Table) -> pa.Table:
     """The same table in batches of a row group each, which DuckDB's threads compress and write side by side."""
     return table.from_batches(table.to_batches(ROW_GROUP), table.schema)
 

@@ -14,8 +14,7 @@ import duckdb
 
 from forestql.duck import settings
 from forestql.duck.quoting import identifier, literal
-from forestql.errors import ForestQLError
-from forestql.errors import plain_errors as plain_errors
+from forestql.errors import ForestQLError, plain_errors
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from forestql.duck.arrow_tables import declared_type
+from forestql.duck.atomic_files import require_new, written_aside
+from forestql.duck.exporting import FORMULA, NUMBER, exported
 from forestql.duck.opening import open_memory
 from forestql.duck.quoting import identifier, literal
 from forestql.duck.session import Session
-from forestql.duck.writing import declared_type, require_new, written_aside
 from forestql.errors import ForestQLError, listed, plain_errors
 from forestql.store.result_tables import Run
 
@@ -24,8 +26,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 OPTIONS = {"csv": "format csv, header", "json": "format json, array", "parquet": "format parquet"}
-# A spreadsheet runs a cell that starts so, unless it is just a number.
-FORMULA, NUMBER = r"^[=+\-@\t\r]", r"^[+-]?\d*\.?\d+$"
 
 
 class OutputFile:
@@ -118,15 +118,3 @@ def _copy_statement(source: str, columns: Sequence[tuple[str, str]], form: str, 
 
 def _header(name: str, form: str) -> str:
     return "'" + name if form == "csv" and re.match(FORMULA, name) and not re.match(NUMBER, name) else name
-
-
-def exported(column: str, kind: str, form: str) -> str:
-    """SQL for a column's values as a file of this form must hold them. `kind` is its type, in lower case."""
-    if form == "parquet" and kind in {"hugeint", "uhugeint"}:  # Any sum() gives these. DuckDB would write doubles.
-        return f"{column}::decimal(38, 0)"
-    if form == "csv" and kind in {"varchar", "enum"}:
-        runs = f"regexp_matches({column}, {literal(FORMULA)}) and not regexp_matches({column}, {literal(NUMBER)})"
-        return f"case when {runs} then '''' || {column} else {column}::varchar end"
-    if form == "json" and kind in {"double", "float"}:  # JSON has no infinity.
-        return f"case when isfinite({column}) then to_json({column}) else to_json({column}::varchar) end"
-    return column

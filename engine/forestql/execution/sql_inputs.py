@@ -5,9 +5,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from forestql.duck.arrow_tables import in_row_groups
 from forestql.duck.quoting import table_name
 from forestql.duck.session import Session
-from forestql.duck.writing import in_pieces
 from forestql.names import locate
 from forestql.rows.any_rows import find_table, open_source
 from forestql.rows.source import Expected
@@ -24,7 +24,7 @@ def as_input(session: Session, rows: Any, alias: str, wanted: Sequence[str]) -> 
     names = source.names or [str(index) for index in range(source.width)]
     indexes = list(dict.fromkeys(locate(wanted, names)))
     table = source.whole(indexes, [None] * len(indexes)).rename_columns([names[index] for index in indexes])
-    return alias, {alias: in_pieces(table)}
+    return alias, {alias: in_row_groups(table)}
 
 
 def stored_name(session: Session, rows: Any) -> str | None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from forestql.duck.writing import ROW_GROUP
+from forestql.duck.arrow_tables import ROW_GROUP
 
 QUEUED_BATCHES = 4
 

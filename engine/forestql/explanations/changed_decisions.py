@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from forestql.duck.writing import in_pieces
+from forestql.duck.arrow_tables import in_row_groups
 from forestql.execution.context import Context
 from forestql.execution.job import Job
 from forestql.execution.rereading import bind_both
@@ -36,4 +36,4 @@ def _scores(job: Job) -> pa.Table:
         for chunk in job.chunks(len(outputs))
         for output, scores in zip(outputs, scores_of(job, chunk).T, strict=True)
     )
-    return in_pieces(pa.concat_tables(parts))
+    return in_row_groups(pa.concat_tables(parts))

@@ -18,7 +18,7 @@ from forestql.execution.row_samples import all_rows
 from forestql.explanations import spectral
 from forestql.explanations.leaves import leaves_by_tree
 from forestql.explanations.predictions import scores_of
-from forestql.kernels.proximity import sum_leaf_mates
+from forestql.kernels.proximity import sum_leaf_neighbours
 from forestql.rows.binding import Chunk
 
 MAX_HELD_VALUES = 2_000_000
@@ -41,7 +41,7 @@ def row_clusters(
         def apply_affinity(vectors: np.ndarray) -> np.ndarray:
             vectors = np.ascontiguousarray(vectors, float)
             parts = [
-                pool.submit(sum_leaf_mates, leaves[own[0] : own[-1] + 1], starts[own[0] :], vectors)
+                pool.submit(sum_leaf_neighbours, leaves[own[0] : own[-1] + 1], starts[own[0] :], vectors)
                 for own in tree_groups
             ]
             return np.sum([part.result() for part in parts], axis=0)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from forestql.checks.argument_values import require_choice, require_distinct
-from forestql.duck.writing import in_pieces
+from forestql.duck.arrow_tables import in_row_groups
 from forestql.errors import ForestQLError
 from forestql.execution.context import Context
 from forestql.execution.groups import GROUP_COLUMN, Groups
@@ -150,7 +150,7 @@ def _totals(job: Job, group: np.ndarray, contributions: np.ndarray) -> pa.Table:
         "feature_position": np.tile(np.arange(width, dtype=np.int16), n_rows * n_outputs),
         "contribution": contributions.ravel(),
     }
-    with job.session.exposing(fql_contributions=in_pieces(pa.table(columns))):
+    with job.session.exposing(fql_contributions=in_row_groups(pa.table(columns))):
         return job.session.arrow("from fql_private.totals('fql_contributions')")
 
 

@@ -15,8 +15,8 @@ from forestql.kernels.encoding import Coding, encode_values
 from forestql.kernels.grid_reach import Reach, reach_of
 from forestql.model.compiled import CompiledModel
 from forestql.model.doubles import shortest_between
-from forestql.rows.any_rows import as_column
 from forestql.rows.binding import Chunk
+from forestql.rows.frames import as_column
 from forestql.rows.values import read_values
 
 MISSING_CODE = -1  # As in fql_private.cells.

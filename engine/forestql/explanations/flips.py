@@ -50,7 +50,7 @@ def flips(
     )
     job, types = bind_with_types(context, rows, key)
     with session.exposing(fql_types=types):
-        sql = f"from fql_private.flip_values($1, 'fql_types', $6::integer[], {OPTIONS}) order by place asc"
+        sql = f"from fql_private.flip_values($1, 'fql_types', $6::integer[], {OPTIONS}) order by value_index asc"
         tried = session.arrow(sql, *options, list(job.model.floats))
     return job.per_row(Search(job, rule, tried).columns, len(job.model.columns))
 

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from forestql.duck.scalar_macros import spellings
 from forestql.errors import ForestQLError, listed
 from forestql.model.compiled import CompiledModel
-from forestql.rows.values import as_numbers, label_numbers, spellings
+from forestql.rows.values import as_numbers, label_numbers
 
 EPSILON = np.finfo(float).eps
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from forestql.duck.writing import in_pieces
+from forestql.duck.arrow_tables import in_row_groups
 from forestql.errors import ForestQLError
 from forestql.execution.context import Context
 from forestql.execution.job import bind
@@ -31,7 +31,7 @@ def rules(
         "overlap := ?::double, output := ?::varchar) order by rank asc"
     )
     values = (context.name, target_name, depth, top, min_support, overlap, output)
-    return Query(job.provenance(n_rows=len(table)), sql, values, {"fql_given": in_pieces(table)})
+    return Query(job.provenance(n_rows=len(table)), sql, values, {"fql_given": in_row_groups(table)})
 
 
 def _target_of(model: CompiledModel, names: list[str], output: str | None) -> str:

@@ -41,7 +41,7 @@ def fill_shap(model: CompiledModel, values: np.ndarray, out: np.ndarray, term: n
     encoded, coded = encode_values(values, model.coding)
     n_levels, n_points = order.n_levels + 1, _max_points(order)
     batch = Batch(
-        cells=simd_array(encoded.shape[1]).view(np.uint64),
+        encoded=simd_array(encoded.shape[1]).view(np.uint64),
         sums=simd_array(*out.shape[1:]),
         follows=simd_array(n_levels, 2),
         pull=simd_array(n_levels),

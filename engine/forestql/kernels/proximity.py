@@ -58,7 +58,7 @@ def find_nearest(
 
 
 @kernel
-def sum_leaf_mates(leaves: np.ndarray, starts: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+def sum_leaf_neighbours(leaves: np.ndarray, starts: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """For each row, the mean vector of the other rows in its leaf, summed over trees. `starts` bounds the trees."""
     n_rows, width = vectors.shape
     out = np.zeros((n_rows, width))

@@ -2,10 +2,11 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
-from forestql.duck.opening import InUseError, attached
+from filelock import FileLock, Timeout
+
 from forestql.errors import ForestQLError
 
 
@@ -13,15 +14,11 @@ from forestql.errors import ForestQLError
 def staging(folder: Path, target: Path) -> Iterator[Path]:
     """An empty folder that one publisher at a time can have. What a killed one left in it is cleared."""
     folder.mkdir(mode=0o700, exist_ok=True)  # Its files do not have their final permissions yet.
-    lock = folder / "lock"
-    with ExitStack() as held:
-        try:  # DuckDB's lock works on every system, and ends with its process.
-            held.enter_context(attached(lock, read_only=False))
-        except InUseError:
-            raise ForestQLError(f"Another publish to {target} is under way. Wait for it to end.") from None
-        except ForestQLError:  # The last publisher was killed while it made the lock.
-            lock.unlink(missing_ok=True)
-            held.enter_context(attached(lock, read_only=False))
+    try:
+        lock = FileLock(folder / "lock").acquire(blocking=False)  # It ends with its process, even if that is killed.
+    except Timeout:
+        raise ForestQLError(f"Another publish to {target} is under way. Wait for it to end.") from None
+    with lock:
         work = folder / "work"
         shutil.rmtree(work, ignore_errors=True)
         work.mkdir(mode=0o700)

@@ -15,7 +15,7 @@ from forestql.charts.words import short
 from forestql.checks.argument_values import (
     require_count,
 )
-from forestql.duck.writing import written_aside
+from forestql.duck.atomic_files import written_aside
 from forestql.errors import ForestQLError
 from forestql.execution.context import Context
 from forestql.execution.job import bind

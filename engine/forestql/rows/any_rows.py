@@ -15,10 +15,8 @@ from forestql.duck.session import Session
 from forestql.errors import ForestQLError, plain_errors
 from forestql.rows.files.description import File
 from forestql.rows.files.reader import open_file
-from forestql.rows.frames import as_column, from_numpy, from_pandas, from_sparse
+from forestql.rows.frames import from_numpy, from_pandas, from_sparse
 from forestql.rows.source import Expected, Source, from_relation, from_stream
-
-__all__ = ["as_column", "find_table", "open_source"]
 
 
 def open_source(rows: Any, session: Session, expected: Expected | None = None) -> Source:

@@ -24,7 +24,7 @@ def as_column(values: Any) -> pa.ChunkedArray:
     return column.cast(pa.float64()) if pa.types.is_null(column.type) else column
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class FrameSource(Source):
     """The rows of a pandas DataFrame."""
 

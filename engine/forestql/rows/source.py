@@ -37,7 +37,7 @@ class Expected:
         )
 
 
-@dataclass
+@dataclass(frozen=True)
 class Source:
     """Rows that have been opened but not read. Kinds of source that know more about their columns subclass this."""
 
@@ -74,7 +74,7 @@ class Source:
         return pa.table(list(map(self.notation.typed, table.columns, features)), table.column_names)
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class RelationSource(Source):
     """The rows of a DuckDB table or query."""
 

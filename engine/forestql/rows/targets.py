@@ -9,7 +9,7 @@ import pyarrow as pa
 from forestql.errors import ForestQLError, listed
 from forestql.model.compiled import CompiledModel
 from forestql.names import folded
-from forestql.rows.any_rows import as_column
+from forestql.rows.frames import as_column
 
 
 def target_columns(model: CompiledModel, target: Any, rows: Any = None) -> tuple[list[str], pa.Table | None]:

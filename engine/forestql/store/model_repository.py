@@ -5,7 +5,7 @@ from __future__ import annotations
 import uuid
 from typing import TYPE_CHECKING, Any
 
-from forestql.duck.arrow_tables import in_pieces
+from forestql.duck.arrow_tables import in_row_groups
 from forestql.duck.clock import now
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError
@@ -90,7 +90,7 @@ class Models:
             if table == "fql.models":
                 ours |= {"model_id": uuid.uuid4().hex, "added_at": now()}
             added = ", ".join(f"? as {column}" for column in ours)
-            with self._session.exposing(fql_new=in_pieces(rows)):
+            with self._session.exposing(fql_new=in_row_groups(rows)):
                 self._session.run(f"insert into {table} by name select {added}, * from fql_new", *ours.values())
 
     def _record(self, name: str, findings: Findings) -> None:

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from forestql.duck.arrow_tables import declared_type, in_pieces
+from forestql.duck.arrow_tables import declared_type, in_row_groups
 from forestql.duck.clock import now
 from forestql.duck.quoting import identifier, literal, same_identifier
 from forestql.duck.session import Session
@@ -59,7 +59,7 @@ class ResultTable:
             for number, part in enumerate(parts):
                 if number == 0:
                     _create(self._session, self._target, part)
-                self._session.append(self._target, in_pieces(part))
+                self._session.append(self._target, in_row_groups(part))
                 if number:
                     self._session.release_cache()
         return self._record()

@@ -44,7 +44,7 @@ create or replace macro fql_private.flip_changes(model, cells, tried) as table
         select
             m.first_cell,
             m.free,
-            e.place,
+            e.value_index,
             m.output_position,
             sum(e.sign * m.change) as jump
         from fql_moves as m
@@ -57,14 +57,14 @@ create or replace macro fql_private.flip_changes(model, cells, tried) as table
         select
             j.first_cell,
             j.free,
-            j.place
+            j.value_index
         from fql_jumps as j
         union
         -- A placeholder (code -2) has its own side at each split, so the numbers around it may be in one range.
         select
             c.cell_id - c.position as first_cell,
             c.position as free,
-            min(t.place) as place
+            min(t.value_index) as value_index
         from query_table(cells) as c
         inner join query_table(tried) as t on c.position = t.position and c.value < t.value
         where c.code = -2 and t.code is null
@@ -73,14 +73,16 @@ create or replace macro fql_private.flip_changes(model, cells, tried) as table
 
     select
         b.first_cell,
-        b.place as low,
-        lead(b.place) over along - 1 as high,
+        b.value_index as low,
+        lead(b.value_index) over along - 1 as high,
         o.output,
         m.tree_weight * sum(coalesce(j.jump, 0)) over along as change
     from fql_breaks as b
     inner join fql.outputs as o on o.model = model
     inner join fql.models as m on m.model = model
     left join fql_jumps as j
-        on b.first_cell = j.first_cell and b.free = j.free and b.place = j.place and o.position = j.output_position
-    window along as (partition by b.first_cell, b.free, o.position order by b.place asc rows unbounded preceding)
-    qualify lead(b.place) over along is not null;
+        on
+            b.first_cell = j.first_cell and b.free = j.free
+            and b.value_index = j.value_index and o.position = j.output_position
+    window along as (partition by b.first_cell, b.free, o.position order by b.value_index asc rows unbounded preceding)
+    qualify lead(b.value_index) over along is not null;

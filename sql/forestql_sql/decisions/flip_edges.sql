@@ -20,8 +20,8 @@ create or replace macro fql_private.flip_edges(model, floats, tried, leaves) as 
         select
             t.position as free,
             t.code,
-            min(t.place) as first_place,
-            max(t.place) + 1 as end_place
+            min(t.value_index) as first_index,
+            max(t.value_index) + 1 as end_index
         from query_table(tried) as t
         group by all
     ),
@@ -46,7 +46,7 @@ create or replace macro fql_private.flip_edges(model, floats, tried, leaves) as 
         select
             own.free,
             own.labels,
-            unnest([s.first_place, s.end_place]) as place,
+            unnest([s.first_index, s.end_index]) as value_index,
             unnest([1, -1]) as sign
         from (select distinct p.free, p.labels from fql_paths as p) as own  -- noqa: LT09
         inner join fql_spans as s on own.free = s.free
@@ -65,7 +65,7 @@ create or replace macro fql_private.flip_edges(model, floats, tried, leaves) as 
     select
         b.node_id,
         b.free,
-        coalesce(n.place, s.end_place) as place,
+        coalesce(n.value_index, s.end_index) as value_index,
         b.sign
     from fql_bounds as b
     asof left join fql_numbers as n on b.free = n.position and b.bound < n.value
@@ -74,7 +74,7 @@ create or replace macro fql_private.flip_edges(model, floats, tried, leaves) as 
     select
         p.node_id,
         p.free,
-        unnest([s.first_place, s.end_place]) as place,
+        unnest([s.first_index, s.end_index]) as value_index,
         unnest([1, -1]) as sign
     from fql_paths as p
     inner join fql_spans as s on p.free = s.free and s.code = -2  -- The placeholder.
@@ -83,7 +83,7 @@ create or replace macro fql_private.flip_edges(model, floats, tried, leaves) as 
     select
         p.node_id,
         p.free,
-        e.place,
+        e.value_index,
         e.sign
     from fql_paths as p
     inner join fql_set_edges as e on p.free = e.free and p.labels = e.labels;

@@ -1,5 +1,5 @@
 -- The values that a flip may propose. A score is constant between boundaries, so unless the user lists a feature's
--- values, it is enough to try the values next to each boundary that the column's type can hold. `place` numbers them
+-- values, it is enough to try the values next to each boundary that the column's type can hold. `value_index` numbers them
 -- from 0, feature by feature: first those with a `code`, as in fql_private.cells, and then the numbers in rising order.
 -- Grain: one row per changeable feature and value.
 
@@ -109,5 +109,5 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
 
     select
         c.*,
-        (row_number() over (order by c.position asc, c.code asc nulls last, c.value asc) - 1)::integer as place
+        (row_number() over (order by c.position asc, c.code asc nulls last, c.value asc) - 1)::integer as value_index
     from fql_encoded_candidates as c;

@@ -68,7 +68,7 @@ create or replace macro fql.flips(
     fql_flipped as (
         select
             s.first_cell,
-            unnest([s.low, s.high]) as place,
+            unnest([s.low, s.high]) as value_index,
             d.output,
             d.score,
             d.prediction,
@@ -93,7 +93,7 @@ create or replace macro fql.flips(
         f.decision,
         f.new_decision
     from fql_flipped as f
-    inner join fql_candidates as t on f.place = t.place
+    inner join fql_candidates as t on f.value_index = t.value_index
     inner join fql_cells as c on f.first_cell + t.position = c.cell_id
     inner join fql_own as own on f.first_cell = own.case_id and f.output = own.output
     qualify
@@ -104,7 +104,7 @@ create or replace macro fql.flips(
                 coalesce(abs(t.value - c.value), abs(f.score - own.score)::float) asc,
                 t.value > c.value asc nulls last,
                 sign(t.value - c.value) * t.value asc nulls last,
-                t.place asc
+                t.value_index asc
         ) = 1
     union all by name
     select * from

@@ -87,7 +87,7 @@ create or replace macro fql_private.cells(model, rows, key) as table
             case
                 when b.is_float and not b.allows_float32
                     then 'is float32, whose rounding in this Pipeline forestql cannot follow. Cast it to double.'
-                when is_gap and not b.allows_missing then 'has a gap, which this model does not accept. Fill it in.'
+                when is_gap and not b.allows_missing then 'has a missing value, which this model does not accept. Fill it in.'
                 when is_gap or by_text.code is not null or by_number.code is not null then null
                 when r.number is null and b.time_unit is not null
                     then 'must hold dates written like 2024-01-31, but has ''' || r.written || '''.'

@@ -25,7 +25,7 @@ trailing_zeros: Any = numbers.trailing_zeros
 class Patterns(NamedTuple):
     """Rows, sorted along the current path. A row's key at a split is twice its pattern plus the side it takes."""
 
-    cells: np.ndarray  # Features by rows.
+    encoded: np.ndarray  # Features by rows.
     coded: bool
     keys: np.ndarray  # Levels by rows.
     tally: np.ndarray  # Levels by keys: how many rows have it.
@@ -42,8 +42,8 @@ class Workspace(NamedTuple):
     weights: np.ndarray  # By a row's misses and a background row's: the Shapley weight of one of the latter.
     missed: np.ndarray  # Background patterns by positions: how many rows have the pattern, if it misses the position.
     n_missed: np.ndarray  # Background patterns.
-    missers: np.ndarray  # Words by positions: a bit for each background pattern that misses the position.
-    slots: np.ndarray  # Those that one pattern misses.
+    missed_by: np.ndarray  # Words by positions: a bit for each background pattern that misses the position.
+    positions: np.ndarray  # Those that one pattern misses.
     shares: np.ndarray  # Sides by row patterns by positions: SHAP values for a leaf of 1, summed over the background.
     column: np.ndarray  # Keys.
     features: np.ndarray  # Positions.
@@ -55,7 +55,7 @@ class Workspace(NamedTuple):
 def sort_rows(patterns: Patterns, split: Any, steps: np.ndarray, routes: Routes) -> None:
     """Give each row its key at a split."""
     level, node, bound, flip = split.level, split.node, split.bound, index(split.right_side == 0)
-    encoded, keys, tally = patterns.cells[split.feature], patterns.keys[level], patterns.tally[level]
+    encoded, keys, tally = patterns.encoded[split.feature], patterns.keys[level], patterns.tally[level]
     keys_above, pattern, left = (
         patterns.keys[level - 1],
         patterns.pattern[level - 1, split.side],
@@ -132,12 +132,17 @@ def list_positions(misses: np.ndarray, positions: np.ndarray) -> int:
 def share_leaf(rows: Patterns, background: Patterns, workspace: Workspace, split: Any, side: int) -> None:
     """Fill one side of workspace.shares, once the rows and the background have entered that leaf."""
     level, n_positions = split.level, np.int64(split.n_positions)
-    missed, missers, positions, n_missed = workspace.missed, workspace.missers, workspace.slots, workspace.n_missed
+    missed, missed_by, positions, n_missed = (
+        workspace.missed,
+        workspace.missed_by,
+        workspace.positions,
+        workspace.n_missed,
+    )
     n_others, n_vectors, arrivals = index(background.n_patterns[level]), index(-(-n_positions // WIDTH)), 0.0
     n_words = (n_others + index(63)) >> index(6)
     for word in range(n_words):
         for position in range(n_positions):
-            missers[word, position] = 0
+            missed_by[word, position] = 0
     for other in range(n_others):
         for part in range(n_vectors):
             vectors_at(missed, (other,))[part] = broadcast(0.0)
@@ -145,7 +150,7 @@ def share_leaf(rows: Patterns, background: Patterns, workspace: Workspace, split
         arrivals += 0 if n_missed[other] else background.sizes[other]
         for entry in range(n_missed[other]):
             missed[other, positions[entry]] = background.sizes[other]
-            missers[other >> index(6), positions[entry]] |= ONE << (other & index(63))
+            missed_by[other >> index(6), positions[entry]] |= ONE << (other & index(63))
     for pattern in range(index(rows.n_patterns[level])):
         count, shares = list_positions(rows.misses[level, pattern], positions), workspace.shares[side, pattern]
         weights = workspace.weights[count]
@@ -155,7 +160,7 @@ def share_leaf(rows: Patterns, background: Patterns, workspace: Workspace, split
                 first = index(64) * word
                 fitting = ~index(0) >> (index(64) - min(index(64), n_others - first))
                 for entry in range(count):
-                    fitting &= ~missers[word, positions[entry]]
+                    fitting &= ~missed_by[word, positions[entry]]
                 while fitting:
                     other = first + trailing_zeros(fitting)
                     gains += vectors_at(missed, (other,))[part] * weights[n_missed[other]]

@@ -31,7 +31,7 @@ class Quadrature(NamedTuple):
 class Batch(NamedTuple):
     """WIDTH rows that go through the splits together. The first six arrays hold SIMD vectors, one element per row."""
 
-    cells: np.ndarray  # Features.
+    encoded: np.ndarray  # Features.
     sums: np.ndarray  # Outputs by terms: the features, then any pairs, then the baseline.
     follows: np.ndarray  # Levels by sides: 1 if the row's value leads there at all splits on the feature.
     pull: np.ndarray  # Levels.
@@ -69,11 +69,11 @@ def route(batch: Batch, split: Any, steps: np.ndarray, routes: Routes, coded: bo
     level, right_side = index(split.level), index(split.right_side)
     pull, follows = vectors_at(batch.pull, ()), vectors_at(batch.follows, ())
     arrives = follows[index(2) * split.earlier_level + split.earlier_side]
-    encoded = vectors_at(batch.cells, ())[split.feature]
+    encoded = vectors_at(batch.encoded, ())[split.feature]
     right = where_above(encoded, split.bound, arrives)
     if split.many_codes:
         for row in range(WIDTH):
-            child = next_node(steps, routes, split.node, batch.cells[split.feature, row])
+            child = next_node(steps, routes, split.node, batch.encoded[split.feature, row])
             batch.pull[level, row] = child - steps[split.node].left
         right = arrives * pull[level]
     elif coded:
@@ -190,7 +190,7 @@ def add_shap(
     for start in range(0, len(encoded), WIDTH):
         for row in range(index(min(WIDTH, len(encoded) - start))):
             for feature in range(index(encoded.shape[1])):
-                batch.cells[feature, row] = encoded[index(start) + row, feature]
+                batch.encoded[feature, row] = encoded[index(start) + row, feature]
         for tree in range(len(order.max_path_features)):
             n_points, first_output = index((order.max_path_features[tree] + 1) // 2), index(order.first_output[tree])
             set_rule(batch, rule, n_points)

@@ -3,7 +3,7 @@ select
     low_text,
     high_text,
     condition,
-    (weight - tied_weight) / sum(weight - tied_weight) over () as share
+    directed_share as share
 from fql.threshold_histograms
 where model = {model} and output = {output} and feature = {feature}
 order by chirality, bin;
