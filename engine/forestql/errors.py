@@ -20,11 +20,17 @@ def plain_errors() -> Iterator[None]:
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
     except duckdb.Error as error:
-        raise ForestQLError(str(error).split(GUARD_MARK, 1)[-1]) from error
+        raise ForestQLError(_own_words(str(error))) from error
     except RuntimeError as error:
         if str(error) == "Query interrupted":  # How DuckDB reports Ctrl-C during a query.
             raise KeyboardInterrupt from None
         raise
+
+
+def _own_words(message: str) -> str:
+    """Our part of a message from SQL. fql_private.require ends it with a blank line, since DuckDB quotes it."""
+    _, mark, ours = message.partition(GUARD_MARK)
+    return ours.partition("\n\n")[0] if mark else message
 
 
 def listed(names: Iterable[object], max_names: int = 10) -> str:

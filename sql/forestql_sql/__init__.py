@@ -1,6 +1,6 @@
 """Every table, view and macro of a store: one relation a .sql file, described by the file's header.
 
-A header is a paragraph, then "Grain: ...", then optional "Parameters:" and "Columns:" lists of "name: text".
+A header is a paragraph, then "Grain: ...", then an optional "Streams: ...", and "Parameters:" and "Columns:" lists of "name: text".
 A result that only Python computes has a header alone, in a .txt file. Folders are topics, and the schema in
 each CREATE says what is public.
 
@@ -19,12 +19,15 @@ from pathlib import Path
 FOLDER = Path(__file__).parent
 DEFINITION = re.compile(r"create (?:or replace )?(table|view|macro) ([\w.]+)\s*(\(.*?\)(?= as))?", re.DOTALL)
 REFERENCE = re.compile(r"\bfql(?:_private)?\.\w+")
+OWN_REFERENCE = re.compile(r"fql_private\.(\w+)_\{\{ id }}")
+MODEL_ID = "fql_private.model_id"  # Made from a template, before any relation.
 
 
 @dataclass(frozen=True)
 class Header:
     purpose: str
     grain: str
+    streams: str  # What a caller gains, if the macro need not be computed whole.
     parameters: dict[str, str]
     columns: dict[str, str]
 
@@ -44,9 +47,26 @@ class Relation(Header):
 @cache
 def relations() -> tuple[Relation, ...]:
     """All of them, each after those that it reads."""
-    found = {relation.name: relation for relation in map(_read, _files())}
-    reads = {name: sorted(set(REFERENCE.findall(found[name].sql)) - {name}) for name in found}
+    found = {relation.name: relation for relation in (_read(path) for path in _files() if not _is_template(path))}
+    reads = {name: sorted(set(REFERENCE.findall(found[name].sql)) - {name, MODEL_ID}) for name in found}
     return tuple(found[name] for name in TopologicalSorter(reads).static_order())
+
+
+@cache
+def templates() -> dict[str, str]:
+    """The Jinja templates, by name. NAME.template.sql says in its header what it is rendered for."""
+    return {
+        path.name.removesuffix(".template.sql"): _without_comments(path.read_text(encoding="utf-8"))
+        for path in filter(_is_template, _files())
+    }
+
+
+@cache
+def model_templates() -> tuple[str, ...]:
+    """The names of the templates that make a macro for each model, each after those that it calls."""
+    own = {name: set(OWN_REFERENCE.findall(text)) for name, text in templates().items()}
+    own = {name: used for name, used in own.items() if name in used}
+    return tuple(TopologicalSorter({name: sorted(own.keys() & own[name] - {name}) for name in own}).static_order())
 
 
 @cache
@@ -81,6 +101,14 @@ def _files() -> list[Path]:
     return sorted(FOLDER.glob("*/*.sql"))
 
 
+def _is_template(path: Path) -> bool:
+    return path.name.endswith(".template.sql")
+
+
+def _without_comments(sql: str) -> str:
+    return re.sub(r"(?m)^\s*--.*\n", "", sql)
+
+
 def _read(path: Path) -> Relation:
     comment, body = path.read_text(encoding="utf-8").split("\n\n", 1)
     definition = DEFINITION.search(body)
@@ -90,16 +118,19 @@ def _read(path: Path) -> Relation:
         **vars(_header(re.sub(r"(?m)^-- ", "", comment))),
         name=name,
         kind="macro table" if body[definition.end() :].startswith(" as table") else kind,
-        signature=re.sub(r"\(\s+|\s+\)|\s+", lambda gap: gap[0].strip() or " ", signature) if kind == "macro" else "",
-        sql=re.sub(r"(?m)^\s*--.*\n", "", body),
+        signature=re.sub(r"\(\s+|\s+\)|\s+", lambda space: space[0].strip() or " ", signature)
+        if kind == "macro"
+        else "",
+        sql=_without_comments(body),
     )
 
 
 def _header(text: str) -> Header:
     text = re.sub(r"\n {4,}", " ", text)  # A deeper indent continues an entry.
-    purpose, *rest = re.split(r"\n(Grain|Parameters|Columns):", text)
+    purpose, *rest = re.split(r"\n(Grain|Streams|Parameters|Columns):", text)
     sections = dict(zip(rest[::2], rest[1::2], strict=True))
     parameters, columns = (
         dict(re.findall(r"(?m)^  (\w+): (.+)$", sections.get(name, ""))) for name in ("Parameters", "Columns")
     )
-    return Header(" ".join(purpose.split()), " ".join(sections.get("Grain", "").split()), parameters, columns)
+    grain, streams = (" ".join(sections.get(name, "").split()) for name in ("Grain", "Streams"))
+    return Header(" ".join(purpose.split()), grain, streams, parameters, columns)

@@ -100,3 +100,35 @@ def last_turns(splits: np.ndarray, parent: np.ndarray, feature: np.ndarray) -> n
         if parent[child] >= 0:
             turns[entry] = child
     return turns
+
+
+@kernel
+def path_steps(
+    parent: np.ndarray, feature: np.ndarray, is_leaf: np.ndarray, change: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each leaf with the last child of a split on each feature above it, and each child's change summed with those of
+    the earlier splits on its split's feature. Parents must come before their children.
+    """
+    totals, n_features_above = change.copy(), np.zeros(len(parent), np.int64)
+    for child, split in enumerate(parent):
+        if split < 0:
+            continue
+        earlier = split
+        while parent[earlier] >= 0 and feature[parent[earlier]] != feature[split]:
+            earlier = parent[earlier]
+        n_features_above[child] = n_features_above[split] + (parent[earlier] < 0)
+        if parent[earlier] >= 0:
+            for output in range(change.shape[1]):
+                totals[child, output] += totals[earlier, output]
+
+    leaves, steps = np.empty((2, n_features_above[is_leaf].sum()), np.int32)
+    last_leaf, count = np.full(feature.max() + 1, -1), 0
+    for leaf in np.flatnonzero(is_leaf):
+        step = leaf
+        while parent[step] >= 0:
+            if last_leaf[feature[parent[step]]] != leaf:
+                last_leaf[feature[parent[step]]] = leaf
+                leaves[count], steps[count] = leaf, step
+                count += 1
+            step = parent[step]
+    return leaves, steps, totals

@@ -1,17 +1,11 @@
 """The statements that create a relation in one store."""
 
 from forestql.duck.quoting import identifier, literal
+from forestql.store.templates import render
 from forestql_sql import Relation
 
-# The signpost's name is a message, since DuckDB quotes it when there is no such macro.
+# See public_macro.template.sql.
 SIGNPOST = "(this macro belongs to another store: run USE with its store first) "
-WHOLE = "fql_whole_result"
-
-# A public table macro is wrapped, so that neither its caller's store nor its caller's query can mislead it.
-# Its guard is a branch of a union, which a filter on the result would prune and a limit would never reach. So it
-# is computed whole, and `offset 0` keeps filters out. And a macro looks names up in whichever store is in use,
-# so it finds its result through a signpost that only its own store has.
-WRAPPER = "{head} as table with {whole} as materialized ({body}\n) select * from query_table({signpost}()) offset 0;"
 
 # In the comment of every public relation, which tells ours from any that the user has put in the schema fql.
 GRAIN = " Grain: "
@@ -22,7 +16,7 @@ def signpost(store_id: str) -> str:
 
 
 def create_signpost(store_id: str) -> str:
-    return f"create macro {signpost(store_id)}() as '{WHOLE}'"
+    return f"create macro {signpost(store_id)}() as 'fql_result'"
 
 
 def is_wrapped(relation: Relation) -> bool:
@@ -33,7 +27,7 @@ def create(relation: Relation, store_id: str) -> str:
     sql = relation.sql
     if is_wrapped(relation):
         head, body = sql.rstrip().removesuffix(";").split(" as table", 1)
-        sql = WRAPPER.format(head=head, whole=WHOLE, body=body, signpost=signpost(store_id))
+        sql = render("public_macro", head=head, body=body, streams=relation.streams, signpost=signpost(store_id))
     return sql + comments(relation, relation.kind) if relation.is_public else sql
 
 

@@ -9,7 +9,8 @@ from forestql.duck.arrow_tables import in_row_groups
 from forestql.duck.clock import now
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError
-from forestql.store import schema
+from forestql.store import model_sql, schema
+from forestql.store.loading import load_model
 
 if TYPE_CHECKING:
     from forestql.importers.store_tables import Tables
@@ -51,7 +52,7 @@ class Models:
         from forestql.importers.value_types import with_value_types
 
         session = self._session
-        with session.transaction():
+        with schema.defining, session.transaction():
             self.require_free(name, replace=replace)
             sample = None if rows is None else verifying.Sample(rows, ensemble, session)
             ensemble = with_value_types(ensemble, sample.times if sample else None)
@@ -62,26 +63,21 @@ class Models:
             self._record(name, findings)
             if sample:
                 sample.check(ensemble, self.compiled(name))
-            schema.summarise(session, name)
+            schema.summarise(session, self.compiled(name))
 
     def remove(self, name: str) -> None:
-        with self._session.transaction():
+        with schema.defining, self._session.transaction():
             self.identity(name)
             self._delete(name)
+            model_sql.list_models(self._session)
         self._compiled.pop(name, None)
 
     def compiled(self, name: str) -> CompiledModel:
         """The model laid out for the kernels. It is read once for each version of the model."""
-        from forestql.model.compiled import NEEDED, compile_model
-
         with self._session.lock:
             model_id = self.identity(name)
             if name not in self._compiled or self._compiled[name][0] != model_id:
-                tables = {
-                    table: self._session.arrow(f"select {columns} from {table} where model = ? order by {order}", name)
-                    for table, (columns, order) in NEEDED.items()
-                }
-                self._compiled[name] = model_id, compile_model(tables)
+                self._compiled[name] = model_id, load_model(self._session, name)
             return self._compiled[name][1]
 
     def _insert(self, name: str, tables: Tables) -> None:
@@ -109,5 +105,7 @@ class Models:
         self._compiled.pop(name, None)
 
     def _delete(self, name: str) -> None:
+        for (model_id,) in self._session.run("select model_id from fql.models where model = ?", name):
+            model_sql.drop(self._session, model_id)
         for table in schema.model_tables():
             self._session.run(f"delete from {table} where model = ?", name)

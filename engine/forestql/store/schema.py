@@ -4,16 +4,22 @@ The kept tables hold the models and the record of results. All else is derived f
 the SQL changes: in the file if it is writable, and otherwise in a layer in memory.
 """
 
-import hashlib
+from __future__ import annotations
+
 import threading
 import uuid
+from typing import TYPE_CHECKING
 
-import forestql_sql
 from forestql.duck.quoting import identifier
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError
-from forestql.store import definitions
-from forestql_sql import Relation, relations, upgrade_finish, upgrades
+from forestql.store import definitions, model_sql
+from forestql.store.loading import load_model
+from forestql.store.templates import render
+from forestql_sql import Relation, digest, relations, upgrade_finish, upgrades
+
+if TYPE_CHECKING:
+    from forestql.model.compiled import CompiledModel
 
 FORMAT_VERSION = 2
 
@@ -36,7 +42,7 @@ VIEWS_AND_MACROS = """
 """
 
 # DuckDB fails the second of two transactions that change one macro. Only one process can write to a file.
-_defining = threading.RLock()
+defining = threading.RLock()
 
 
 def prepare(session: Session) -> None:
@@ -44,21 +50,18 @@ def prepare(session: Session) -> None:
     if session.read_only or session.is_inherited:
         _prepare_to_read(session)
     else:
-        with _defining:
+        with defining:
             _prepare_to_write(session)
 
 
-def digest() -> str:
-    """Changes with any relation's definition."""
-    return hashlib.sha256((forestql_sql.digest() + definitions.WRAPPER).encode()).hexdigest()[:16]
-
-
-def summarise(session: Session, model: str) -> None:
+def summarise(session: Session, model: CompiledModel) -> None:
     """Make all that is derived from one model's tables."""
+    model_sql.create(session, model)
+    model_sql.list_models(session)
     for relation in relations():
         if relation.name.startswith(STORED):
             macro = relation.name.replace(STORED, "fql_private.summarise_")
-            session.run(f"insert into {relation.name} from {macro}(?)", model)
+            session.run(f"insert into {relation.name} from {macro}(?)", model.info["model"])
 
 
 def model_tables() -> list[str]:
@@ -124,7 +127,8 @@ def _stage(session: Session, version: int) -> dict[str, str]:
 
 
 def _kept(tables: set[str], staged: dict[str, str]) -> set[str]:
-    return {name for name in tables - {"fql.store", *staged} if not name.startswith(STORED)}
+    derived = {name for name in tables if name.startswith(STORED) or model_sql.OWN_NAME.fullmatch(name)}
+    return tables - {"fql.store", *staged, *derived}
 
 
 def _drop_views_and_macros(session: Session) -> None:
@@ -139,6 +143,7 @@ def _build(session: Session, version: int, staged: dict[str, str], kept: set[str
     store_id = uuid.uuid4().hex
     session.run("create schema if not exists fql; create schema if not exists fql_private")
     session.run(definitions.create_signpost(store_id))
+    session.run(render("model_id", ids={}, listed="none"))
     for relation in relations():
         if relation.name in kept:
             _keep(session, relation)
@@ -149,7 +154,7 @@ def _build(session: Session, version: int, staged: dict[str, str], kept: set[str
     for statement in upgrade_finish(version):
         session.run(statement)
     for (model,) in session.run("select model from fql.models"):
-        summarise(session, model)
+        summarise(session, load_model(session, model))
     session.run("insert into fql.store values (?, ?, ?)", FORMAT_VERSION, digest(), store_id)
 
 
@@ -163,7 +168,7 @@ def _keep(session: Session, table: Relation) -> None:
 def _renew_id(session: Session) -> None:
     """A store that changes must stop passing for its copies, whose macros would otherwise answer from it."""
     store_id = uuid.uuid4().hex
-    with _defining, session.transaction():
+    with defining, session.transaction():
         [(old_id,)] = session.run("select store_id from fql.store")
         session.run(f"drop macro if exists {definitions.signpost(old_id)}; {definitions.create_signpost(store_id)}")
         for relation in filter(definitions.is_wrapped, relations()):

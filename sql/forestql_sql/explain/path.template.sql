@@ -1,0 +1,77 @@
+-- Path contributions for one model: sums, over the leaves that a row reaches, of moves.template.sql.
+-- A template, rendered for each model.
+-- Grain: one row per row, output and feature, as fql_private.with_values gives them.
+
+{% set width = features | length + 1 %}
+create or replace macro fql_private.path_{{ id }}(encoded) as table
+    {% if uses_masks %}
+    -- With few features, one column for each is quicker to add up than one row for each.
+    with fql_all_leaves as (
+        select
+            *,
+            fql_root_id + unnest(fql_leaf_node) as leaf_id,
+            generate_subscripts(fql_leaf_node, 1) as fql_place
+        from fql_private.trees_{{ id }}
+    ),
+
+    fql_leaves as (
+        select
+            leaf_id,
+            fql_output,
+            {% for f in features %}
+            sum(case when fql_position = {{ f.position }} then fql_contribution else 0 end) as {{ f.column }},
+            {% endfor %}
+        from fql_private.moves_{{ id }}('fql_all_leaves')
+        group by all
+    ),
+
+    fql_parts as (
+        select
+            found.* exclude (fql_tree, fql_root_id, fql_leaf, fql_node_id),
+            l.* exclude (leaf_id)
+        from fql_private.leaves_{{ id }}(encoded) as found
+        inner join fql_leaves as l on found.fql_node_id = l.leaf_id
+        union all by name
+        select
+            * exclude (fql_numbers, fql_is_float),
+            unnest(range({{ outputs | length }})::integer[]) as fql_output
+        from query_table(encoded)
+    ),
+
+    fql_sums as (
+        select
+            columns(lambda name: fql_private.is_carried(name)),
+            fql_output,
+            [{% for f in features %}coalesce(sum({{ f.column }}), 0), {% endfor %}0] as fql_contributions,
+            any_value(fql_values) as fql_values,
+            any_value(fql_codes) as fql_codes,
+            any_value(fql_texts) as fql_texts
+        from fql_parts
+        group by all
+    )
+
+    select
+        columns(lambda name: fql_private.is_carried(name)),
+        fql_output,
+        unnest(range({{ width }})::integer[]) as fql_position,
+        unnest(fql_values) as fql_value,
+        unnest(fql_texts) as fql_text,
+        unnest(fql_codes) as fql_code,
+        unnest(fql_contributions) as fql_contribution
+    from fql_sums;
+    {% else %}
+    with fql_reached as (
+        select * from fql_private.leaves_{{ id }}(encoded)
+    ),
+
+    fql_moves as (
+        select
+            columns(lambda name: fql_private.is_carried(name)),
+            {{ "fql_output * %d + " % width if outputs | length > 1 }}fql_position as fql_term,
+            sum(fql_contribution) as fql_contribution
+        from fql_private.moves_{{ id }}('fql_reached')
+        group by all
+    )
+
+    select * from fql_private.with_values(encoded, 'fql_moves', {{ width }}, {{ outputs | length }});
+    {% endif %}

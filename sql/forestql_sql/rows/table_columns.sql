@@ -1,0 +1,16 @@
+-- The names of an empty table's columns, as fql_private.same_name gives them. Unless they include each of the list `wanted`
+-- exactly once, the query fails when it is bound. Names are a constant by then only as part of a type, so they are read
+-- from the type of a whole row.
+-- Grain: one row.
+
+create or replace macro fql_private.table_columns(no_rows, wanted, key) as table
+    select
+        list_transform(
+            regexp_extract_all(typeof("fql row"), '" ((?:[^"]|"")*)" BOOLEAN', 1),
+            lambda name: fql_private.same_name(replace(name, '""', '"'))
+        ) as fql_present,
+        fql_private.require(list_transform(
+            [fql_present], lambda present: fql_private.names_error(present, wanted, key)
+        )[1]) as fql_is_complete
+    from (select 1) as one_row  -- noqa: ST11
+    left join (select columns(*) is null as " \0" from query_table(no_rows)) as "fql row" on true;
