@@ -19,14 +19,6 @@ from forestql_sql import model_templates
 if TYPE_CHECKING:
     from forestql.model.compiled import CompiledModel
 
-    "encode",
-    "leaves",
-    "moves",
-    "path",
-    "scores",
-    "on_score_scale",
-    "on_prediction_scale",
-]  # Each after those it calls.
 OWN_NAME = re.compile(r"fql_private\.\w+_[0-9a-f]{32}")
 
 
