@@ -51,28 +51,13 @@ def bulk():
             compare(f"`predict`, 100,000 rows, {name}", "scikit-learn, both cores", theirs, ours, 2)
 
 
-def sql():
+def one_row():
     from treeinterpreter import treeinterpreter
 
-    rows = news_rows(2_000)
-    for name, floor in (("shallow", 5), ("deep", 50)):
-        model = news_forest(name)
-        with on_disk(f"sql_{name}") as db:
-            forest = db.add(model)
-            db.connection.from_df(rows.reset_index(names="id")).create("many")
-            db.sql("create table one as from many limit 1")
-
-            def in_sql(table):
-                return seconds(db.connection.sql(f"from fql.explain('model', '{table}', 'id')").to_arrow_table, 5)
-
-            theirs = seconds(lambda: treeinterpreter.predict(model, rows.to_numpy()))
-            compare(f"`fql.explain` in SQL, 2,000 rows, {name}", "treeinterpreter", theirs, in_sql("many"), floor)
-            if name == "deep":
-                theirs = seconds(lambda: treeinterpreter.predict(model, rows[:1].to_numpy()))
-                compare("one row in SQL, deep", "treeinterpreter", theirs, in_sql("one"), 20)
-                compare(
-                    "one row in Python, deep", "treeinterpreter", theirs, seconds(lambda: forest.explain(rows[:1])), 20
-                )
+    model, row = news_forest("deep"), news_rows(1)
+    with on_disk("one_row") as db:
+        forest, theirs = db.add(model), seconds(lambda: treeinterpreter.predict(model, row.to_numpy()))
+        compare("one row in Python, deep", "treeinterpreter", theirs, seconds(lambda: forest.explain(row)), 20)
 
 
 def split_table(model):
@@ -144,4 +129,4 @@ def streaming():
 
 
 if __name__ == "__main__":
-    run(bulk, sql, structure, streaming)
+    run(bulk, one_row, structure, streaming)

@@ -1,4 +1,4 @@
-"""Rows down trees: leaves, scores and path contributions. fql_private.walk is the same in SQL."""
+"""Rows down trees: leaves, scores and path contributions. leaves.template.sql is the same in SQL."""
 
 from typing import NamedTuple
 

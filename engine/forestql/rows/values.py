@@ -1,4 +1,4 @@
-"""A column of any type as the doubles that kernels take. fql_private.cells is the same in SQL."""
+"""A column of any type as the doubles that kernels take. encode.template.sql is the same in SQL."""
 
 from typing import NamedTuple
 

@@ -9,9 +9,8 @@ from forestql.kernels.encoding import FIRST_LABEL, SIGN
 from forestql.kernels.tree_passes import path_steps
 from forestql.model.compiled import CompiledModel
 
-NUMBER_ROUTES = np.array(
-    [0, 0, 1, 0, 0, 1, 1, 1], np.uint8
-)  # The four ways to route a missing value and a placeholder.
+# The four ways in which a split on a number can route a missing value and a placeholder.
+NUMBER_ROUTES = np.array([0, 0, 1, 0, 0, 1, 1, 1], np.uint8)
 MAX_MASK_LEAVES = 64
 FEATURES_PER_LEVEL = 5  # One step down a tree costs about as much as this many features' masks.
 MASK_BYTES_PER_NODE, FREE_MASK_BYTES = 80, 1_200_000  # So that masks add less than half to a store.

@@ -31,6 +31,8 @@ create or replace macro fql_private.scores_{{ id }}(encoded, keep := []::varchar
             sum(fql_value) as fql_total
         from fql_leaf_values
         group by all
+        -- Always true. A query that used no score would otherwise skip the checks of the rows.
+        having count(fql_value) > 0
     ),
 
     fql_scored as (

@@ -12,7 +12,7 @@
 {% set has_scalers = features | selectattr("scaler") | list %}
 {% set label_key = "fql_private.label_key(fql_written[i], fql_value_type[i])" if has_keyed_labels else "fql_written[i]" %}
 {% set feature_columns %}
-columns(lambda name: list_contains({{ features | map(attribute="same_name") | literals }}, fql_private.same_name(name)))
+columns(lambda name: contains({{ (" %s " % features | join(" ", "same_name")) | literal }}, ' ' || fql_private.same_name(name) || ' '))
 {%- endset %}
 create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := []::varchar[]) as table
     -- One row, with the model's lists and where the table has each feature. It comes first, since it checks the columns.
@@ -25,7 +25,7 @@ create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := 
             {% endif %}
             {{ "fql_private.float_features(f.fql_scalers, fql_types)" if has_scalers else "null::boolean[]" }} as fql_is_float
         from fql_private.table_columns(
-            no_rows, list_concat({{ features | map(attribute="feature") | literals }}, keep, [key::varchar][:(key is not null)::integer]), key::varchar
+            no_rows, list_concat({{ features | map(attribute="feature") | literals }}, keep, [key::varchar]), key::varchar
         ) as c
         cross join fql_private.features_{{ id }} as f
         {% if has_labels or has_scalers %}
@@ -43,10 +43,11 @@ create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := 
             columns('^fql kept (.*)') as "\1",
             hash(fql_private.spelling("fql kept row_key")) as fql_spelling,
             [unpack(try_cast({{ feature_columns }} as double))] as fql_cast,
-            case
-                when {{ "true" if has_labels else "list_count(fql_cast) < " ~ features | length }}
-                    then [unpack(fql_private.text_unless_double({{ feature_columns }}))]
-            end as fql_spelt
+            {% if has_labels %}
+            [unpack(fql_private.text_unless_double({{ feature_columns }}))] as fql_spelt
+            {% else %}
+            case when list_count(fql_cast) < {{ features | length }} then [unpack({{ feature_columns }}::varchar)] end as fql_spelt
+            {% endif %}
         from fql_private.with_kept(rows, key, keep)
     ),
 

@@ -4,7 +4,6 @@
 -- Grain: that of the rows.
 
 create or replace macro fql_private.encoded(model_name, rows, no_rows, key, keep, message) as table
-    select * from query(case
-        when message is null then fql_private.call(model_name, 'encode', [rows, no_rows, key::varchar], keep)
-        else error('forestql: ' || message)
-    end);
+    select * from query(coalesce(
+        error('forestql: ' || message), fql_private.call(model_name, 'encode', [rows, no_rows, key::varchar], keep)
+    ));

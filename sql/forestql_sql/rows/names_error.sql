@@ -1,5 +1,5 @@
 -- Why a table does not have each of some columns exactly once, or NULL if it does. `wanted` lists their names, and
--- `present` the table's columns as fql_private.same_name gives them. `key` is named as such in the message.
+-- `present` the table's columns as fql_private.same_name gives them. `key` is named as such in the message, and NULL is passed over.
 
 create or replace macro fql_private.names_error(present, wanted, key) as
 list_aggregate(

@@ -21,8 +21,9 @@ create or replace macro fql.leaves(model, rows, key, keep := null) as table
         select * from query_table(rows) limit 0  -- noqa: AM09
     ),
 
+    -- DISTINCT drops no row. It makes DuckDB check every row that it reads before a limit can end the query.
     fql_encoded as materialized (
-        select * from fql_private.encoded(
+        select distinct * from fql_private.encoded(
             model, 'fql_rows', 'fql_no_rows', key, keep, fql_private.keep_error(keep, ['row_key', 'tree', 'leaf'])
         )
     )
