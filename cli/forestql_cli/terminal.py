@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 MAX_ROWS = 200
+ORIGIN_COLUMNS = ["model", "model_id", "method", "scale"]
 
 
 def console(file: TextIO | None = None) -> Console:
@@ -36,6 +37,8 @@ def print_table(result: pd.DataFrame, file: TextIO | None = None) -> None:
     from rich import box
     from rich.table import Table
 
+    origin = _shared_origin(result)
+    result = result.drop(columns=list(origin))
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, kind in result.dtypes.items():
         table.add_column(printable(str(name)), justify="right" if kind.kind in "iuf" else "left", overflow="fold")
@@ -43,5 +46,15 @@ def print_table(result: pd.DataFrame, file: TextIO | None = None) -> None:
     for row in shown.itertuples(index=False):
         table.add_row(*map(format_value, row))
     console(file).print(table)
+    if origin:
+        console(file).print(", ".join(f"{name}: {format_value(value)}" for name, value in origin.items()), style="dim")
     if len(shown) < len(result):
         print(f"Showing {len(shown)} of {len(result):,} rows. Use --format csv or --out to get all.", file=sys.stderr)
+
+
+def _shared_origin(result: pd.DataFrame) -> dict[str, Any]:
+    """The columns that say what produced a per-row result, where they are the same on every row."""
+    if not (result.columns.is_unique and {"row_key", "model_id"} <= set(result.columns)):
+        return {}
+    names = [name for name in ORIGIN_COLUMNS if name in result]
+    return {name: result[name].iloc[0] for name in names if result[name].nunique(dropna=False) == 1}

@@ -16,7 +16,7 @@ from forestql.duck.session import Session
 from forestql.errors import ForestQLError
 from forestql.execution.context import Context, open_context
 from forestql.execution.job import bind
-from forestql.execution.result_columns import Cycling, Repeated, ResultColumns, to_arrow
+from forestql.execution.result_columns import Constant, Cycling, Repeated, ResultColumns, to_arrow
 from forestql.execution.result_files import Into
 from forestql.execution.results import PerRow
 from forestql.execution.sinks import to_stream
@@ -77,7 +77,7 @@ def _packed(part: ResultColumns) -> pa.RecordBatch:
     for index, values in enumerate(part.values()):
         if isinstance(values, Repeated):
             columns[f"c{index}"] = values.values
-        elif not isinstance(values, Cycling):
+        elif not isinstance(values, Cycling | Constant):
             flat = to_arrow({"flat": values})["flat"].combine_chunks()
             columns[f"c{index}"] = pa.ListArray.from_arrays(offsets, flat.cast(_decoded(flat.type)))
     return pa.record_batch(columns)
@@ -85,6 +85,8 @@ def _packed(part: ResultColumns) -> pa.RecordBatch:
 
 def _unpacked(packed: DataFrame, part: ResultColumns) -> DataFrame:
     def column(index: int, values: object) -> Column:
+        if isinstance(values, Constant):
+            return functions.lit(values.names[0])
         if isinstance(values, Cycling):
             return functions.lit(list(values.names))[(element / values.each).cast("int") % len(values.names)]
         return functions.col(f"c{index}") if isinstance(values, Repeated) else functions.col(f"c{index}")[element]

@@ -19,7 +19,7 @@ from forestql.charts import (
 )
 from forestql.charts.picture import Chart, Picture
 from forestql.charts.style import CONFIG
-from forestql.charts.words import short
+from forestql.charts.words import METHODS, SCALES, short
 from forestql.checks.limits import MAX_CHART_PANELS
 from forestql.errors import ForestQLError, listed
 from forestql_sql import meanings, relations, results
@@ -179,7 +179,20 @@ def _panels(frame: pd.DataFrame, kind: Kind, options: dict[str, Any]) -> list[Pi
         in_title.append("output")
     pictures = []
     for _, group in groups:
-        picture = kind.picture(group, **options)
+        picture = kind.picture(_with_origin(group, kind), **options)
         about = "".join(f", {column} {short(group[column].iloc[0])}" for column in in_title)
         pictures.append(replace(picture, title=picture.title + about))
     return pictures
+
+
+def _with_origin(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
+    """The frame, with the method and scale that its columns give as its attrs, from which labels are written."""
+    frame = frame.copy(deep=False)
+    for column, known in (("method", METHODS), ("scale", SCALES)):
+        if column in frame and column in meanings(kind.source):
+            found = sorted(known.keys() & set(frame[column].unique()))
+            if len(found) > 1:
+                raise ForestQLError(f"These rows cannot share a chart: their {column}s are {listed(found)}. Pick one.")
+            if found:
+                frame.attrs[column] = found[0]
+    return frame

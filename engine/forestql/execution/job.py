@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from forestql.duck.session import Session
 from forestql.execution.context import Context
-from forestql.execution.result_columns import ResultColumns
+from forestql.execution.result_columns import ResultColumns, constant_columns
 from forestql.execution.results import PerRow, Provenance
 from forestql.model.compiled import CompiledModel
 from forestql.progress import Progress
@@ -82,6 +82,10 @@ class Job:
             original_types=rows.original_types,
         )
         return replace(found, **changes)
+
+    def origin_columns(self, size: int, **texts: str) -> ResultColumns:
+        """The columns by which a result says what produced it: the model, its id, and then `texts`."""
+        return constant_columns(size, model=self.name, model_id=self.model.info["model_id"], **texts)
 
     def per_row(self, compute: Callable[[Chunk], ResultColumns], result_rows_per_row: int, **changes: Any) -> PerRow:
         """The result of `compute` on this job's rows. `changes` are to its provenance."""

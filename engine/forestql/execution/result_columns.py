@@ -36,6 +36,11 @@ class Cycling(Coded):
     each: int
 
 
+@dataclass(frozen=True)
+class Constant(Coded):
+    """One name on every row."""
+
+
 ResultColumns = dict[str, np.ndarray | Repeated | Coded]
 
 
@@ -46,6 +51,11 @@ def code_type(n_names: int) -> np.dtype:
 
 def cycling(names: Sequence[str], each: int, cycles: int) -> Cycling:
     return Cycling(np.tile(np.arange(len(names), dtype=code_type(len(names))).repeat(each), cycles), names, each)
+
+
+def constant_columns(size: int, **texts: str) -> ResultColumns:
+    """Their codes are zeros, which take no memory until they are written to."""
+    return {name: Constant(np.zeros(size, np.int8), [text]) for name, text in texts.items()}
 
 
 def copied_columns(option: str, names: Names, method: str, without: Collection[str] = ()) -> list[str]:
@@ -75,7 +85,7 @@ def to_pandas(columns: ResultColumns) -> pd.DataFrame:
     return pd.DataFrame({name: column(values) for name, values in columns.items()}, copy=False)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _categories(names: tuple[str, ...]) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(pd.Index(names, dtype="str"))
 
@@ -87,7 +97,8 @@ def to_arrow(columns: ResultColumns) -> pa.Table:
             return pa.DictionaryArray.from_arrays(rows, values.values, safe=False).dictionary_decode()
         if isinstance(values, Coded):
             names = pa.array(values.names, pa.string())
-            return pa.DictionaryArray.from_arrays(values.codes, names, mask=values.codes < 0, safe=False)
+            is_null = None if isinstance(values, Constant) else values.codes < 0
+            return pa.DictionaryArray.from_arrays(values.codes, names, mask=is_null, safe=False)
         return pa.array(values, mask=np.isnan(values) if values.dtype.kind == "f" else None)
 
     return pa.table({name: column(values) for name, values in columns.items()})

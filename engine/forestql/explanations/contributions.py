@@ -102,6 +102,8 @@ class Explainer:
             "value": values.ravel(),
             "value_text": _value_texts(self._model, chunk),
             "contribution": contributions.ravel(),
+            "is_unseen": _unseen(self._model, chunk).ravel(),
+            **self._job.origin_columns(contributions.size, method=self.method, scale=self.scale),
             **kept_columns(chunk.extras, len(outputs) * len(features)),
         }
 
@@ -152,6 +154,15 @@ def _totals(job: Job, group: np.ndarray, contributions: np.ndarray) -> pa.Table:
     }
     with job.session.exposing(fql_contributions=in_row_groups(pa.table(columns))):
         return job.session.arrow("from fql_private.totals('fql_contributions')")
+
+
+def _unseen(model: CompiledModel, chunk: Chunk) -> np.ndarray:
+    """Rows by outputs by features: whether the value is a label that the model did not see in training."""
+    is_unseen = np.zeros((len(chunk), len(model.outputs), len(chunk.features) + 1), bool)
+    for position, n_labels in enumerate(model.coding.n_labels):
+        if n_labels >= 0:
+            is_unseen[np.flatnonzero(chunk.features[position].numbers == n_labels), :, position] = True
+    return is_unseen
 
 
 def _value_texts(model: CompiledModel, chunk: Chunk) -> Coded:

@@ -31,5 +31,6 @@ def _columns(job: Job, chunk: Chunk) -> ResultColumns:
         "output": cycling(outputs, 1, len(chunk)),
         "score": scores.ravel(),
         "prediction": job.model.link(scores).flatten(),
+        **job.origin_columns(scores.size, scale=job.model.info["scale"]),
         **kept_columns(chunk.extras, len(outputs)),
     }

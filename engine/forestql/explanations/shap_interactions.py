@@ -59,6 +59,7 @@ class PairExplainer:
             "feature": Coded(names[:size], features),
             "other_feature": Coded(others[:size], features),
             "contribution": packed.copy() if 2 * size < effects.size else packed,  # A copy lets the rest be freed.
+            **self._job.origin_columns(size, method="shap", scale=self._job.model.info["scale"]),
             **kept_columns(chunk.extras, per_row),
         }
 
