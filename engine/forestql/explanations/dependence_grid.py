@@ -11,15 +11,13 @@ from forestql.errors import ForestQLError, listed
 from forestql.execution.context import Context
 from forestql.execution.feature_names import positions_of
 from forestql.execution.job import Job
-from forestql.kernels.encoding import Coding, encode_values
+from forestql.kernels.encoding import FIRST_LABEL, MISSING, Coding, encode_values
 from forestql.kernels.grid_reach import Reach, reach_of
 from forestql.model.compiled import CompiledModel
 from forestql.model.doubles import shortest_between
 from forestql.rows.binding import Chunk
 from forestql.rows.frames import as_column
 from forestql.rows.values import read_values
-
-MISSING_CODE = -1  # As in fql_private.cells.
 
 
 class Axis(NamedTuple):
@@ -67,9 +65,9 @@ def default_axes(job: Job, chunk: Chunk, positions: list[int], points: int) -> d
     tallies = pa.concat_tables(_tally(job.model, position, chunk.features[position].numbers) for position in positions)
     with job.session.exposing(fql_tallies=tallies):
         found = job.session.arrow(
-            "select position, coalesce(value, nullif(code, $3)) as number "
+            "select position, coalesce(value, nullif(code, $3) - $4) as number "
             "from fql_private.grid($1, 'fql_tallies', $2::bigint) order by position, number nulls last",
-            *(job.name, int(points), MISSING_CODE),
+            *(job.name, int(points), MISSING, FIRST_LABEL),
         )
     owner, numbers = found["position"].to_numpy(), found["number"].to_numpy()
     return {position: _axis(job.model, position, numbers[owner == position]) for position in positions}
@@ -78,11 +76,10 @@ def default_axes(job: Job, chunk: Chunk, positions: list[int], points: int) -> d
 def exact_axes(job: Job, chunk: Chunk, positions: list[int]) -> dict[int, Axis]:
     """A point in each step that the model's boundaries make, and every label."""
     found = job.session.arrow(
-        "select distinct feature_position, boundary from fql_private.steps(?::varchar, ?::integer[]) "
-        "where boundary is not null and list_contains(?::integer[], feature_position)",
+        "from fql_private.boundaries(?::varchar, ?::integer[]) where list_contains(?::integer[], position)",
         *(job.name, list(job.model.floats), positions),
     )
-    owner, boundaries = found["feature_position"].to_numpy(), found["boundary"].to_numpy()
+    owner, boundaries = found["position"].to_numpy(), found["boundary"].to_numpy()
     axes = {}
     for position in positions:
         labels, coding = job.model.columns[position].labels, job.model.coding
@@ -117,7 +114,7 @@ def lay_out(model: CompiledModel, axes: Sequence[Axis]) -> tuple[Reach, list[np.
 def _tally(model: CompiledModel, position: int, numbers: np.ndarray) -> pa.Table:
     distinct, counts = np.unique(numbers + 0.0, return_counts=True)
     is_missing, is_label = np.isnan(distinct), model.columns[position].labels is not None
-    codes = np.where(is_missing, MISSING_CODE, distinct if is_label else 0).astype(np.int32)
+    codes = np.where(is_missing, MISSING, FIRST_LABEL + distinct if is_label else 0).astype(np.int32)
     return pa.table(
         {
             "position": np.full(len(distinct), position, np.int32),

@@ -16,7 +16,7 @@ from forestql.execution.job import Job
 from forestql.execution.rereading import bind_with_types
 from forestql.execution.result_columns import Coded, Repeated, ResultColumns
 from forestql.execution.results import PerRow
-from forestql.kernels.encoding import FIRST_LABEL, SPECIAL, encode_numbers
+from forestql.kernels.encoding import encode_numbers
 from forestql.kernels.grid_reach import reach_of
 from forestql.kernels.grid_scores import add_curves
 from forestql.kernels.nearest_flips import KINDS, Rule, nearest_flips
@@ -90,9 +90,8 @@ class Search:
         texts = tried["value_text"].combine_chunks().dictionary_encode()
         self._texts = Coded(texts.indices.fill_null(-1).to_numpy(), texts.dictionary.to_pylist())
         self._starts = np.searchsorted(tried["position"].to_numpy(), np.arange(len(model.columns) + 1))
-        codes = tried["code"].fill_null(-1).to_numpy()
-        coded = np.where(codes < 0, SPECIAL, FIRST_LABEL + codes).astype(np.uint64)
-        points = np.where(codes == -1, encode_numbers(self._numbers), coded)
+        is_number, codes = tried["code"].is_null().to_numpy(), tried["code"].fill_null(0).to_numpy()
+        points = np.where(is_number, encode_numbers(self._numbers), codes.astype(np.uint64))
         self._reach = reach_of(model.trees, model.routes, points, self._starts)
 
     def columns(self, chunk: Chunk) -> ResultColumns:

@@ -35,7 +35,7 @@ create or replace macro fql_private.allowed_values(model, allowed) as table
         g.position,
         g.value,
         coalesce(by_text.label, by_number.label) as value_text,
-        coalesce(by_text.code, by_number.code) as code,
+        coalesce(by_text.code, by_number.code) + fql_private.first_label_code() as code,
         case
             when g.written is null then null
             when g.kind = 'number' and not coalesce(isfinite(g.value), false)

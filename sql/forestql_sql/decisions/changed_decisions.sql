@@ -24,12 +24,6 @@ create or replace macro fql_private.changed_decisions(
             s.*,
             encode(s.row_key::varchar) as case_id
         from query_table(scores_after) as s
-    ),
-
-    fql_classes as (
-        select
-            (select string_agg(r.yes || ' or ' || r.no, ', ' order by r.yes asc) from fql_rule_before as r) as of_before,
-            (select string_agg(r.yes || ' or ' || r.no, ', ' order by r.yes asc) from fql_rule_after as r) as of_after
     )
 
     select
@@ -44,12 +38,4 @@ create or replace macro fql_private.changed_decisions(
     where b.decision <> a.decision
     union all by name
     select null::varchar as decision_before
-    from fql_private.guard(coalesce(
-        fql_private.decision_error(before, chosen, cutoff),
-        fql_private.decision_error(after, chosen, cutoff),
-        (
-            select concat('The models do not decide between the same classes: ', c.of_before, ' and ', c.of_after, '.')
-            from fql_classes as c
-            where c.of_before <> c.of_after
-        )
-    ));
+    from fql_private.guard(fql_private.comparison_error(before, after, chosen, cutoff));

@@ -19,8 +19,9 @@
 
 create or replace macro fql.compare_decisions(before, after, rows, key, cutoff := null, output := null) as table
     with fql_rows as materialized (
-        -- Read once, so that both models score the same rows.
+        -- Read once, so that both models score the same rows, and only if the options are valid.
         select * from query_table(rows)
+        where not exists (select 1 from fql_private.guard(fql_private.comparison_error(before, after, output, cutoff)))
     ),
 
     fql_scores_before as materialized (

@@ -18,7 +18,7 @@ create or replace macro fql_private.decisions(scores, rule) as table
             r.case_id,
             min(r.position) filter (where r.score >= r.top_score - r.slack) as winner,
             coalesce(min(r.position) filter (where r.is_chosen), winner) as shown,
-            sum(exp(r.score - r.top_score)) as total,
+            coalesce(fql_private.log_sum_exp(list(r.score) filter (where r.link = 'softmax')), 0) as log_sum,
             sum(exp(r.score - r.top_score)) filter (where not r.is_chosen) as others
         from fql_with_top_score as r
         group by r.case_id
@@ -28,7 +28,7 @@ create or replace macro fql_private.decisions(scores, rule) as table
         r.case_id,
         r.output,
         r.score,
-        fql_private.link(r.link, r.score, r.top_score + ln(c.total)) as prediction,
+        fql_private.link(r.link, r.score - c.log_sum) as prediction,
         case
             when r.kind = 'above' and r.score > r.bar then r.yes
             when r.kind = 'odds' and exp(r.score - r.top_score - r.bar) > c.others then r.yes

@@ -50,7 +50,9 @@ create or replace macro fql_private.flip_edges(model, floats, tried, leaves) as 
             unnest([1, -1]) as sign
         from (select distinct p.free, p.labels from fql_paths as p) as own  -- noqa: LT09
         inner join fql_spans as s on own.free = s.free
-        where s.code >= 0 and fql_private.has_label(own.labels, greatest(s.code, 0))
+        where
+            s.code >= fql_private.first_label_code()
+            and fql_private.has_label(own.labels, greatest(s.code - fql_private.first_label_code(), 0))
     ),
 
     fql_set_edges as materialized (
@@ -77,7 +79,7 @@ create or replace macro fql_private.flip_edges(model, floats, tried, leaves) as 
         unnest([s.first_index, s.end_index]) as value_index,
         unnest([1, -1]) as sign
     from fql_paths as p
-    inner join fql_spans as s on p.free = s.free and s.code = -2  -- The placeholder.
+    inner join fql_spans as s on p.free = s.free and s.code = fql_private.special_code()
     where p.allows_placeholder
     union all
     select

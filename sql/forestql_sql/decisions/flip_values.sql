@@ -1,6 +1,6 @@
 -- The values that a flip may propose. A score is constant between boundaries, so unless the user lists a feature's
 -- values, it is enough to try the values next to each boundary that the column's type can hold. `value_index` numbers them
--- from 0, feature by feature: first those with a `code`, as in fql_private.cells, and then the numbers in rising order.
+-- from 0, feature by feature: first those with a `code`, as encoded rows have, and then the numbers in rising order.
 -- Grain: one row per changeable feature and value.
 
 create or replace macro fql_private.flip_values(model, rows, floats, features, allowed, integers) as table
@@ -31,11 +31,10 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
 
     fql_boundaries as (
         select distinct
-            s.feature_position as position,
+            s.position,
             -- If a split only separates missing values, any number will do.
             case when isfinite(s.boundary) then s.boundary else 0 end as boundary
-        from fql_private.steps(model, floats) as s
-        where s.boundary is not null
+        from fql_private.boundaries(model, floats) as s
         union
         select
             f.position,
@@ -84,7 +83,7 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
         select
             f.position,
             l.label as value_text,
-            l.code
+            l.code + fql_private.first_label_code() as code
         from fql.labels as l
         inner join fql_changeable_features as f on l.feature = f.feature
         where l.model = model and not f.is_listed
@@ -101,8 +100,10 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
                 when f.shown_unit is null then t.value_text
                 else fql_private.number_text(t.value, 'timestamp', f.shown_unit)
             end as value_text,
-            -- The code -2 marks the feature's placeholder.
-            case when t.value between f.placeholder_low and f.placeholder_high then -2 else t.code end as code
+            case
+                when t.value between f.placeholder_low and f.placeholder_high then fql_private.special_code()
+                else t.code
+            end as code
         from fql_candidates as t
         inner join fql_changeable_features as f on t.position = f.position
     )

@@ -33,18 +33,30 @@
 create or replace macro fql.flips(
     model, rows, key, cutoff := null, output := null, features := null, allowed := null, integers := null
 ) as table
-    with fql_rows as not materialized (
-        -- Named here, so that it may be a view over fql.predict: DuckDB refuses a macro within itself.
+    -- Named here, so that they may be a view over another macro: DuckDB refuses a macro within itself.
+    with fql_rows as (
         select * from query_table(rows)
     ),
 
-    fql_cells as materialized (
-        select * from fql_private.cells(model, 'fql_rows', key)
+    fql_no_rows as (
+        select * from query_table(rows) limit 0  -- noqa: AM09
+    ),
+
+    fql_errors as materialized (
+        select * from fql_private.guard(fql_private.flip_error(model, output, cutoff, features, allowed, integers))
+    ),
+
+    fql_encoded as materialized (
+        select
+            *,
+            row_number() over () as row_id
+        from fql_private.encoded(model, 'fql_rows', 'fql_no_rows', key, null, null)
+        where not exists (select 1 from fql_errors)
     ),
 
     fql_candidates as materialized (
         select * from fql_private.flip_values(
-            model, 'fql_rows', fql_private.floats('fql_cells'), features, allowed, integers
+            model, 'fql_no_rows', fql_private.floats('fql_encoded'), features, allowed, integers
         )
     ),
 
@@ -53,21 +65,26 @@ create or replace macro fql.flips(
     ),
 
     fql_own as materialized (
-        select * rename (first_cell as case_id) from fql_private.predictions(model, 'fql_cells')
+        select
+            s.row_id as case_id,
+            s.output,
+            s.score,
+            s.prediction
+        from query(fql_private.call(model, 'scores', ['fql_encoded'])) as s
     ),
 
     fql_stretches as materialized (
         select
             c.*,
             own.score + c.change as score,
-            (c.first_cell::bigint << 32) + c.low as case_id
-        from fql_private.flip_changes(model, 'fql_cells', 'fql_candidates') as c
-        inner join fql_own as own on c.first_cell = own.case_id and c.output = own.output
+            (c.row_id << 32) + c.low as case_id
+        from fql_private.flip_changes(model, 'fql_encoded', 'fql_candidates') as c
+        inner join fql_own as own on c.row_id = own.case_id and c.output = own.output
     ),
 
     fql_flipped as (
         select
-            s.first_cell,
+            s.row_id,
             unnest([s.low, s.high]) as value_index,
             d.output,
             d.score,
@@ -78,6 +95,18 @@ create or replace macro fql.flips(
         inner join fql_private.decisions('fql_own', 'fql_rule') as own on d.case_id >> 32 = own.case_id
         inner join fql_stretches as s on d.case_id = s.case_id and d.output = s.output
         where d.decision <> own.decision
+    ),
+
+    fql_current as (
+        select
+            e.row_id,
+            e.row_key,
+            f.position,
+            f.feature,
+            e.fql_values[f.position + 1] as value,
+            e.fql_texts[f.position + 1] as value_text
+        from fql_encoded as e
+        inner join fql.features as f on f.model = model
     )
 
     select
@@ -94,11 +123,11 @@ create or replace macro fql.flips(
         f.new_decision
     from fql_flipped as f
     inner join fql_candidates as t on f.value_index = t.value_index
-    inner join fql_cells as c on f.first_cell + t.position = c.cell_id
-    inner join fql_own as own on f.first_cell = own.case_id and f.output = own.output
+    inner join fql_current as c on f.row_id = c.row_id and t.position = c.position
+    inner join fql_own as own on f.row_id = own.case_id and f.output = own.output
     qualify
         row_number() over (
-            partition by c.cell_id
+            partition by c.row_id, c.position
             order by
                 -- As floats, moves that differ only by rounding are equal.
                 coalesce(abs(t.value - c.value), abs(f.score - own.score)::float) asc,
@@ -107,9 +136,4 @@ create or replace macro fql.flips(
                 t.value_index asc
         ) = 1
     union all by name
-    select * from
-        fql_private.guard(
-            fql_private.flip_error(model, output, cutoff, features, allowed, integers)
-        )
-    union all by name
-    select * from fql_private.cells_guard(model, key, 'fql_cells');
+    select * from fql_errors;

@@ -1,5 +1,5 @@
 -- The values at which partial dependence is computed. `tallies` names a relation with position, value, code and n_rows,
--- which counts each number, label and missing value in the rows, encoded as in fql_private.cells. A numeric feature
+-- which counts each number, label and missing value in the rows, as in fql_private.feature_values. A numeric feature
 -- gets up to `points` quantiles, all of which occur in the rows. A categorical feature gets its most common labels.
 -- Grain: one row per feature in the tallies and grid point.
 
@@ -57,10 +57,10 @@ create or replace macro fql_private.grid(model, tallies, points) as table
     select
         f.position,
         null as value,
-        l.code
+        l.code + fql_private.first_label_code() as code
     from fql.labels as l
     inner join fql.features as f on l.model = f.model and l.feature = f.feature
-    left join query_table(tallies) as t on f.position = t.position and l.code = t.code
+    left join query_table(tallies) as t on f.position = t.position and l.code + fql_private.first_label_code() = t.code
     left join fql_private.distinguished_labels as d on d.model = model and l.feature = d.feature and l.code = d.code
     where
         l.model = model and f.position in (select tallied.position from query_table(tallies) as tallied)
@@ -73,4 +73,4 @@ create or replace macro fql_private.grid(model, tallies, points) as table
         null as value,
         t.code
     from query_table(tallies) as t
-    where t.code = -1;  -- A missing value.
+    where t.code = fql_private.missing_code();

@@ -16,23 +16,35 @@
 --   n_rows: The number of rows averaged.
 
 create or replace macro fql.partial_dependence(model, rows, feature, points := 50) as table
-    with fql_rows as not materialized (
-        -- Named here, so that it may be a view over another macro: DuckDB refuses a macro within itself.
+    -- Named here, so that they may be a view over another macro: DuckDB refuses a macro within itself.
+    with fql_rows as (
         select * from query_table(rows)
     ),
 
-    fql_cells as materialized (
-        select * from fql_private.cells(model, 'fql_rows', null::varchar)
+    fql_no_rows as (
+        select * from query_table(rows) limit 0  -- noqa: AM09
+    ),
+
+    fql_errors as materialized (
+        select * from fql_private.guard(fql_private.feature_error(model, feature, null))
+    ),
+
+    fql_encoded as materialized (
+        select * rename (row_key as row_id)
+        from fql_private.encoded(
+            model, 'fql_rows', 'fql_no_rows', null, null, fql_private.count_error('points', points, 100000)
+        )
+        where not exists (select 1 from fql_errors)
     ),
 
     fql_tallies as materialized (
         select
-            c.position,
-            c.value + 0.0 as value,
-            c.code,
+            v.position,
+            v.value + 0.0 as value,
+            v.code,
             count(*) as n_rows
-        from fql_cells as c
-        where c.feature = feature
+        from fql_private.feature_values('fql_encoded') as v
+        inner join fql.features as f on f.model = model and f.feature = feature and v.position = f.position
         group by all
     ),
 
@@ -47,19 +59,19 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
         select
             g.*,
             l.label,
-            -- The missing value, whose code is -1, comes last.
-            row_number() over (order by g.value asc nulls last, nullif(g.code, -1) asc nulls last) as point
+            row_number() over (order by g.value asc nulls last, g.code = fql_private.missing_code() asc, g.code asc) as point
         from fql_private.grid(model, 'fql_tallies', greatest(points::bigint, 1)) as g
-        left join fql.labels as l on l.model = model and l.feature = feature and g.code = l.code
+        left join fql.labels as l
+            on l.model = model and l.feature = feature and g.code = l.code + fql_private.first_label_code()
     ),
 
     -- Where the prediction is the score, rows can be pooled at once. Otherwise each is a pool of its own.
     fql_leaf_weights as (
         select
-            case when m.link = 'identity' then 0 else w.first_cell end as pool,
+            case when m.link = 'identity' then 0 else w.row_id end as pool,
             w.node_id,
             count(*) * any_value(m.tree_weight) as weight
-        from fql_private.detours(model, 'fql_cells', 'fql_varied_feature') as w
+        from query(fql_private.call(model, 'detours', ['fql_encoded', 'fql_varied_feature'])) as w
         inner join fql.models as m on m.model = model
         group by all
     ),
@@ -77,7 +89,7 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
             sum(a.weight * v.value) as total
         from fql_leaf_weights as a
         inner join fql.node_values as v on v.model = model and a.node_id = v.node_id
-        left join fql_private.paths(model, fql_private.floats('fql_cells')) as p
+        left join fql_private.paths(model, fql_private.floats('fql_encoded')) as p
             on p.feature = feature and v.tree = p.tree and v.node = p.leaf
         left join fql_private.label_sets as s on s.model = model and p.tree = s.tree and p.labels_node = s.node
         group by all
@@ -97,7 +109,7 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
         group by all
     ),
 
-    fql_scores as (
+    fql_scores as materialized (
         select
             t.pool,
             t.point,
@@ -105,21 +117,29 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
             o.position,
             m.link,
             counted.n_rows,
-            o.intercept + t.total / case when m.link = 'identity' then counted.n_rows else 1 end as score,
-            max(score) over (partition by t.pool, t.point) as top_score
+            o.intercept + t.total / case when m.link = 'identity' then counted.n_rows else 1 end as score
         from fql_totals as t
         inner join fql.outputs as o on o.model = model and t.output = o.output
         inner join fql.models as m on m.model = model
         cross join fql_varied_feature as counted
     ),
 
+    fql_log_sums as (
+        select
+            s.pool,
+            s.point,
+            fql_private.log_sum_exp(list(s.score)) as log_sum
+        from fql_scores as s
+        where s.link = 'softmax'
+        group by s.pool, s.point
+    ),
+
     fql_predictions as (
         select
             s.*,
-            fql_private.link(
-                s.link, s.score, s.top_score + ln(sum(exp(s.score - s.top_score)) over (partition by s.pool, s.point))
-            ) as prediction
+            fql_private.link(s.link, s.score - coalesce(l.log_sum, 0)) as prediction
         from fql_scores as s
+        left join fql_log_sums as l on s.pool = l.pool and s.point = l.point
     ),
 
     fql_curves as (
@@ -150,10 +170,4 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
         c.n_rows
     from fql_curves as c
     union all by name
-    select * from fql_private.cells_guard(model, null::varchar, 'fql_cells')
-    union all by name
-    select * from fql_private.guard(coalesce(
-        fql_private.model_error(model),
-        fql_private.feature_error(model, feature, null),
-        fql_private.count_error('points', points, 100000)
-    ));
+    select * from fql_errors;

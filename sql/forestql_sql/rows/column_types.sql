@@ -1,6 +1,5 @@
--- The columns of any table, as they are written and with their types. fql_private.source_columns cannot serve:
--- the table may be a view over a macro that uses it, and DuckDB refuses a macro within itself.
--- Grain: one row for each column.
+-- The columns of any table, even an empty one, as they are written and with their types.
+-- Grain: one row per column.
 
 create or replace macro fql_private.column_types(rows) as table
     select

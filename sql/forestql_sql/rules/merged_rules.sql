@@ -3,28 +3,19 @@
 -- sample of 4,096 rows, with one bit per row.
 -- Grain: one row per rule that is kept.
 
-create or replace macro fql_private.merged_rules(nodes, conditions, cells, min_support, overlap) as table
+create or replace macro fql_private.merged_rules(nodes, conditions, encoded, min_support, overlap) as table
     with recursive fql_sample as materialized (
-        select
-            c.cell_id as first_cell,
-            (row_number() over (order by c.cell_id asc) - 1)::integer as sample_index
+        select * replace ((row_number() over (order by e.row_id asc) - 1)::integer as row_id)
         from (
-            select c.cell_id from query_table(cells) as c
-            where c.position = 0
-            -- Scattered by the golden ratio, so that no period in the rows' order shows in the sample.
-            order by (c.cell_id::bigint * 2654435761) % 4294967296 asc
+            select * from query_table(encoded) as every
+            -- Scattered by a multiplicative hash, so that no period in the rows' order shows in the sample.
+            order by (every.row_id::hugeint * len(every.fql_codes) * 2654435761) % 4294967296 asc
             limit 4096
-        ) as c
+        ) as e
     ),
 
     fql_sampled as materialized (
-        select
-            s.sample_index,
-            c.position,
-            c.value,
-            c.code
-        from query_table(cells) as c
-        inner join fql_sample as s on c.cell_id - c.position = s.first_cell
+        select * rename (row_id as sample_index) from fql_private.feature_values('fql_sample')
     ),
 
     fql_distinct_conditions as materialized (

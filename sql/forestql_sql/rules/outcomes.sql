@@ -1,8 +1,9 @@
 -- The user's target as a number. In regression it is the target itself, and in classification it is 1 for the output's
--- class and 0 for the others. NULL if the target is missing.
--- Grain: one row per input row, with the first_cell that fql_private.cells gives it.
+-- class and 0 for the others. NULL if the target is missing. `encoded` names the encoded rows, with a row_id and the
+-- target.
+-- Grain: one row per input row.
 
-create or replace macro fql_private.outcomes(model, rows, target, chosen) as table
+create or replace macro fql_private.outcomes(model, encoded, target, chosen) as table
     with fql_output as materialized (
         select * from fql.outputs as o
         where o.model = model and o.output = coalesce(chosen::varchar, o.output)
@@ -24,9 +25,9 @@ create or replace macro fql_private.outcomes(model, rows, target, chosen) as tab
 
     fql_targets as materialized (
         select
-            s.row_id,
+            s.row_key as row_id,
             s.segment::varchar collate "binary" as written
-        from fql_private.segments(rows, target, target) as s
+        from fql_private.segments(encoded, 'row_id', target) as s
     ),
 
     fql_parsed_targets as (
@@ -54,9 +55,8 @@ create or replace macro fql_private.outcomes(model, rows, target, chosen) as tab
     )
 
     select
-        (g.row_id * m.n_features)::integer as first_cell,
+        g.row_id,
         r.outcome,
         r.error_message
     from fql_targets as g
-    inner join fql.models as m on m.model = model
     left join fql_parsed_targets as r on g.written = r.written;

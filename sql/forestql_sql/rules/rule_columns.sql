@@ -1,4 +1,4 @@
--- How a WHERE clause reads each feature from the user's table, as fql_private.cells does: as a number and as a label,
+-- How a WHERE clause reads each feature from the user's table, as encode.template.sql does: as a number and as a label,
 -- NULL if it is missing. NaN is missing too, though it compares above every number.
 -- Grain: one row per feature.
 

@@ -1,12 +1,12 @@
 -- The conditions that a row must meet to reach each of the given nodes, as fql.paths gives them for leaves. `special`
--- means a numeric placeholder or an unseen label. `cells` names the rows' fql_private.cells, and `nodes` names a
+-- means a numeric placeholder or an unseen label. `encoded` names the encoded rows, and `nodes` names a
 -- relation with node_id.
 -- Grain: one row per node and feature on the path to that node.
 
-create or replace macro fql_private.rule_conditions(model, cells, nodes, levels) as table
+create or replace macro fql_private.rule_conditions(model, encoded, nodes, levels) as table
     with recursive fql_float_splits as (
         select * from fql_private.float_splits as f
-        where f.model = model and list_contains(fql_private.floats(cells), f.feature_position)
+        where f.model = model and list_contains(fql_private.floats(encoded), f.feature_position)
     ),
 
     fql_branches as materialized (

@@ -1,14 +1,15 @@
 -- Rules in words and as WHERE clauses. The words mention missing values and the time of day only for columns in which
--- the rows have them. `conditions` names rows of fql_private.rule_conditions.
+-- the rows have them. `conditions` names rows of fql_private.rule_conditions, and `feature_values` names the rows'
+-- fql_private.feature_values.
 -- Grain: one row per node in `conditions`.
 
-create or replace macro fql_private.rule_texts(model, rows, conditions, cells) as table
+create or replace macro fql_private.rule_texts(model, rows, conditions, feature_values) as table
     with fql_column_contents as (
         select
             c.position,
-            coalesce(bool_or(c.code = -1), false) as has_missing,  -- The code -1 is a missing value.
+            coalesce(bool_or(c.code = fql_private.missing_code()), false) as has_missing,
             bool_and(c.value % fql_private.time_count(86400e6, f.time_unit) = 0) as is_daily
-        from query_table(cells) as c
+        from query_table(feature_values) as c
         inner join fql.features as f on f.model = model and c.position = f.position
         group by c.position
     ),

@@ -29,17 +29,34 @@
 create or replace macro fql.rules(
     model, rows, target := null, depth := 3, top := 20, min_support := 0.01, overlap := 0.7, output := null
 ) as table
-    with fql_rows as materialized (
-        -- Read once, so that features and target are numbered alike.
+    -- Named here, so that they may be a view over another macro: DuckDB refuses a macro within itself.
+    with fql_rows as (
         select * from query_table(rows)
     ),
 
-    fql_cells as materialized (
-        select * from fql_private.cells(model, 'fql_rows', null::varchar)
+    fql_no_rows as (
+        select * from query_table(rows) limit 0  -- noqa: AM09
+    ),
+
+    fql_errors as materialized (
+        select * from fql_private.guard(fql_private.output_error(model, output))
+    ),
+
+    fql_encoded as materialized (
+        select * rename (row_key as row_id)
+        from fql_private.encoded(
+            model, 'fql_rows', 'fql_no_rows', null, target::varchar,
+            fql_private.rules_error(target::varchar, depth, top, min_support, overlap)
+        )
+        where not exists (select 1 from fql_errors)
+    ),
+
+    fql_feature_values as materialized (
+        select * from fql_private.feature_values('fql_encoded')
     ),
 
     fql_outcomes as materialized (
-        select * from fql_private.outcomes(model, 'fql_rows', target::varchar, output)
+        select * from fql_private.outcomes(model, 'fql_encoded', target::varchar, output)
     ),
 
     fql_nodes as materialized (
@@ -47,14 +64,14 @@ create or replace macro fql.rules(
     ),
 
     fql_conditions as materialized (
-        select * from fql_private.rule_conditions(model, 'fql_cells', 'fql_nodes', depth)
+        select * from fql_private.rule_conditions(model, 'fql_encoded', 'fql_nodes', depth)
     ),
 
     fql_best_rules as materialized (
         select
             n.*,
             m.n_nodes
-        from fql_private.merged_rules('fql_nodes', 'fql_conditions', 'fql_cells', min_support, overlap) as m
+        from fql_private.merged_rules('fql_nodes', 'fql_conditions', 'fql_encoded', min_support, overlap) as m
         inner join fql_nodes as n on m.node_id = n.node_id
         qualify row_number() over (order by n.strength desc, n.node_id asc) <= top
     ),
@@ -70,11 +87,11 @@ create or replace macro fql.rules(
     fql_selected_rows as (
         select
             k.node_id,
-            c.cell_id - c.position as first_cell
+            c.row_id
         from fql_best_conditions as k
-        inner join fql_cells as c on k.position = c.position
+        inner join fql_feature_values as c on k.position = c.position
         where fql_private.meets(c.value, c.code, k.low, k.high, k.allows_missing, k.allows_special, k.labels)
-        group by k.node_id, first_cell
+        group by k.node_id, c.row_id
         having count(*) = any_value(k.n_conditions)
     ),
 
@@ -86,7 +103,7 @@ create or replace macro fql.rules(
             avg(o.outcome) as target_mean,
             avg(o.outcome) / nullif((select avg(every.outcome) from fql_outcomes as every), 0) as lift
         from fql_selected_rows as m
-        inner join fql_outcomes as o on m.first_cell = o.first_cell
+        inner join fql_outcomes as o on m.row_id = o.row_id
         group by m.node_id
     )
 
@@ -104,24 +121,11 @@ create or replace macro fql.rules(
         m.target_mean,
         m.lift
     from fql_best_rules as b
-    inner join fql_private.rule_texts(model, 'fql_rows', 'fql_best_conditions', 'fql_cells') as t on b.node_id = t.node_id
+    inner join fql_private.rule_texts(model, 'fql_no_rows', 'fql_best_conditions', 'fql_feature_values') as t
+        on b.node_id = t.node_id
     inner join fql_measured as m on b.node_id = m.node_id
     where m.support >= min_support
     union all by name
-    select * from
-        fql_private.guard(coalesce(
-            fql_private.model_error(model),
-            fql_private.output_error(model, output),
-            fql_private.column_error('fql_rows', [target]),
-            fql_private.count_error('depth', depth, 10),
-            fql_private.count_error('top', top, 2000),
-            case
-                when not coalesce(min_support between 0 and 1, false)
-                    then concat('min_support must be from 0 to 1, not ', min_support, '.')
-                when not coalesce(overlap > 0 and overlap <= 1, false)
-                    then concat('overlap must be above 0 and at most 1, not ', overlap, '.')
-            end,
-            (select min(o.error_message) from fql_outcomes as o)
-        ))
+    select * from fql_errors
     union all by name
-    select * from fql_private.cells_guard(model, null::varchar, 'fql_cells');
+    select * from fql_private.guard((select min(o.error_message) from fql_outcomes as o));

@@ -1,8 +1,8 @@
--- What sets each cluster apart. `cells` names a relation with cluster, position, value and value_text for each row and
--- feature. A trait is the mean of a numeric feature, or the share of rows that have a given label or a missing value.
+-- What sets each cluster apart. `feature_values` names a relation with cluster, position, value and value_text for each
+-- row and feature. A trait is the mean of a numeric feature, or the share of rows with a given label or a missing value.
 -- Grain: one row per cluster and feature, with that feature's most distinctive trait.
 
-create or replace macro fql_private.cluster_traits(cells) as table
+create or replace macro fql_private.cluster_traits(feature_values) as table
     with fql_groups as materialized (
         select
             c.cluster,
@@ -13,7 +13,7 @@ create or replace macro fql_private.cluster_traits(cells) as table
             count(*) filter (where isfinite(c.value)) as n_numbers,
             avg(c.value) filter (where isfinite(c.value)) as mean,
             var_pop(c.value) filter (where isfinite(c.value)) as variance
-        from query_table(cells) as c
+        from query_table(feature_values) as c
         group by all
     ),
 

@@ -13,9 +13,36 @@
 --   similarity: The share of trees in which the two rows reach the same leaf.
 
 create or replace macro fql.similar_rows(model, rows, key, k := 5, among := null) as table
-    with fql_rows as materialized (
-        -- Read once, so that the rows are searched among themselves.
+    -- Named here, so that they may be a view over another macro: DuckDB refuses a macro within itself.
+    with fql_rows as (
         select * from query_table(rows)
+    ),
+
+    fql_no_rows as (
+        select * from query_table(rows) limit 0  -- noqa: AM09
+    ),
+
+    fql_encoded as materialized (
+        select * from fql_private.encoded(
+            model, 'fql_rows', 'fql_no_rows', key, null, fql_private.count_error('k', k, 100000)
+        )
+    ),
+
+    fql_own_leaves as materialized (
+        select
+            l.row_key,
+            l.fql_tree as tree,
+            l.fql_leaf as leaf
+        from query(fql_private.call(model, 'leaves', ['fql_encoded'])) as l
+    ),
+
+    -- These two are read only if `among` names another table.
+    fql_other_rows as (
+        select * from query_table(coalesce(among::varchar, rows))
+    ),
+
+    fql_other_leaves as (  -- noqa: ST03
+        select * from fql.leaves(model, 'fql_other_rows', key)
     ),
 
     fql_shared_leaves as (
@@ -23,8 +50,8 @@ create or replace macro fql.similar_rows(model, rows, key, k := 5, among := null
             own.row_key,
             other.row_key as similar_key,
             count(*) as n_shared
-        from fql.leaves(model, 'fql_rows', key) as own
-        inner join fql.leaves(model, coalesce(nullif(among::varchar, rows), 'fql_rows'), key) as other
+        from fql_own_leaves as own
+        inner join query_table(case when among::varchar <> rows then 'fql_other_leaves' else 'fql_own_leaves' end) as other
             on own.tree = other.tree and own.leaf = other.leaf
         group by own.row_key, fql_private.spelling(own.row_key), other.row_key, fql_private.spelling(other.row_key)
     ),
@@ -45,8 +72,4 @@ create or replace macro fql.similar_rows(model, rows, key, k := 5, among := null
     )
 
     select * from fql_ranked as r
-    where r.rank <= k
-    union all by name
-    select null::integer as rank from fql_private.guard(
-        coalesce(fql_private.model_error(model), fql_private.count_error('k', k, 100000))
-    );
+    where r.rank <= k;
