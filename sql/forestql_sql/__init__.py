@@ -1,8 +1,8 @@
 """Every table, view and macro of a store: one relation a .sql file, described by the file's header.
 
-A header is a paragraph, then "Grain: ...", then an optional "Streams: ...", and "Parameters:" and "Columns:" lists of "name: text".
-A result that only Python computes has a header alone, in a .txt file. Folders are topics, and the schema in
-each CREATE says what is public.
+A header is a paragraph, then "Grain: ...", then an optional "Streams: ...", and "Parameters:" and "Columns:" lists
+of "name: text". A result that only Python computes has a header alone, in a .txt file. Folders are topics, and the
+schema in each CREATE says what is public.
 
 upgrades/N/ takes a store from format N to the current one. It has a file for each kept table that changed, named for
 the table, with one query that reads the tables of format N and gives the table's new rows. Columns are matched by
@@ -20,6 +20,7 @@ FOLDER = Path(__file__).parent
 DEFINITION = re.compile(r"create (?:or replace )?(table|view|macro) ([\w.]+)\s*(\(.*?\)(?= as))?", re.DOTALL)
 REFERENCE = re.compile(r"\bfql(?:_private)?\.\w+")
 OWN_REFERENCE = re.compile(r"fql_private\.(\w+)_\{\{ id }}")
+OWN_NAME = re.compile(r"fql_private\.\w+_[0-9a-f]{32}")  # A table or macro of one model, whose id it ends in.
 MODEL_ID = "fql_private.model_id"  # Made from a template, before any relation.
 
 

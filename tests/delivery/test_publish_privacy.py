@@ -68,7 +68,9 @@ def test_only_labels_that_change_a_score_are_published(db, tmp_path, fit):
         in_sql = snapshot.sql("from fql.predict('model', 'given', 'index') order by row_key")
         assert in_sql.prediction.tolist() == pytest.approx(expected)
         assert snapshot["model"].predict(ROWS).prediction.tolist() == pytest.approx(expected)
-        zoo.assert_same_rows(*(each["model"].explain(ROWS, method="shap") for each in (snapshot, db)))
+        published, stored = (each["model"].explain(ROWS, method="shap") for each in (snapshot, db))
+        is_hidden = stored.feature.isin(TEXT) & ~stored.value_text.isin(shown)
+        zoo.assert_same_rows(published, stored.assign(is_unseen=is_hidden))
         zoo.assert_same_rows(snapshot["model"].label_histogram("email"), forest.label_histogram("email"))
 
 

@@ -41,6 +41,10 @@ class Table:
     key: list[str]  # The columns that rows are looked up by.
     source: str  # What to write after FROM.
 
+    @property
+    def full_name(self) -> str:
+        return f"{self.schema}.{self.name}"
+
 
 @dataclass(frozen=True)
 class Publication:
@@ -48,13 +52,19 @@ class Publication:
     store_path: str | None
     tables: list[Table]
 
+    @property
+    def other_tables(self) -> list[Table]:
+        """The stored results and the user's own tables."""
+        ours = {relation.name for relation in relations()}
+        return [table for table in self.tables if table.full_name not in ours]
+
     def require_distinct_names(self) -> None:
         """Refuse tables that share a name, for targets that hold them side by side without their schemas."""
         seen: dict[str, Table] = {}
         for table in self.tables:
             if (first := seen.setdefault(table.name.lower(), table)) is not table:
                 raise ForestQLError(
-                    f"{first.schema}.{first.name} and {table.schema}.{table.name} would be published under one name. "
+                    f"{first.full_name} and {table.full_name} would be published under one name. "
                     "Store the second under another name, and drop it."
                 )
 
@@ -89,10 +99,10 @@ def _chosen(cursor: duckdb.DuckDBPyConnection, named: list[str], layer: str | No
     # A result may have been dropped since, and its name taken by a table of the user's.
     recorded = [f"main.{name}".lower() for (name,) in cursor.execute("select table_name from fql.runs").fetchall()]
     runs = sorted(name for name in recorded if name in found and (found[name].comment or "").startswith(OURS))
-    own = [name for name in found if name not in ours]
+    own = [name for name in found if name not in ours and not name.startswith("fql_private.")]
     extras = [_full_name(str(name).lower(), found) for name in named]
     if missing := [name for name, extra in zip(named, extras, strict=True) if extra not in own + public]:
-        there = listed(name.removeprefix("main.") for name in own if not name.startswith("fql_private."))
+        there = listed(name.removeprefix("main.") for name in own)
         raise ForestQLError(f"The store has no table or view {listed(missing)}. It has: {there}.")
 
     usual = [name for name in public if name not in ON_REQUEST]

@@ -2,33 +2,25 @@
 
 import subprocess
 import sys
-import uuid
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 
-from forestql.duck.opening import InUseError, attached, open_file, require_usable_name
-from forestql.duck.quoting import identifier, literal
-from forestql.duck.session import Session
+from forestql.duck.opening import InUseError, attached
 from forestql.errors import ForestQLError, listed
+from forestql.publishing import store_copy
 from forestql.publishing.permissions import make_ready
-from forestql.publishing.publication import WITHOUT_HIDDEN_LABELS, Publication, Table
-from forestql.publishing.staging import staging
+from forestql.publishing.publication import Publication
 from forestql.store import schema
-from forestql_sql import relations
+from forestql_sql import OWN_NAME, relations
 
 # Marks a file as a snapshot, and lists what it was published with.
 RECORD = "fql_private.published"
 
-WITH_HIDDEN_LABELS = (
-    "select distinct model from fql.labels anti join fql_private.distinguished_labels using (model, feature, code)"
-)
-
 # Everything in the database `other` that somebody could have put there, and when if it can be replaced.
-INVENTORY = """
-    select schema_name || '.' || table_name as name, '' as version from duckdb_tables() where database_name = 'other'
+INVENTORY = f"""
+    select schema_name || '.' || table_name as name, '' as version from duckdb_tables()
+        where database_name = 'other' and not regexp_full_match(name, '{OWN_NAME.pattern}')
     union select schema_name || '.' || view_name, '' from duckdb_views() where database_name = 'other'
     union select schema_name || '.' || function_name, '' from duckdb_functions()
         where database_name = 'other' and schema_name <> 'fql_private'
@@ -38,22 +30,12 @@ INVENTORY = """
 
 
 def publish(publication: Publication, target: Path) -> dict[str, int]:
-    require_usable_name(target)
-    if not target.parent.is_dir():
-        raise ForestQLError(f"Cannot create {target}: there is no folder {target.parent}.")
-    if publication.store_path and target.exists() and target.samefile(publication.store_path):
-        raise ForestQLError(f"{target} is the store itself. Publish to another file.")
-    target = target.resolve()  # A link stays a link.
-    with staging(target.with_name(f".{target.name}.publishing"), target) as work:
+    with store_copy.staging_beside(publication, target) as work:
+        target = target.resolve()  # A link stays a link.
         _require_replaceable(target, work)
-        new = work / "new"
-        with _opened(new) as session:
-            schema.prepare(session)
-        renumbered = [model for (model,) in publication.cursor.execute(WITH_HIDDEN_LABELS).fetchall()]
-        row_counts = _fill(publication, new, renumbered)
-        with _opened(new) as session:
-            for model in renumbered:
-                schema.summarise(session, model)
+        row_counts = store_copy.write(publication, new := work / "new")
+        with store_copy.opened(new) as session:
+            schema.summarise_all(session)
         with attached(new, read_only=False) as scratch:
             scratch.execute(f"create table other.{RECORD} as {INVENTORY}; checkpoint other")
         make_ready(new, target, publication.store_path)
@@ -63,51 +45,6 @@ def publish(publication: Publication, target: Path) -> dict[str, int]:
         except PermissionError as error:
             raise ForestQLError(f"Cannot replace {target}: {error.strerror}. On Windows, close its readers.") from error
     return row_counts
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Session]:
-    with open_file(path, read_only=False) as connection, closing(Session(connection)) as session:
-        yield session
-        session.run("checkpoint")
-
-
-def _fill(publication: Publication, path: Path, renumbered: list[str]) -> dict[str, int]:
-    """Copy table by table, since a copy of the file would keep the user's other tables in its free blocks.
-
-    The summaries of the `renumbered` models are left out, since they refer to labels by their old codes.
-    """
-    cursor, alias = publication.cursor, f"fql_snapshot_{uuid.uuid4().hex}"
-    cursor.execute(f"attach {literal(str(path))} as {alias} (read_write)")
-    try:
-        sources = {f"{table.schema}.{table.name}": table for table in publication.tables}
-        row_counts = {}
-        for name in ["fql.runs", *schema.model_tables()]:
-            source = sources[name].source if name in sources else WITHOUT_HIDDEN_LABELS.get(name, name)
-            if name.startswith(schema.STORED) and renumbered:
-                source += f" where model not in ({', '.join(map(literal, renumbered))})"
-            [(row_counts[name],)] = cursor.execute(f"insert into {alias}.{name} by name from {source}").fetchall()
-        ours = {relation.name for relation in relations()}
-        row_counts |= {name: _copy(cursor, table, alias) for name, table in sources.items() if name not in ours}
-        cursor.execute("commit")
-        cursor.execute(f"checkpoint {alias}")
-    finally:
-        with suppress(duckdb.TransactionException):  # There is none once it is committed.
-            cursor.execute("rollback")
-        cursor.execute(f"detach database if exists {alias}")
-    return {name: row_counts[name] for name in sources if name in row_counts}
-
-
-def _copy(cursor: duckdb.DuckDBPyConnection, table: Table, alias: str) -> int:
-    target = identifier(alias, table.schema, table.name)
-    cursor.execute(f"create schema if not exists {identifier(alias, table.schema)}")
-    [(n_rows,)] = cursor.execute(f"create table {target} as from {table.source}").fetchall()
-    if table.comment:
-        cursor.execute(f"comment on table {target} is {literal(table.comment)}")
-    for column in table.columns:
-        if column.comment:
-            cursor.execute(f"comment on column {target}.{identifier(column.name)} is {literal(column.comment)}")
-    return n_rows
 
 
 def _require_replaceable(target: Path, work: Path) -> None:

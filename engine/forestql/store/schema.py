@@ -16,7 +16,7 @@ from forestql.errors import ForestQLError
 from forestql.store import definitions, model_sql
 from forestql.store.loading import load_model
 from forestql.store.templates import render
-from forestql_sql import Relation, digest, relations, upgrade_finish, upgrades
+from forestql_sql import OWN_NAME, Relation, digest, relations, upgrade_finish, upgrades
 
 if TYPE_CHECKING:
     from forestql.model.compiled import CompiledModel
@@ -62,6 +62,16 @@ def summarise(session: Session, model: CompiledModel) -> None:
         if relation.name.startswith(STORED):
             macro = relation.name.replace(STORED, "fql_private.summarise_")
             session.run(f"insert into {relation.name} from {macro}(?)", model.info["model"])
+
+
+def summarise_all(session: Session) -> None:
+    for (model,) in session.run("select model from fql.models"):
+        summarise(session, load_model(session, model))
+
+
+def imported_tables() -> list[str]:
+    """The tables that hold the models themselves, from which all else is derived."""
+    return [name for name in model_tables() if not name.startswith(STORED)]
 
 
 def model_tables() -> list[str]:
@@ -127,7 +137,7 @@ def _stage(session: Session, version: int) -> dict[str, str]:
 
 
 def _kept(tables: set[str], staged: dict[str, str]) -> set[str]:
-    derived = {name for name in tables if name.startswith(STORED) or model_sql.OWN_NAME.fullmatch(name)}
+    derived = {name for name in tables if name.startswith(STORED) or OWN_NAME.fullmatch(name)}
     return tables - {"fql.store", *staged, *derived}
 
 
@@ -153,8 +163,7 @@ def _build(session: Session, version: int, staged: dict[str, str], kept: set[str
         session.run(f"insert into {name} by name from {rows}; drop table {rows}")
     for statement in upgrade_finish(version):
         session.run(statement)
-    for (model,) in session.run("select model from fql.models"):
-        summarise(session, load_model(session, model))
+    summarise_all(session)
     session.run("insert into fql.store values (?, ?, ?)", FORMAT_VERSION, digest(), store_id)
 
 
