@@ -12,10 +12,25 @@ version 1.4.2 or later.
 [What the numbers mean](meanings.md) defines the terms, and [BI tools](bi.md) shows how to attach a store.
 Do not use the schema `fql_private`, because it changes without notice.
 
-Pass tables and columns to a macro by name, as strings. If a name contains a dot, quote it, as in `'"why.2027"'`. A macro
-reads every row of the table that you name, so filter the rows in a view first. That view may use other macros, but not
-the one that you pass it to. For more than about 100,000 rows, store the result from Python or the command line with
-`into`.
+The view `fql.help` lists everything on this page, each with an example that runs on your store's own models:
+
+```sql
+select signature, example from fql.help where name = 'fql.explain';
+```
+
+Pass tables and columns to a macro by name, as strings. If a name contains a dot, quote it, as in `'"why.2027"'`. The
+rows may be a table, a view, a CTE of the same query, or the path of a Parquet file, such as `'data/accounts.parquet'`.
+A model's name must be a constant, so it cannot come from a column or a subquery.
+
+A macro whose entry says *Streams* applies a filter on `row_key`, or on a column named in `keep :=`, before it walks
+the trees. This also holds through a view. The following query explains only the rows of one region:
+
+```sql
+select * from fql.explain('churn', 'accounts', 'customer_id', keep := ['region']) where region = 'North';
+```
+
+Do not rely on a join to filter the rows: every row may be explained first. Use `keep :=`, or join in a CTE and pass
+that to the macro. The other macros read every row that you give them, so filter their rows in a CTE or view.
 
 Each entry states its *grain*, which is what one row of the result stands for.
 
@@ -32,6 +47,8 @@ SECTIONS = {"Macros": "macro table", "Views": "view", "Tables": "table"}
 
 def entry(title: str, relation: Header) -> str:
     parts = [f"### `{title}`", f"{relation.purpose}\n\nGrain: {relation.grain}"]
+    if relation.streams:
+        parts.append(f"Streams: {relation.streams}")
     for heading, entries in (("Parameter", relation.parameters), ("Column", relation.columns)):
         if entries:
             rows = [f"| `{name}` | {meaning} |" for name, meaning in entries.items()]

@@ -151,18 +151,24 @@ class Database:
         return self._session.users_query(query, parameters)
 
     def publish(
-        self, target: str | os.PathLike[str], *, tables: str | Sequence[str] | None = None, schema: str | None = None
+        self,
+        target: str | os.PathLike[str],
+        *,
+        tables: str | Sequence[str] | None = None,
+        schema: str | None = None,
+        install: bool = False,
     ) -> pd.DataFrame:
         """Deliver the public relations and stored results, in place of the target's previous publication.
 
         `target` is a snapshot (`x.duckdb`), a folder for Parquet files, or `postgresql://user@host/database`.
         Your own tables and views go only if `tables` names them. `schema` is PostgreSQL's; by default, fql.
-        Returns a row for each table.
+        `install` puts the models and macros inside an existing DuckDB database instead, beside its own tables. Stored
+        results then go only if `tables` names them. Returns a row for each table.
         """
         from forestql.publishing import publish
 
         with self._session.lock:
-            return publish(self._session, os.fspath(target), tables, schema)
+            return publish(self._session, os.fspath(target), tables, schema, installs=install)
 
     def close(self) -> None:
         """Write everything to the file and let go of it. A connection that was passed in stays open."""

@@ -21,7 +21,8 @@ DEFINITION = re.compile(r"create (?:or replace )?(table|view|macro) ([\w.]+)\s*(
 REFERENCE = re.compile(r"\bfql(?:_private)?\.\w+")
 OWN_REFERENCE = re.compile(r"fql_private\.(\w+)_\{\{ id }}")
 OWN_NAME = re.compile(r"fql_private\.\w+_[0-9a-f]{32}")  # A table or macro of one model, whose id it ends in.
-MODEL_ID = "fql_private.model_id"  # Made from a template, before any relation.
+MODEL_ID = "fql_private.model_id"
+FIRST = {MODEL_ID, "fql_private.headers"}  # Made from templates, before any relation.
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Relation(Header):
 def relations() -> tuple[Relation, ...]:
     """All of them, each after those that it reads."""
     found = {relation.name: relation for relation in (_read(path) for path in _files() if not _is_template(path))}
-    reads = {name: sorted(set(REFERENCE.findall(found[name].sql)) - {name, MODEL_ID}) for name in found}
+    reads = {name: sorted(set(REFERENCE.findall(found[name].sql)) - {name, *FIRST}) for name in found}
     return tuple(found[name] for name in TopologicalSorter(reads).static_order())
 
 

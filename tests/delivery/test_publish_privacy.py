@@ -3,6 +3,7 @@
 import re
 import stat
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
@@ -47,8 +48,8 @@ def booster():
     return LGBMRegressor(n_estimators=5, min_data_per_group=5, verbose=-1, n_jobs=1).fit(categories(ROWS), TARGET)
 
 
-@pytest.mark.parametrize("fit", [one_hot_forest, booster])
-def test_only_labels_that_change_a_score_are_published(db, tmp_path, fit):
+@pytest.mark.parametrize(("fit", "install"), [(one_hot_forest, False), (booster, False), (booster, True)])
+def test_only_labels_that_change_a_score_are_published(db, tmp_path, fit, install):
     model = fit()
     expected = model.predict(categories(ROWS))
     shown = set(ROWS.email[expected != model.predict(categories(ROWS.assign(email="new")))])
@@ -60,7 +61,10 @@ def test_only_labels_that_change_a_score_are_published(db, tmp_path, fit):
     for name in ["labels", "label_histograms", "path_labels", "split_labels"]:
         assert set(pq.read_table(lake / f"{name}.parquet")["label"].drop_null().to_pylist()) == shown
 
-    db.publish(target := tmp_path / "dashboard.duckdb")
+    target = tmp_path / "dashboard.duckdb"
+    if install:
+        duckdb.connect(target).close()
+    db.publish(target, install=install)
     assert set(re.findall(r"person\d+@example.com|secret\d+", target.read_text("latin-1"))) <= shown
     with forestql.connect(target, read_only=True) as snapshot:
         assert set(snapshot.sql("from fql.labels").label) == shown

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,7 +22,8 @@ from forestql_sql import relations
 
 ON_REQUEST = ["fql.path_labels", "fql.split_labels"]
 RELATIONS = [each.name for each in relations() if each.is_public and each.kind in {"table", "view"}]
-PUBLIC = [name for name in RELATIONS if name not in ON_REQUEST]
+PUBLIC = [name for name in RELATIONS if name not in [*ON_REQUEST, "fql.help"]]
+CLIENTS = Path(os.environ.get("FORESTQL_CLIENTS", Path(__file__).parents[2] / ".venv-clients"))
 PASSWORD = "s3cret/p@ss"
 ENCODED = "s3cret%2Fp%40ss"
 
@@ -63,6 +65,17 @@ def db(original, tmp_path):
     """A copy of that store, open for writing."""
     with forestql.connect(shutil.copy(original, tmp_path / "store.duckdb")) as db:
         yield db
+
+
+def own_objects(database):
+    """The names of the tables and macros that belong to single models, in a connection or a file."""
+    with duckdb.connect(database) if isinstance(database, Path) else database.cursor() as connection:
+        rows = connection.execute(
+            "from (select table_name as name from duckdb_tables() "
+            "union all select function_name from duckdb_functions()) "
+            "where regexp_matches(name, '_[0-9a-f]{32}$') order by name"
+        )
+        return [name for (name,) in rows.fetchall()]
 
 
 def cli(*words):

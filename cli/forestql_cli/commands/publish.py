@@ -19,6 +19,9 @@ def publish(
         typer.Option(help="A table or view to publish too: your own, path_labels or split_labels. May be repeated."),
     ] = None,
     schema: Annotated[str | None, typer.Option(help="The schema in PostgreSQL. Default: fql.")] = None,
+    install: Annotated[
+        bool, typer.Option("--install", help="Put the models and macros inside an existing DuckDB database.")
+    ] = False,
     style: Format = None,
     out: Out = None,
 ) -> None:
@@ -32,7 +35,7 @@ def publish(
     if ADDRESS.search(str(store)):
         raise ForestQLError("The store comes first, and then the address: forestql publish STORE TARGET")
     with opened(store) as db:
-        emit(db.publish(target, tables=table, schema=schema), style, out)
+        emit(db.publish(target, tables=table, schema=schema, install=install), style, out)
 
 
 COMMANDS: list[Command] = [publish]

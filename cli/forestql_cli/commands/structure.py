@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-import duckdb
 import typer
 
 from forestql_cli import bars
 from forestql_cli.options import Command, Format, Model, Out, Store, Style, opened
 from forestql_cli.output import emit
+from forestql_cli.statements import writes
 
 
 def thresholds(
@@ -66,12 +66,12 @@ def sql(
     style: Format = None,
     out: Out = None,
 ) -> None:
-    """Run SQL in a store.
+    """Run SQL in a store, which is opened read-only unless the SQL writes to it.
 
     Example: forestql sql store.duckdb "from fql.split_stats"
     """
     _require_unicode(query)
-    with opened(store, write=_writes(query)) as db:
+    with opened(store, write=writes(query)) as db:
         # Not through pandas, which would turn decimals into doubles and dates into times.
         if (result := db.connection.sql(query)) is not None:
             emit(result, style, out)
@@ -80,14 +80,6 @@ def sql(
 def _require_unicode(query: str) -> None:
     """A shell can pass bytes that are not text. The UnicodeError from encoding says so, and DuckDB's error does not."""
     query.encode()
-
-
-def _writes(query: str) -> bool:
-    try:
-        kinds = {statement.type.name for statement in duckdb.extract_statements(query)}
-    except duckdb.Error:  # Running it will say what is wrong.
-        return False
-    return bool(kinds - {"SELECT", "EXPLAIN", "SET", "VARIABLE_SET"})
 
 
 COMMANDS: list[Command] = [thresholds, splits, sql]

@@ -8,7 +8,7 @@ from forestql.duck.opening import ADDRESS
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError
 from forestql.names import Names, names_of
-from forestql.publishing import parquet, postgres, snapshot
+from forestql.publishing import install, parquet, postgres, snapshot
 from forestql.publishing.publication import reading
 
 SNAPSHOT_SUFFIXES = {".duckdb", ".ddb", ".db"}
@@ -16,14 +16,18 @@ OTHER_FILES = {".csv", ".json", ".parquet", ".sqlite", ".xlsx"}
 TARGETS = "Publish to a .duckdb file, a folder, or postgresql://user@host/database."
 
 
-def publish(session: Session, target: str, tables: Names, schema: str | None) -> pd.DataFrame:
+def publish(session: Session, target: str, tables: Names, schema: str | None, *, installs: bool) -> pd.DataFrame:
     to_server = target.startswith(("postgresql://", "postgres://"))
     if not to_server and (ADDRESS.search(target.strip()) or not target.strip()):
         raise ForestQLError(f"Cannot publish to that address. {TARGETS}")
     if not to_server and schema is not None:
         raise ForestQLError("schema (--schema) is only for PostgreSQL.")
-    with reading(session, names_of(tables)) as publication:
-        if to_server:
+    if to_server and installs:
+        raise ForestQLError("install=True (--install) is only for a DuckDB file. PostgreSQL cannot run the macros.")
+    with reading(session, names_of(tables), with_results=not installs) as publication:
+        if installs:
+            row_counts = install.publish(publication, Path(target).expanduser())
+        elif to_server:
             row_counts = postgres.publish(publication, target, "fql" if schema is None else schema)
         elif (path := Path(target).expanduser()).suffix.lower() in SNAPSHOT_SUFFIXES:
             row_counts = snapshot.publish(publication, path)

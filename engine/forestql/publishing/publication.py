@@ -77,14 +77,14 @@ class _Entry(NamedTuple):
 
 
 @contextmanager
-def reading(session: Session, named: list[str]) -> Iterator[Publication]:
-    """The public relations, the stored results, and the user's tables that are `named`."""
+def reading(session: Session, named: list[str], *, with_results: bool) -> Iterator[Publication]:
+    """The public relations, the tables that are `named`, and `with_results` all stored results."""
     with plain_errors(), session.cursor() as cursor:
         cursor.execute("begin")
-        yield Publication(cursor, session.path, _chosen(cursor, named, session.layer))
+        yield Publication(cursor, session.path, _chosen(cursor, named, session.layer, with_results))
 
 
-def _chosen(cursor: duckdb.DuckDBPyConnection, named: list[str], layer: str | None) -> list[Table]:
+def _chosen(cursor: duckdb.DuckDBPyConnection, named: list[str], layer: str | None, with_results: bool) -> list[Table]:
     # What the layer of an older store has comes last, and so replaces the file's own.
     catalog = cursor.execute(
         "select table_catalog, table_schema, table_name, table_comment from information_schema.tables "
@@ -105,7 +105,9 @@ def _chosen(cursor: duckdb.DuckDBPyConnection, named: list[str], layer: str | No
         there = listed(name.removeprefix("main.") for name in own)
         raise ForestQLError(f"The store has no table or view {listed(missing)}. It has: {there}.")
 
-    usual = [name for name in public if name not in ON_REQUEST]
+    # fql.help is about macros. A target that has those has the view too.
+    usual = [name for name in public if name not in {*ON_REQUEST, "fql.help"}]
+    runs = [name for name in runs if with_results or name in extras]
     tables = {name: _described(cursor, found[name]) for name in dict.fromkeys(usual + runs + extras)}
     kept = ", ".join(["null", *(literal(found[name].name) for name in runs)])
     tables["fql.runs"] = replace(tables["fql.runs"], source=f"fql.runs where table_name in ({kept})")

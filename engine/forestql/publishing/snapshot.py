@@ -11,6 +11,7 @@ from forestql.errors import ForestQLError, listed
 from forestql.publishing import store_copy
 from forestql.publishing.permissions import make_ready
 from forestql.publishing.publication import Publication
+from forestql.publishing.receipts import Receipts
 from forestql.store import schema
 from forestql_sql import OWN_NAME, relations
 
@@ -36,6 +37,8 @@ def publish(publication: Publication, target: Path) -> dict[str, int]:
         row_counts = store_copy.write(publication, new := work / "new")
         with store_copy.opened(new) as session:
             schema.summarise_all(session)
+            models = dict(session.run("select model, model_id from fql.models"))
+            Receipts(session, publication).record(models, publication.other_tables)  # For a later install.
         with attached(new, read_only=False) as scratch:
             scratch.execute(f"create table other.{RECORD} as {INVENTORY}; checkpoint other")
         make_ready(new, target, publication.store_path)
@@ -61,11 +64,14 @@ def _require_replaceable(target: Path, work: Path) -> None:
             raise
         added = _added_since(work / "old")
     if added is None:
-        raise ForestQLError(f"{target} is not a snapshot that forestql published. Choose another file, or delete it.")
+        raise ForestQLError(
+            f"{target} is not a snapshot that forestql published. Choose another file, or pass install=True "
+            "(--install) to put the models beside what it has."
+        )
     if added:
         raise ForestQLError(
             f"{target} has gained {listed(added)} since it was published, which publishing again would destroy. "
-            "Choose another file, or delete this one."
+            "Pass install=True (--install) to keep that, or choose another file."
         )
 
 

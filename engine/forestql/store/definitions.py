@@ -1,8 +1,7 @@
 """The statements that create a relation in one store."""
 
 from forestql.duck.quoting import identifier, literal
-from forestql.store.templates import render
-from forestql_sql import Relation
+from forestql_sql import Relation, relations
 
 # See public_macro.template.sql.
 SIGNPOST = "(this macro belongs to another store: run USE with its store first) "
@@ -23,7 +22,17 @@ def is_wrapped(relation: Relation) -> bool:
     return relation.is_public and relation.kind == "macro table"
 
 
+def create_first() -> str:
+    """What is made from templates before any relation, as it is in a store with no models."""
+    from forestql.store.templates import render
+
+    public = [relation for relation in relations() if relation.is_public]
+    return render("model_id", ids={}, listed="none") + render("headers", public=public)
+
+
 def create(relation: Relation, store_id: str) -> str:
+    from forestql.store.templates import render
+
     sql = relation.sql
     if is_wrapped(relation):
         head, body = sql.rstrip().removesuffix(";").split(" as table", 1)

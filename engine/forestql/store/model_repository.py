@@ -9,7 +9,7 @@ from forestql.duck.arrow_tables import in_row_groups
 from forestql.duck.clock import now
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError
-from forestql.store import model_sql, schema
+from forestql.store import schema
 from forestql.store.loading import load_model
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Models:
             sample = None if rows is None else verifying.Sample(rows, ensemble, session)
             ensemble = with_value_types(ensemble, sample.times if sample else None)
             tables = to_tables(ensemble)
-            self._delete(name)
+            schema.delete_model(session, name)
             self._insert(name, tables)
             findings = verifying.verify(ensemble, tables["fql.paths"], self.compiled(name), is_own=is_own)
             self._record(name, findings)
@@ -68,8 +68,7 @@ class Models:
     def remove(self, name: str) -> None:
         with schema.defining, self._session.transaction():
             self.identity(name)
-            self._delete(name)
-            model_sql.list_models(self._session)
+            schema.delete_model(self._session, name)
         self._compiled.pop(name, None)
 
     def compiled(self, name: str) -> CompiledModel:
@@ -103,9 +102,3 @@ class Models:
     def _update(self, name: str, table: str, assignment: str, *values: object) -> None:
         self._session.run(f"update {table} set {assignment} where model = ?", *values, name)
         self._compiled.pop(name, None)
-
-    def _delete(self, name: str) -> None:
-        for (model_id,) in self._session.run("select model_id from fql.models where model = ?", name):
-            model_sql.drop(self._session, model_id)
-        for table in schema.model_tables():
-            self._session.run(f"delete from {table} where model = ?", name)

@@ -2,6 +2,8 @@
 
 The kept tables hold the models and the record of results. All else is derived from them, and is made again whenever
 the SQL changes: in the file if it is writable, and otherwise in a layer in memory.
+
+model_sql is imported only where it is used, since it loads Jinja, which opening a current store does not need.
 """
 
 from __future__ import annotations
@@ -12,10 +14,9 @@ from typing import TYPE_CHECKING
 
 from forestql.duck.quoting import identifier
 from forestql.duck.session import Session
-from forestql.errors import ForestQLError
-from forestql.store import definitions, model_sql
+from forestql.errors import ForestQLError, listed
+from forestql.store import definitions, inventory
 from forestql.store.loading import load_model
-from forestql.store.templates import render
 from forestql_sql import OWN_NAME, Relation, digest, relations, upgrade_finish, upgrades
 
 if TYPE_CHECKING:
@@ -25,21 +26,6 @@ FORMAT_VERSION = 2
 
 # fql_private.stored_x holds what fql_private.summarise_x(model) gave when each model was added.
 STORED = "fql_private.stored_"
-
-TABLES = """
-    select schema_name || '.' || table_name from duckdb_tables()
-    where database_name = current_database() and schema_name in ('fql', 'fql_private')
-"""
-VIEWS_AND_MACROS = """
-    select kind, schema_name, name, comment
-    from (
-        select 'view' as kind, database_name, schema_name, view_name as name, comment from duckdb_views()
-        union
-        select if(function_type = 'macro', 'macro', 'macro table'), database_name, schema_name, function_name, comment
-        from duckdb_functions()
-    )
-    where database_name = current_database() and schema_name in ('fql', 'fql_private')
-"""
 
 # DuckDB fails the second of two transactions that change one macro. Only one process can write to a file.
 defining = threading.RLock()
@@ -54,8 +40,18 @@ def prepare(session: Session) -> None:
             _prepare_to_write(session)
 
 
+def make_current(session: Session) -> None:
+    """As `prepare`, but as part of the caller's transaction, which is about to change the store."""
+    if _is_ready(session):
+        _renew_id(session)
+    else:
+        _rebuild(session)
+
+
 def summarise(session: Session, model: CompiledModel) -> None:
     """Make all that is derived from one model's tables."""
+    from forestql.store import model_sql
+
     model_sql.create(session, model)
     model_sql.list_models(session)
     for relation in relations():
@@ -67,6 +63,17 @@ def summarise(session: Session, model: CompiledModel) -> None:
 def summarise_all(session: Session) -> None:
     for (model,) in session.run("select model from fql.models"):
         summarise(session, load_model(session, model))
+
+
+def delete_model(session: Session, name: str) -> None:
+    """Delete a model, if there is one of this name, and all that is derived from it."""
+    from forestql.store import model_sql
+
+    for (model_id,) in session.run("select model_id from fql.models where model = ?", name):
+        model_sql.drop(session, model_id)
+        for table in model_tables():
+            session.run(f"delete from {table} where model = ?", name)
+        model_sql.list_models(session)
 
 
 def imported_tables() -> list[str]:
@@ -81,7 +88,7 @@ def model_tables() -> list[str]:
 
 
 def _prepare_to_read(session: Session) -> None:
-    tables = _tables(session)
+    tables = inventory.tables(session)
     if "fql.store" not in tables:
         raise ForestQLError(f"{session.path or 'This database'} is not a forestql store: it has no table fql.store.")
     version, is_current = _state(session)
@@ -92,23 +99,48 @@ def _prepare_to_read(session: Session) -> None:
 
 
 def _prepare_to_write(session: Session) -> None:
-    tables = _tables(session)
-    version, is_current = _state(session) if "fql.store" in tables else (FORMAT_VERSION, False)
-    if is_current and _is_complete(session, tables):
-        session.before_first_write = _renew_id
-        return
-    with session.transaction():
+    if _is_ready(session):
+        session.before_first_write = _renew_id_and_commit
+    else:
+        with session.transaction():
+            _rebuild(session)
+
+
+def _is_ready(session: Session) -> bool:
+    if "fql.store" not in inventory.tables(session):
+        return False
+    _, is_current = _state(session)
+    return is_current and inventory.is_complete(session)
+
+
+def _rebuild(session: Session) -> None:
+    tables = inventory.tables(session)
+    if "fql.store" in tables:
+        version, _ = _state(session)
         staged = _stage(session, version)
-        kept = _kept(tables, staged)
-        if "fql.store" in tables:
-            _drop_views_and_macros(session)
-        for name in tables - kept:
-            session.run(f"drop table {identifier(*name.split('.', 1))}")
-        _build(session, version, staged, kept)
+        _drop_views_and_macros(session)
+    else:
+        version, staged = FORMAT_VERSION, {}
+        _require_free_names(session, tables)
+    kept = _kept(tables, staged)
+    for name in tables - kept:
+        session.run(f"drop table {_quoted(name)}")
+    _build(session, version, staged, kept)
 
 
-def _tables(session: Session) -> set[str]:
-    return {name for (name,) in session.run(TABLES)}
+def _require_free_names(session: Session, tables: set[str]) -> None:
+    """In a database that is not yet a store, whatever has one of our names is the user's."""
+    found = tables | {each.name for each in inventory.views_and_macros(session)}
+    ours = {relation.name for relation in relations()}
+    if taken := sorted(name for name in found if name.lower() in ours or name.startswith("fql_private.")):
+        raise ForestQLError(
+            f"{session.path or 'This database'} has no table fql.store, so it is not a forestql store, but it has "
+            f"{listed(taken)}. forestql needs those names. Rename them, or choose another database."
+        )
+
+
+def _quoted(name: str) -> str:
+    return identifier(*name.split(".", 1))
 
 
 def _state(session: Session) -> tuple[int, bool]:
@@ -120,11 +152,6 @@ def _state(session: Session) -> tuple[int, bool]:
             "Upgrade forestql to open it."
         )
     return version, (version, made_from) == (FORMAT_VERSION, digest())
-
-
-def _is_complete(session: Session, tables: set[str]) -> bool:
-    found = tables | {f"{schema}.{name}" for _, schema, name, _ in session.run(VIEWS_AND_MACROS)}
-    return all(relation.name in found for relation in relations())
 
 
 def _stage(session: Session, version: int) -> dict[str, str]:
@@ -143,9 +170,9 @@ def _kept(tables: set[str], staged: dict[str, str]) -> set[str]:
 
 def _drop_views_and_macros(session: Session) -> None:
     """All of ours, so that none is left that this forestql no longer has."""
-    for kind, schema, name, comment in session.run(VIEWS_AND_MACROS):
-        if schema == "fql_private" or definitions.GRAIN in (comment or ""):
-            session.run(f"drop {kind} {identifier(schema, name)}")
+    for each in inventory.views_and_macros(session):
+        if each.name.startswith("fql_private.") or definitions.GRAIN in each.comment:
+            session.run(f"drop {each.kind} {_quoted(each.name)}")
 
 
 def _build(session: Session, version: int, staged: dict[str, str], kept: set[str]) -> None:
@@ -153,7 +180,7 @@ def _build(session: Session, version: int, staged: dict[str, str], kept: set[str
     store_id = uuid.uuid4().hex
     session.run("create schema if not exists fql; create schema if not exists fql_private")
     session.run(definitions.create_signpost(store_id))
-    session.run(render("model_id", ids={}, listed="none"))
+    session.run(definitions.create_first())
     for relation in relations():
         if relation.name in kept:
             _keep(session, relation)
@@ -174,12 +201,16 @@ def _keep(session: Session, table: Relation) -> None:
         session.run(definitions.comments(table, "view" if session.layer else "table"))
 
 
+def _renew_id_and_commit(session: Session) -> None:
+    with defining, session.transaction():
+        _renew_id(session)
+
+
 def _renew_id(session: Session) -> None:
     """A store that changes must stop passing for its copies, whose macros would otherwise answer from it."""
     store_id = uuid.uuid4().hex
-    with defining, session.transaction():
-        [(old_id,)] = session.run("select store_id from fql.store")
-        session.run(f"drop macro if exists {definitions.signpost(old_id)}; {definitions.create_signpost(store_id)}")
-        for relation in filter(definitions.is_wrapped, relations()):
-            session.run(definitions.create(relation, store_id))
-        session.run("update fql.store set store_id = ?", store_id)
+    [(old_id,)] = session.run("select store_id from fql.store")
+    session.run(f"drop macro if exists {definitions.signpost(old_id)}; {definitions.create_signpost(store_id)}")
+    for relation in filter(definitions.is_wrapped, relations()):
+        session.run(definitions.create(relation, store_id))
+    session.run("update fql.store set store_id = ?", store_id)

@@ -1,0 +1,46 @@
+-- The pieces of SQL from which fql.help makes its examples. They use the model with the fewest features.
+-- Grain: one row, or none if the store has no model.
+
+create or replace view fql_private.example_parts as
+with fql_features as materialized (
+    select
+        f.*,
+        row_number() over (order by m.n_features asc, m.model asc, f.is_used desc, f.position asc) as preference
+    from fql_private.example_features as f
+    inner join fql.models as m on f.model = m.model
+),
+
+fql_chosen as (
+    select
+        model,
+        arg_min(feature, preference) as feature,
+        string_agg(fql_private.quoted_name(feature), ', ' order by position asc) as names,
+        string_agg(low, ', ' order by position asc) as lows,
+        string_agg(high, ', ' order by position asc) as highs,
+        case when bool_or(lower(feature) = 'id') then 'id_' || left(md5(model), 8) else 'id' end as key
+    from fql_features
+    group by model
+    order by min(preference) asc
+    limit 1
+),
+
+fql_by_kind as (
+    select
+        arg_min(fql_private.quoted_list([model, feature]), preference) filter (where kind = 'number') as numeric_feature,
+        arg_min(fql_private.quoted_list([model, feature]), preference) filter (where kind = 'category') as category
+    from fql_features
+)
+
+select
+    k.numeric_feature,
+    k.category,
+    fql_private.quoted_list([c.model]) as model,
+    fql_private.quoted_list([c.feature]) as feature,
+    fql_private.quoted_list([c.key]) as key,
+    fql_private.quoted_list([o.output]) as output,
+    case when m.task = 'regression' then round(o.baseline, 2) else 0.5 end as cutoff,
+    format('my_rows ({}, {}) as (values (1, {}), (2, {}))', c.key, c.names, c.lows, c.highs) as my_rows
+from fql_chosen as c
+inner join fql.models as m on c.model = m.model
+inner join fql.outputs as o on c.model = o.model and o.position = 0
+cross join fql_by_kind as k;
