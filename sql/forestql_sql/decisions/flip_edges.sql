@@ -26,12 +26,7 @@ create or replace macro fql_private.flip_edges(model, floats, tried, leaves) as 
         group by all
     ),
 
-    fql_numbers as (
-        select * from query_table(tried) as t
-        where t.code is null
-    ),
-
-    fql_bounds as (
+    fql_bounds as materialized (
         select
             p.node_id,
             p.free,
@@ -39,6 +34,32 @@ create or replace macro fql_private.flip_edges(model, floats, tried, leaves) as 
             unnest([1, -1]) as sign
         from fql_paths as p
         where p.low < p.high
+    ),
+
+    -- The first number above each bound. DuckDB would run an ASOF join as a nested loop, since it expects few bounds.
+    fql_next_numbers as (
+        select
+            merged.free,
+            merged.value as bound,
+            merged.value_index is null as is_bound,
+            min(merged.value_index) over (
+                partition by merged.free
+                order by merged.value desc, merged.value_index asc nulls first
+                rows unbounded preceding
+            ) as next_index
+        from (
+            select
+                t.position as free,
+                t.value,
+                t.value_index
+            from query_table(tried) as t
+            where t.code is null
+            union all by name
+            select distinct
+                b.free,
+                b.bound as value
+            from fql_bounds as b
+        ) as merged
     ),
 
     -- Many leaves share a set of labels, and each distinct set is spread over its labels once.
@@ -67,10 +88,10 @@ create or replace macro fql_private.flip_edges(model, floats, tried, leaves) as 
     select
         b.node_id,
         b.free,
-        coalesce(n.value_index, s.end_index) as value_index,
+        coalesce(n.next_index, s.end_index) as value_index,
         b.sign
     from fql_bounds as b
-    asof left join fql_numbers as n on b.free = n.position and b.bound < n.value
+    left join fql_next_numbers as n on b.free = n.free and b.bound = n.bound and n.is_bound
     inner join fql_spans as s on b.free = s.free and s.code is null
     union all
     select

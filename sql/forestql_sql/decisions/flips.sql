@@ -122,9 +122,10 @@ create or replace macro fql.flips(
         f.decision,
         f.new_decision
     from fql_flipped as f
-    inner join fql_candidates as t on f.value_index = t.value_index
-    inner join fql_current as c on f.row_id = c.row_id and t.position = c.position
-    inner join fql_own as own on f.row_id = own.case_id and f.output = own.output
+    -- Left joins keep their order. The optimiser would pair every row with every candidate first.
+    left join fql_candidates as t on f.value_index = t.value_index
+    left join fql_current as c on f.row_id = c.row_id and t.position = c.position
+    left join fql_own as own on f.row_id = own.case_id and f.output = own.output
     qualify
         row_number() over (
             partition by c.row_id, c.position

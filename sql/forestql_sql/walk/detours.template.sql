@@ -4,73 +4,101 @@
 -- change. A template, rendered for each model, which reads the lists that leaves.template.sql describes.
 -- Grain: one row per input row, free feature and leaf of a detour, and one with a NULL `free` for each own leaf.
 
-{% macro for_split(name) %}
+{% macro of_split(name, node) %}
 {% if features | selectattr("scaler") | list %}
-case when fql_is_float[fql_feature[walk.node]] then fql_float_{{ name }}[walk.node] else fql_{{ name }}[walk.node] end
+case when fql_is_float[fql_feature[{{ node }}]] then fql_float_{{ name }}[{{ node }}] else fql_{{ name }}[{{ node }}] end
 {%- else %}
-fql_{{ name }}[walk.node]
+fql_{{ name }}[{{ node }}]
 {%- endif %}
 {% endmacro %}
-{% set goes_left %}
-coalesce(
-    fql_numbers[fql_feature[walk.node]] <= {{ for_split("boundary") }},
-    get_bit(fql_goes_right, {{ for_split("route") }} + fql_codes[fql_feature[walk.node]]) = 0
-)::integer
-{%- endset %}
+{# The child on the row's own side, or on the other. A leaf stays where it is. #}
+{% macro child(node, is_other) %}
+case
+    when {{ node }} < 0 then {{ node }}
+    else fql_children[2 * {{ node }} - ({{ is_other }} <> coalesce(
+        fql_numbers[fql_feature[{{ node }}]] <= {{ of_split("boundary", node) }},
+        get_bit(fql_goes_right, {{ of_split("route", node) }} + fql_codes[fql_feature[{{ node }}]]) = 0
+    ))::integer]
+end
+{%- endmacro %}
+{% macro forks(node, free) %}
+case
+    when {{ node }} < 0 then false
+    else coalesce({{ free }} = fql_feature[{{ node }}], fql_may_change[fql_feature[{{ node }}]])
+end
+{%- endmacro %}
+{# A step of the query is three times as fast as one of a loop, but takes time to plan. So the query has a step for each
+   of the upper levels, and a loop finishes the walks that go deeper. #}
+{% set n_steps = [max_depth | default(16), 40] | min %}
 create or replace macro fql_private.detours_{{ id }}(encoded, features) as table
     with fql_changeable as (
-        select list_transform(range({{ features | length }}), lambda position: list_contains(f.positions, position)) as fql_may_change
+        select
+            list_transform(range({{ features | length }}), lambda position: list_contains(f.positions, position))
+                as fql_may_change
         from (select list(distinct given.position) as positions from query_table(features) as given) as f
     ),
 
     fql_rows_to_walk as materialized (
-        select
-            row_id,
-            fql_numbers,
-            fql_codes,
-            fql_is_float,
-            fql_may_change
+        select row_id, fql_numbers, fql_codes, fql_is_float, fql_may_change
         from query_table(encoded)
         cross join fql_changeable
     ),
 
-    -- At each level, every walk takes the row's own side, and those that fork also start a walk on the other side.
-    fql_walked as (
+    fql_level_0 as (
         select
-            row_id,
-            fql_tree as tree,
-            fql_root_id,
-            list_transform(
-                list_reduce(
-                    list_transform(fql_levels, lambda _: []::struct(node integer, free integer)[]),
-                    lambda walks, _: list_concat(
-                        list_transform(walks, lambda walk: {
-                            'node': case when walk.node < 0 then walk.node else fql_children[2 * walk.node - {{ goes_left }}] end,
-                            'free': walk.free
-                        }),
-                        list_transform(
-                            list_filter(walks, lambda walk: case
-                                when walk.node > 0
-                                    then coalesce(walk.free + 1 = fql_feature[walk.node], fql_may_change[fql_feature[walk.node]])
-                            end),
-                            lambda walk: {
-                                'node': fql_children[2 * walk.node - 1 + {{ goes_left }}],
-                                'free': fql_feature[walk.node]::integer - 1
-                            }
-                        )
-                    ),
-                    [{ 'node': fql_root, 'free': null::integer }]
-                ),
-                lambda walk: { 'leaf': fql_leaf_node[-walk.node], 'free': walk.free }
-            ) as fql_ends
+            *,
+            fql_root as fql_node,
+            null::smallint as fql_free
         from fql_rows_to_walk
         cross join fql_private.trees_{{ id }}
+    ),
+
+    {% for level in range(n_steps) %}
+    fql_level_{{ level + 1 }} as (
+        select * exclude (fql_is_other) replace (
+            {{ child("fql_node", "fql_is_other") }} as fql_node,
+            case when fql_is_other then fql_feature[fql_node] else fql_free end as fql_free
+        )
+        from (
+            select
+                *,
+                unnest([[false], [false, true]][1 + ({{ forks("fql_node", "fql_free") }})::integer]) as fql_is_other
+            from fql_level_{{ level }}
+        )
+    ),
+
+    {% endfor %}
+    fql_finished as (
+        select
+            row_id,
+            fql_tree,
+            fql_root_id,
+            fql_leaf_node,
+            {% if max_depth | default(none) == n_steps %}
+            { 'node': fql_node, 'free': fql_free } as fql_end
+            {% else %}
+            unnest(list_reduce(
+                list_transform(
+                    range(case when fql_node > 0 then len(fql_levels) - {{ n_steps }} else 0 end),
+                    lambda _: []::struct(node integer, free smallint)[]
+                ),
+                lambda walks, _: flatten([
+                    list_transform(walks, lambda walk: { 'node': {{ child("walk.node", "false") }}, 'free': walk.free }),
+                    list_transform(
+                        list_filter(walks, lambda walk: {{ forks("walk.node", "walk.free") }}),
+                        lambda walk: { 'node': {{ child("walk.node", "true") }}, 'free': fql_feature[walk.node] }
+                    )
+                ]),
+                [{ 'node': fql_node, 'free': fql_free }]
+            )) as fql_end
+            {% endif %}
+        from fql_level_{{ n_steps }}
     )
 
     select
         row_id,
-        tree,
-        fql_end.free,
-        fql_end.leaf,
-        fql_root_id + fql_end.leaf as node_id
-    from (select * exclude (fql_ends), unnest(fql_ends) as fql_end from fql_walked);
+        fql_tree as tree,
+        fql_end.free::integer - 1 as free,
+        fql_leaf_node[-fql_end.node] as leaf,
+        fql_root_id + leaf as node_id
+    from fql_finished;
