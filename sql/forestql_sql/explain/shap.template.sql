@@ -1,0 +1,134 @@
+-- Exact SHAP values for one model, where a feature that is left out follows the training cover. A template, rendered for
+-- each model. kernels/shap/path_dependent.py is the same in Python.
+--
+-- A leaf's path sets one condition on each of its features, as fql.paths lists them. A condition's `share` is the part of
+-- the cover that meets it. Suppose that each feature is left out with chance t. The row then gets past a condition
+--   that it fails, with chance t * share;
+--   that it meets, with chance 1 - t * (1 - share).
+-- The product of these is its chance of reaching the leaf. Knowing a feature for sure, rather than leaving it out, moves
+-- that feature's chance by its `pull`: -share or 1 - share. The leaf's part in the feature's Shapley value is
+--   the leaf's value * pull * the integral, over t from 0 to 1, of the product of the other features' chances.
+-- That product is a polynomial in t, so Gauss-Legendre quadrature with one point for every two conditions is exact.
+-- Grain: one row per row, output and feature, as fql_private.with_values gives them.
+
+{% set width = features | length + 1 %}
+{% macro meets(prefix) %}
+coalesce(
+    fql_numbers[f + 1] between {{ prefix }}_low[s] and {{ prefix }}_high[s],
+    get_bit(fql_allowed_codes, {{ prefix }}_codes_start[s] + fql_codes[f + 1]) = 1
+)
+{%- endmacro %}
+create or replace macro fql_private.shap_{{ id }}(encoded) as table
+    {% if shap_error %}
+    select * from query(error({{ ("forestql: " ~ shap_error) | literal }}));
+    {% else %}
+    with fql_trees as (
+        select * replace (fql_allowed_codes::bit as fql_allowed_codes)
+        from fql_private.trees_{{ id }}
+        left join fql_private.conditions_{{ id }} using (fql_tree)
+    ),
+
+    -- A condition is tested once, for all the leaves below its step. The sign bit says that it failed, even if its share is 0.
+    fql_tested as (
+        select
+            *,
+            list_transform(fql_step_feature, lambda f, s: case
+                {% if features | selectattr("scaler") | list %}
+                when case when fql_is_float[f + 1] then {{ meets("fql_float") }} else {{ meets("fql") }} end
+                {% else %}
+                when {{ meets("fql") }}
+                {% endif %}
+                    then 1 - fql_share[s]
+                else -fql_share[s]
+            end) as fql_step_pull
+        from query_table(encoded)
+        cross join fql_trees
+    ),
+
+    fql_leaves as (
+        select
+            *,
+            unnest(range(1, len(fql_path_start))) as fql_place
+        from fql_tested
+    ),
+
+    fql_paths as (
+        select
+            *,
+            -- Slicing the list would copy all of it for each row.
+            list_transform(range(fql_path_start[fql_place], fql_path_start[fql_place + 1]), lambda i: fql_path[i]) as fql_steps
+        from fql_leaves
+        {% if outputs_per_tree == 1 %}
+        where fql_leaf_value[fql_place] <> 0
+        {% endif %}
+    ),
+
+    fql_pulled as (
+        select
+            *,
+            list_transform(fql_steps, lambda s: fql_step_pull[s]) as fql_pulls
+        from fql_paths
+    ),
+
+    fql_sorted as (
+        select
+            *,
+            list_filter(fql_pulls, lambda pull: not signbit(pull)) as fql_met_pulls,
+            abs(coalesce(list_product(list_filter(fql_pulls, lambda pull: signbit(pull))), 1)) as fql_failed_share
+        from fql_pulled
+    ),
+
+    -- The chance of reaching the leaf at each point t, times the point's weight.
+    fql_reached as (
+        select
+            *,
+            list_transform(fql_points, lambda t, i: (
+                fql_weights[i] * fql_failed_share * pow(t, len(fql_pulls) - len(fql_met_pulls))
+                * coalesce(list_product(list_transform(fql_met_pulls, lambda pull: 1 - t * pull)), 1)
+            )) as fql_chances
+        from fql_sorted
+        left join fql_private.quadrature_{{ id }} on fql_n_points = (len(fql_pulls) + 1) // 2
+    ),
+
+    -- Dividing by a condition's own chance leaves the others'. The share cancels if it failed, so all those are alike.
+    fql_conditions as (
+        select
+            *,
+            unnest(fql_steps) as fql_step,
+            unnest(fql_pulls) as fql_pull
+        from (
+            select
+                *,
+                -list_dot_product(fql_chances, list_transform(fql_points, lambda t: 1 / t)) as fql_failed_part
+            from fql_reached
+        )
+    ),
+
+    fql_parts as (
+        select
+            *,
+            case
+                when signbit(fql_pull) then fql_failed_part
+                else fql_pull * list_dot_product(fql_chances, list_transform(fql_points, lambda t: 1 / (1 - t * fql_pull)))
+            end as fql_part,
+            {% if outputs_per_tree > 1 %}
+            unnest(range({{ outputs_per_tree }})) as fql_output,
+            fql_leaf_value[(fql_place - 1) * {{ outputs_per_tree }} + fql_output + 1] as fql_output_value
+            {% else %}
+            fql_first_output as fql_output,
+            fql_leaf_value[fql_place] as fql_output_value
+            {% endif %}
+        from fql_conditions
+    ),
+
+    fql_moves as (
+        select
+            columns(lambda name: fql_private.is_carried(name)),
+            {{ "fql_output * %d + " % width if outputs | length > 1 }}fql_step_feature[fql_step] as fql_term,
+            sum(fql_part * fql_output_value) * {{ model.tree_weight | literal }} as fql_contribution
+        from fql_parts
+        group by all
+    )
+
+    select * from fql_private.with_values(encoded, 'fql_moves', {{ width }}, {{ outputs | length }});
+    {% endif %}
