@@ -13,6 +13,7 @@
 
 {% set width = features | length + 1 %}
 {% macro meets(prefix) %}
+-- A number is compared with the limits of step s, and a code picks a bit.
 coalesce(
     fql_numbers[f + 1] between {{ prefix }}_low[s] and {{ prefix }}_high[s],
     get_bit(fql_allowed_codes, {{ prefix }}_codes_start[s] + fql_codes[f + 1]) = 1
@@ -20,7 +21,8 @@ coalesce(
 {%- endmacro %}
 create or replace macro fql_private.shap_{{ id }}(encoded) as table
     {% if shap_error %}
-    select * from query(error({{ ("forestql: " ~ shap_error) | literal }}));
+    -- Raised when a query is bound. Without the parameter, it would be raised when the macro is created.
+    select * from query(case when encoded is not null then error({{ ("forestql: " ~ shap_error) | literal }}) end);
     {% else %}
     with fql_trees as (
         select * replace (fql_allowed_codes::bit as fql_allowed_codes)
@@ -28,7 +30,8 @@ create or replace macro fql_private.shap_{{ id }}(encoded) as table
         left join fql_private.conditions_{{ id }} using (fql_tree)
     ),
 
-    -- A condition is tested once, for all the leaves below its step. The sign bit says that it failed, even if its share is 0.
+    -- Each condition is tested once, for all the leaves below its step. One that fails has a negative pull, which is -0.0
+    -- if its share is 0, so signbit() tells the two kinds apart.
     fql_tested as (
         select
             *,
@@ -45,10 +48,12 @@ create or replace macro fql_private.shap_{{ id }}(encoded) as table
         cross join fql_trees
     ),
 
+    -- If a tree has several outputs, they share the work on a leaf that is worth 1, and their values come last.
     fql_leaves as (
         select
             *,
-            unnest(range(1, len(fql_path_start))) as fql_place
+            unnest(range(1, len(fql_path_start))) as fql_place,
+            {{ "1" if outputs_per_tree > 1 else "fql_leaf_value[fql_place]" }} as fql_worth
         from fql_tested
     ),
 
@@ -56,52 +61,48 @@ create or replace macro fql_private.shap_{{ id }}(encoded) as table
         select
             *,
             -- Slicing the list would copy all of it for each row.
-            list_transform(range(fql_path_start[fql_place], fql_path_start[fql_place + 1]), lambda i: fql_path[i]) as fql_steps
-        from fql_leaves
-        {% if outputs_per_tree == 1 %}
-        where fql_leaf_value[fql_place] <> 0
-        {% endif %}
-    ),
-
-    fql_pulled as (
-        select
-            *,
+            list_transform(range(fql_path_start[fql_place], fql_path_start[fql_place + 1]), lambda i: fql_path[i]) as fql_steps,
             list_transform(fql_steps, lambda s: fql_step_pull[s]) as fql_pulls
-        from fql_paths
+        from fql_leaves
+        where fql_worth <> 0
     ),
 
-    fql_sorted as (
+    fql_factors as (
         select
             *,
             list_filter(fql_pulls, lambda pull: not signbit(pull)) as fql_met_pulls,
+            len(fql_pulls) - len(fql_met_pulls) as fql_n_failed,
             abs(coalesce(list_product(list_filter(fql_pulls, lambda pull: signbit(pull))), 1)) as fql_failed_share
-        from fql_pulled
+        from fql_paths
     ),
 
-    -- The chance of reaching the leaf at each point t, times the point's weight.
+    -- One term for each point t: its weight, times what the leaf is worth, times the chance of reaching the leaf.
     fql_reached as (
         select
             *,
             list_transform(fql_points, lambda t, i: (
-                fql_weights[i] * fql_failed_share * pow(t, len(fql_pulls) - len(fql_met_pulls))
+                fql_weights[i] * fql_worth * fql_failed_share * pow(t, fql_n_failed)
                 * coalesce(list_product(list_transform(fql_met_pulls, lambda pull: 1 - t * pull)), 1)
-            )) as fql_chances
-        from fql_sorted
+            )) as fql_terms
+        from fql_factors
         left join fql_private.quadrature_{{ id }} on fql_n_points = (len(fql_pulls) + 1) // 2
     ),
 
-    -- Dividing by a condition's own chance leaves the others'. The share cancels if it failed, so all those are alike.
+    -- Dividing by one condition's chance leaves the product of the others'. For a failed condition, pull / chance is
+    -- -1 / t whatever its share, so all of a leaf's failed conditions get the same part.
+    fql_blamed as (
+        select
+            *,
+            -list_dot_product(fql_terms, list_transform(fql_points, lambda t: 1 / t)) as fql_failed_part
+        from fql_reached
+    ),
+
     fql_conditions as (
         select
             *,
             unnest(fql_steps) as fql_step,
             unnest(fql_pulls) as fql_pull
-        from (
-            select
-                *,
-                -list_dot_product(fql_chances, list_transform(fql_points, lambda t: 1 / t)) as fql_failed_part
-            from fql_reached
-        )
+        from fql_blamed
     ),
 
     fql_parts as (
@@ -109,24 +110,30 @@ create or replace macro fql_private.shap_{{ id }}(encoded) as table
             *,
             case
                 when signbit(fql_pull) then fql_failed_part
-                else fql_pull * list_dot_product(fql_chances, list_transform(fql_points, lambda t: 1 / (1 - t * fql_pull)))
-            end as fql_part,
+                else fql_pull * list_dot_product(fql_terms, list_transform(fql_points, lambda t: 1 / (1 - t * fql_pull)))
+            end as fql_part
+        from fql_conditions
+    ),
+
+    fql_outputs as (
+        select
+            *,
             {% if outputs_per_tree > 1 %}
             unnest(range({{ outputs_per_tree }})) as fql_output,
-            fql_leaf_value[(fql_place - 1) * {{ outputs_per_tree }} + fql_output + 1] as fql_output_value
+            fql_part * fql_leaf_value[(fql_place - 1) * {{ outputs_per_tree }} + fql_output + 1] as fql_move
             {% else %}
             fql_first_output as fql_output,
-            fql_leaf_value[fql_place] as fql_output_value
+            fql_part as fql_move
             {% endif %}
-        from fql_conditions
+        from fql_parts
     ),
 
     fql_moves as (
         select
             columns(lambda name: fql_private.is_carried(name)),
             {{ "fql_output * %d + " % width if outputs | length > 1 }}fql_step_feature[fql_step] as fql_term,
-            sum(fql_part * fql_output_value) * {{ model.tree_weight | literal }} as fql_contribution
-        from fql_parts
+            sum(fql_move) * {{ model.tree_weight | literal }} as fql_contribution
+        from fql_outputs
         group by all
     )
 
