@@ -11,6 +11,7 @@ import zoo
 from forestql import ForestQLError
 
 ROWS = zoo.trips()[0].assign(id=lambda rows: "t" + rows.index.astype(str), half=np.arange(400) // 200)
+LONG = "row_key, output, feature, value, value_text, contribution"
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +31,7 @@ def predictions(kind):
 
 @pytest.mark.parametrize(("direction", "sign"), [("towards", 1), ("away", -1)])
 def test_reasons_are_the_strongest_pushes_one_way(store, direction, sign):
-    explained = store.sql("from words where feature <> '(baseline)'")
+    explained = store.sql(f"select {LONG} from words where feature <> '(baseline)'")
     pushes = explained[sign * explained.contribution > 1e-15].sort_values("contribution", ascending=sign < 0)
     expected = pushes.assign(rank=pushes.groupby(["row_key", "output"]).cumcount() + 1).query("rank <= 2")
     found = store["words"].reasons("words", 2, direction=direction)

@@ -13,9 +13,9 @@ def compare(context: Context, *, other: str) -> Lookup:
 
 
 def compare_runs(context: Context, before: Any, after: Any) -> Query:
-    return query_runs(context, [before, after], f"from fql.compare_runs(?, ?) {LARGEST_CHANGE_FIRST}", n_models=2)
+    return query_runs(context, [before, after], f"from fql.compare_runs(?, ?) {LARGEST_CHANGE_FIRST}")
 
 
 def compare_rows(context: Context, before: Any, after: Any) -> Query:
     sql = "from fql.compare_rows(?, ?) order by row_key, output, abs(change) desc, feature"
-    return query_runs(context, [before, after], sql, n_models=2)
+    return query_runs(context, [before, after], sql)

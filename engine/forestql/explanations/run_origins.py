@@ -1,11 +1,10 @@
-"""What made the runs that a question is asked of: fql.runs says it of a table, and `attrs` of a DataFrame."""
+"""What produced the runs that a question is asked of. The macros check it, and this reads it for the answer."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from forestql.errors import ForestQLError
 from forestql.execution.context import Context
@@ -13,55 +12,58 @@ from forestql.execution.results import Provenance
 from forestql.execution.sql_inputs import stored_name
 
 POSITION, INDEX = "(position)", "(index)"  # As in fql.runs.key.
-TEXT_COLUMNS = ["run", "model", "model_id", "kind", "method", "scale", "key"]
+ORIGIN_COLUMNS = ["model", "model_id", "method", "scale"]
+ORIGIN = """
+    select unnest(fql_private.known_origin(origin, stored))
+    from (from fql_private.run_rows($1) where $2 is null or fql_private.same_value(row_key, $2) limit 1),
+        (select fql_private.run_record($1) as stored)
+"""
 
-Origin = dict[Any, Any]  # A row of fql_private.origins.
 
-
-def checked_origins(context: Context, runs: Sequence[Any], n_models: int) -> tuple[Provenance, list[Origin]]:
-    """Refuse what the macros would, and give the answer's provenance, with the runs' method and scale."""
+def provenance_of(context: Context, names: Sequence[str], row_key: Any = None) -> Provenance:
+    """The answer's provenance, with the runs' method and scale. One of the runs must be of the context's model."""
     provenance = Provenance.without_rows(context)
-    stored = [name for run in runs if (name := stored_name(context.session, run))]
-    origins = context.session.arrow("from fql_private.origins(?)", stored).to_pylist() if stored else []
-    for number, run in enumerate(runs, start=1):
-        if isinstance(run, pd.DataFrame) and {"model", "kind"} <= run.attrs.keys():
-            origins.append(_origin_of(run, f"DataFrame {number}" if len(runs) > 1 else "the DataFrame"))
-    if len(stored) < len(runs):
-        table = pa.Table.from_pylist(origins, pa.schema(dict.fromkeys(TEXT_COLUMNS, pa.string())))
-        with context.session.exposing(fql_origins=table):
-            if error := context.session.run("select fql_private.origins_error('fql_origins', ?)", n_models)[0][0]:
-                raise ForestQLError(error)
-    is_known = len({origin["run"] for origin in origins}) >= min(len(runs), n_models)
-    if is_known and context.name not in {origin["model"] for origin in origins}:
-        raise ForestQLError(f"{origins[0]['run']!r} explains model {origins[0]['model']!r}, not {context.name!r}.")
+    origins = {name: row for name in names for row in context.session.run(ORIGIN, name, row_key)}
+    others = [(name, model) for name, (model, *_) in origins.items() if model not in (None, context.name)]
+    if others and len(others) == len(origins):
+        raise ForestQLError(f"{others[0][0]!r} explains model {others[0][1]!r}, not {context.name!r}.")
     # Of a table that forestql did not make, neither is known.
-    method, scale = (origins[0]["method"], origins[0]["scale"]) if origins else ("unknown", "unknown")
-    return replace(provenance, method=method, scale=scale), origins
+    method, scale = next((row[2:] for row in origins.values() if all(row[2:])), ("unknown", "unknown"))
+    return replace(provenance, method=method, scale=scale)
 
 
-def check_index(rows: pd.DataFrame, origins: list[Origin]) -> None:
+def with_origin(run: Any) -> Any:
+    """A DataFrame gets back from its attrs any of the columns that say what produced it."""
+    if not isinstance(run, pd.DataFrame) or run.attrs.get("kind") != "explain":
+        return run
+    absent = {name: run.attrs.get(name) for name in ORIGIN_COLUMNS if name not in run}
+    return run.assign(**absent) if absent else run
+
+
+def check_index(context: Context, rows: pd.DataFrame, run: Any) -> None:
     """Refuse to join a run to a DataFrame's unnamed index, if that holds something other than the run's keys."""
-    index = rows.index
+    index, (key, n_rows) = rows.index, _key_of(context, run)
     is_position = index.equals(pd.RangeIndex(len(index)))
-    for origin in origins:
-        key, n_rows = origin["key"], origin["n_rows"]
-        if key == POSITION:
-            # A filtered DataFrame keeps its rows' positions as its index. A shuffled one may have been explained
-            # before or after the shuffle.
-            is_subset = len(index) < n_rows and index.isin(range(n_rows)).all()
-            if not (is_position or is_subset):
-                raise ForestQLError(
-                    "The run was explained with no key, so its row_key is each row's position from 0, and the "
-                    "DataFrame's index is not. Explain the rows again with a key column, and join on that."
-                )
-        elif key not in (None, INDEX) and is_position and not (key in rows and (rows[key] == index).all()):
+    if key == POSITION:
+        # A filtered DataFrame keeps its rows' positions as its index. A shuffled one may have been explained
+        # before or after the shuffle.
+        is_subset = len(index) < n_rows and index.isin(range(n_rows)).all()
+        if not (is_position or is_subset):
             raise ForestQLError(
-                f"The run is keyed by {key!r}, but the DataFrame's index is only each row's position. "
-                "Name the column that holds the run's row_key with key=."
+                "The run was explained with no key, so its row_key is each row's position from 0, and the "
+                "DataFrame's index is not. Explain the rows again with a key column, and join on that."
             )
+    elif key not in (None, INDEX) and is_position and not (key in rows and (rows[key] == index).all()):
+        raise ForestQLError(
+            f"The run is keyed by {key!r}, but the DataFrame's index is only each row's position. "
+            "Name the column that holds the run's row_key with key=."
+        )
 
 
-def _origin_of(run: pd.DataFrame, name: str) -> Origin:
-    key = run.attrs.get("key")
-    n_rows = int(run["row_key"].to_numpy().max(initial=-1)) + 1 if key == POSITION and "row_key" in run else 0
-    return run.attrs | {"run": name, "key": key, "n_rows": n_rows}
+def _key_of(context: Context, run: Any) -> tuple[str | None, int]:
+    """What the run's row_key holds, if that is known, and how many rows it has if that is their position."""
+    if isinstance(run, pd.DataFrame):
+        key = run.attrs.get("key")
+        return key, int(run["row_key"].to_numpy().max(initial=-1)) + 1 if key == POSITION and "row_key" in run else 0
+    [(stored,)] = context.session.run("select fql_private.run_record(?::varchar)", stored_name(context.session, run))
+    return (stored["key"], stored["n_rows"]) if stored else (None, 0)

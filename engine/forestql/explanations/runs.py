@@ -1,6 +1,7 @@
 """Questions about runs, which are long explain results. The SQL macros of the same names answer them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -9,15 +10,20 @@ from forestql.errors import ForestQLError
 from forestql.execution.context import Context
 from forestql.execution.results import Query
 from forestql.execution.sql_inputs import as_input
-from forestql.explanations.run_origins import INDEX, POSITION, Origin, check_index, checked_origins
+from forestql.explanations.run_origins import INDEX, ORIGIN_COLUMNS, POSITION, check_index, provenance_of, with_origin
 
 RUN_COLUMNS = ["row_key", "output", "feature", "value", "value_text", "contribution"]
+CHECKED_COLUMNS = [*ORIGIN_COLUMNS, "rank", "sentence"]  # The last two mark a result of reasons.
 LARGEST_CHANGE_FIRST = "order by output, abs(change) desc, feature"
 
 
 def reasons(context: Context, run: Any, *, k: int, direction: str, row_key: Any) -> Query:
     sql = "from fql.reasons(?, k := ?, direction := ?, row_key := ?) order by row_key, output, rank"
-    return query_runs(context, [run], sql, k, direction, row_key)
+    query = query_runs(context, [run], sql, k, direction, row_key, row_key=row_key)
+    if row_key is None:
+        with context.session.exposing(**query.inputs):
+            context.session.run("from fql_private.guard(fql_private.whole_run_error(?))", query.values[0])
+    return query
 
 
 def drivers(context: Context, run: Any, rows: Any, *, key: str | None, segment: str) -> Query:
@@ -38,25 +44,27 @@ def drift_within(
     return _query_joined(context, run, rows, key, period, sql, *values)
 
 
-def query_runs(context: Context, runs: Sequence[Any], sql: str, *values: Any, n_models: int = 1) -> Query:
-    """A query whose first parameters are the names of runs, one of which is of the context's model."""
-    provenance, _ = checked_origins(context, runs, n_models)
+def query_runs(context: Context, runs: Sequence[Any], sql: str, *values: Any, row_key: Any = None) -> Query:
+    """A query whose first parameters are the names of runs. With `row_key`, it reads only that row of them."""
     names, inputs = [], {}
     for number, run in enumerate(runs, start=1):
-        name, own_inputs = as_input(context.session, run, _alias(run, number), RUN_COLUMNS)
+        name, own_inputs = as_input(
+            context.session, with_origin(run), _alias(run, number), RUN_COLUMNS, CHECKED_COLUMNS
+        )
         names.append(name)
         inputs.update(own_inputs)
+    with context.session.exposing(**inputs):
+        provenance = provenance_of(context, names, row_key)
     return Query(provenance, sql, (*names, *values), inputs)
 
 
 def _query_joined(context: Context, run: Any, rows: Any, key: str | None, column: str, sql: str, *values: Any) -> Query:
     """A query whose first parameters are a run, a business table, its key and one more of its columns."""
-    provenance, origins = checked_origins(context, [run], n_models=1)
+    query = query_runs(context, [run], sql)
     if key is None:
-        rows, key = _with_index(rows, origins)
-    rows_name, rows_inputs = as_input(context.session, rows, "fql_given", [key, column])
-    run_name, run_inputs = as_input(context.session, run, _alias(run, 1), RUN_COLUMNS)
-    return Query(provenance, sql, (run_name, rows_name, key, column, *values), rows_inputs | run_inputs)
+        rows, key = _with_index(context, rows, run)
+    name, inputs = as_input(context.session, rows, "fql_given", [key, column])
+    return replace(query, values=(*query.values, name, key, column, *values), inputs={**query.inputs, **inputs})
 
 
 def _alias(run: Any, number: int) -> str:
@@ -65,11 +73,11 @@ def _alias(run: Any, number: int) -> str:
     return f"given run {number} by position" if is_positional else f"given run {number}"
 
 
-def _with_index(rows: Any, origins: list[Origin]) -> tuple[pd.DataFrame, str]:
+def _with_index(context: Context, rows: Any, run: Any) -> tuple[pd.DataFrame, str]:
     """A DataFrame with its index as a column, and that column's name."""
     if not isinstance(rows, pd.DataFrame) or isinstance(rows.index, pd.MultiIndex):
         raise ForestQLError("Name the column that holds the run's row_key with key=.")
     if rows.index.name is None:
-        check_index(rows, origins)
+        check_index(context, rows, run)
     key = INDEX if rows.index.name is None else f"{rows.index.name} {INDEX}"
     return rows.assign(**{key: rows.index}), key

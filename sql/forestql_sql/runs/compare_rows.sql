@@ -2,8 +2,8 @@
 -- have contributes 0 in that model. A row's changes, including the baseline's, add up to the change in its score.
 -- Grain: one row per input row, output and feature of either model, plus a row whose feature is (baseline).
 -- Parameters:
---   before: The name of the first model's stored explain result, or of a view over one or over fql.explain.
---   after: The name of the second model's result or view. It must cover the same rows, with the same method and scale.
+--   before: The name of the first model's explain result: a table, a view, a CTE or a Parquet path.
+--   after: The name of the second model's result. It must cover the same rows, with the same method and scale.
 -- Columns:
 --   row_key: The row's key, in its own type.
 --   output: The class or target.
@@ -15,26 +15,19 @@
 --   change: `contribution_after - contribution_before`.
 
 create or replace macro fql.compare_rows(before, after) as table
-    with fql_explained as materialized (
+    with fql_explained as (
         select
             *,
-            false as is_after
-        from fql_private.run_rows(before)
-        union all
-        select
-            *,
-            true as is_after
-        from fql_private.run_rows(after)
+            null as segment
+        from fql_private.two_runs(before, after)
     ),
 
-    fql_before as (
-        select * from fql_explained as l
-        where not l.is_after
+    fql_again as (
+        select * from fql_private.two_runs(before, after)
     ),
 
-    fql_after as (
-        select * from fql_explained as l
-        where l.is_after
+    fql_means as materialized (
+        select * from fql_private.run_means('fql_explained')
     ),
 
     fql_pairs as materialized (
@@ -47,8 +40,8 @@ create or replace macro fql.compare_rows(before, after) as table
             b.value <> a.value as has_two_values,
             b.contribution as contribution_before,
             a.contribution as contribution_after
-        from fql_before as b
-        full join fql_after as a
+        from fql_private.run_rows(before) as b
+        full join fql_private.run_rows(after) as a
             on
                 b.row_key = a.row_key and b.output = a.output
                 and fql_private.spelling(b.row_key) is not distinct from fql_private.spelling(a.row_key)
@@ -66,8 +59,8 @@ create or replace macro fql.compare_rows(before, after) as table
         coalesce(p.contribution_after, 0) - coalesce(p.contribution_before, 0) as change
     from fql_pairs as p
     union all by name
-    select * from fql_private.runs_guard(before, after, 2, coalesce(
-        fql_private.keys_error('fql_explained', before, after, true),
+    select * from fql_private.runs_guard('fql_means', before, after, true, coalesce(
+        fql_private.keys_error('fql_means', 'fql_again', before, after),
         (
             select
                 min(concat(

@@ -1,8 +1,8 @@
 -- Why the mean score of the same rows differs between two models. This is fql.compare_rows, averaged over the rows.
 -- Grain: one row per output and feature of either model, plus a row whose feature is (baseline).
 -- Parameters:
---   before: The name of the first model's stored explain result, or of a view over one or over fql.explain.
---   after: The name of the second model's result or view. It must cover the same rows, with the same method and scale.
+--   before: The name of the first model's explain result: a table, a view, a CTE or a Parquet path.
+--   after: The name of the second model's result. It must cover the same rows, with the same method and scale.
 -- Columns:
 --   output: The class or target.
 --   feature: The name of the feature, or (baseline).

@@ -2,8 +2,8 @@
 -- fql.drift_within.
 -- Grain: one row per output and feature, plus a row whose feature is (baseline).
 -- Parameters:
---   before: The name of the first period's stored explain result, or of a view over one or over fql.explain.
---   after: The name of the second period's result or view.
+--   before: The name of the first period's explain result: a table, a view, a CTE or a Parquet path.
+--   after: The name of the second period's result.
 -- Columns:
 --   output: The class or target.
 --   feature: The name of the feature, or (baseline), whose contribution does not change.
@@ -19,25 +19,24 @@
 --   n_after: The number of rows in the second period.
 
 create or replace macro fql.drift(before, after) as table
-    with fql_explained as materialized (
+    with fql_explained as (
         select
-            * exclude (value, value_text),
-            false as is_after
-        from fql_private.run_rows(before)
-        union all
-        select
-            * exclude (value, value_text),
-            true as is_after
-        from fql_private.run_rows(after)
+            *,
+            null as segment
+        from fql_private.two_runs(before, after)
+    ),
+
+    fql_again as (
+        select * from fql_private.two_runs(before, after)
     ),
 
     fql_means as materialized (
-        select * from fql_private.period_means('fql_explained')
+        select * from fql_private.run_means('fql_explained')
     )
 
     select * from fql_private.period_changes('fql_means')
     union all by name
-    select * from fql_private.runs_guard(before, after, 1, coalesce(
-        fql_private.keys_error('fql_explained', before, after, true),
+    select * from fql_private.runs_guard('fql_means', before, after, false, coalesce(
+        fql_private.keys_error('fql_means', 'fql_again', before, after),
         fql_private.periods_error('fql_means', '''' || before || '''', '''' || after || '''')
     ));

@@ -1,7 +1,7 @@
 -- The same as fql.drift, for two periods within one run. A column of a business table gives each row's period.
 -- Grain: one row per output and feature, plus a row whose feature is (baseline).
 -- Parameters:
---   run: The name of a stored explain result, or of a view over one or over fql.explain.
+--   run: The name of an explain result: a table, a view, a CTE or a Parquet path.
 --   rows: The name of the business table or view. It need not have the model's features.
 --   key: The name of the column that holds the run's row_key. If the run was explained without a key, the column must
 --       hold each row's position, starting from 0.
@@ -23,13 +23,18 @@
 --   n_after: The number of rows in the second period.
 
 create or replace macro fql.drift_within(run, rows, key, period, before, after) as table
-    with fql_segments as materialized (
+    with fql_no_rows as (
+        select * from query_table(rows) limit 0  -- noqa: AM09
+    ),
+
+    fql_segments as materialized (
         select * from fql_private.segments(rows, key, period)
     ),
 
     fql_error as (
         -- Computed outside the guard, because DuckDB does not let a guard read a view that has its own guard.
-        select fql_private.segments_error(rows, key, period, 'fql_segments') as message
+        select fql_private.segments_error(key, 'fql_segments') as message
+        from fql_private.table_columns('fql_no_rows', [coalesce(key, 'NULL'), coalesce(period, 'NULL')], null)
     ),
 
     fql_periods as (
@@ -40,26 +45,35 @@ create or replace macro fql.drift_within(run, rows, key, period, before, after) 
         where fql_private.same_value(s.segment, before) or fql_private.same_value(s.segment, after)
     ),
 
-    fql_explained as materialized (
+    fql_explained as (
         select
-            l.* exclude (value, value_text),
+            l.*,
+            null as segment,
+            p.is_after
+        from fql_private.run_rows(run) as l
+        inner join fql_periods as p on fql_private.same_value(l.row_key, p.row_key)
+    ),
+
+    fql_again as (
+        select
+            l.*,
             p.is_after
         from fql_private.run_rows(run) as l
         inner join fql_periods as p on fql_private.same_value(l.row_key, p.row_key)
     ),
 
     fql_means as materialized (
-        select * from fql_private.period_means('fql_explained')
+        select * from fql_private.run_means('fql_explained')
     )
 
     select * from fql_private.period_changes('fql_means')
     union all by name
-    select * from fql_private.runs_guard(run, run, 1, coalesce(
+    select * from fql_private.runs_guard('fql_means', run, run, false, coalesce(
         (select f.message from fql_error as f),
         case
             when fql_private.same_value(before, after) then concat('before and after are the same period, ', before, '.')
         end,
-        fql_private.keys_error('fql_explained', run, run, true),
+        fql_private.keys_error('fql_means', 'fql_again', run, run),
         fql_private.periods_error('fql_means', concat(period, ' ', before), concat(period, ' ', after))
     ), if_positional := coalesce(
         (select f.message from fql_error as f), fql_private.position_error(run, key, 'fql_segments')

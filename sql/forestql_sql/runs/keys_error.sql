@@ -1,16 +1,16 @@
 -- The error message if the keys of one or two runs would give wrong answers, and otherwise NULL. They would if a key is
--- repeated or, with `needs_all`, if a feature is absent for some keys. `explained_name` names a materialized relation
--- of the runs' rows, with is_after.
+-- repeated, or if a feature is absent for some keys. `means_name` names the runs' fql_private.run_means, and
+-- `again_name` their rows, with is_after. Reading a table twice is several times as fast as holding it.
 
-create or replace macro fql_private.keys_error(explained_name, first_run, second_run, needs_all) as (
+create or replace macro fql_private.keys_error(means_name, again_name, first_run, second_run) as (
     with fql_tallies as (
         select
-            l.is_after,
-            l.output,
-            l.feature,
-            count(*) as n_rows,
-            sum(hash(l.row_key, fql_private.spelling(l.row_key))) as checksum
-        from query_table(explained_name) as l
+            m.is_after,
+            m.output,
+            m.feature,
+            sum(m.n_rows) as n_rows,
+            sum(m.checksum) as checksum
+        from query_table(means_name) as m
         group by all
     ),
 
@@ -25,16 +25,17 @@ create or replace macro fql_private.keys_error(explained_name, first_run, second
         group by t.is_after, t.output, t.n_rows, t.checksum
     ),
 
+    fql_samples as (
+        select list(hash(s.is_after, s.output, s.feature)) as hashes from fql_key_sets as s
+    ),
+
     fql_problems as (
         select
             1 as priority,
             l.is_after,
-            concat(
-                'has the row_key ''', l.row_key, ''' more than once. Filter it to one explanation per key, or ',
-                'explain the rows again with a key that tells them apart.'
-            ) as problem
-        from query_table(explained_name) as l
-        inner join fql_key_sets as s on l.is_after = s.is_after and l.output = s.output and l.feature = s.feature
+            fql_private.repeat_error(case when l.is_after then second_run else first_run end, l.row_key) as problem
+        from query_table(again_name) as l
+        where list_contains((select s.hashes from fql_samples as s), hash(l.is_after, l.output, l.feature))
         group by l.is_after, l.output, l.feature, l.row_key, fql_private.spelling(l.row_key)
         having count(*) > 1
         union all
@@ -42,15 +43,16 @@ create or replace macro fql_private.keys_error(explained_name, first_run, second
             2 as priority,
             s.is_after,
             concat(
-                'lacks the feature ''', first(s.feature order by s.n_rows asc, s.feature asc), ''' for some of its keys, ',
+                '''', case when s.is_after then second_run else first_run end, ''' lacks the feature ''',
+                first(s.feature order by s.n_rows asc, s.feature asc), ''' for some of its keys, ',
                 'so the results would be wrong. Filter a run only by row_key, output or feature.'
             ) as problem
         from fql_key_sets as s
         group by s.is_after, s.output
-        having needs_all and count(*) > 1
+        having count(*) > 1
     )
 
-    select concat('''', case when p.is_after then second_run else first_run end, ''' ', p.problem)
+    select p.problem
     from fql_problems as p
     order by p.priority asc, p.is_after asc, p.problem asc
     limit 1

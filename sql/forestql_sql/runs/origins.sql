@@ -1,63 +1,43 @@
--- Where the contributions in some tables or views come from. A view is followed, by the names in its text, to the
--- stored runs that it reads and to its calls of fql.explain. Nothing is known of any other table.
--- Grain: one row per name and each run or call behind it.
+-- What produced one or two runs. `means_name` names their fql_private.run_means. A table that does not say, and that
+-- fql.runs does not know, is taken to be on the scale of the models that have its baseline.
+-- Grain: one row per run and origin.
 
-create or replace macro fql_private.origins(names) as table
-    with recursive fql_views as materialized (
-        select
-            fql_private.bare_name(v.view_name) as name,
-            v.sql
-        from duckdb_views() as v
-        where v.database_name in (current_database(), 'temp') and v.schema_name = 'main' and not v.internal
+create or replace macro fql_private.origins(means_name, first_run, second_run) as table
+    with fql_said as (
+        select distinct
+            m.is_after,
+            m.origin
+        from query_table(means_name) as m
     ),
 
-    fql_read (run, name) as (
+    fql_known as (
         select
-            given.run,
-            fql_private.bare_name(given.run) as name
-        from (select unnest(names::varchar[]) as run) as given
-        union
-        select
-            r.run,
-            fql_private.bare_name(unnest(regexp_extract_all(v.sql, '(?:FROM|JOIN) \(*((?:"[^"]*"|[\w.])+)', 1))) as name
-        from fql_read as r
-        inner join fql_views as v on r.name = v.name
+            s.is_after,
+            case when s.is_after then second_run else first_run end as run,
+            case
+                when s.is_after then fql_private.run_record(second_run) else fql_private.run_record(first_run)
+            end as stored,
+            s.origin
+        from fql_said as s
     ),
 
-    fql_calls as (
+    fql_baseline_scales as (
         select
-            r.run,
-            unnest(regexp_extract_all(v.sql, '(?i)fql\."?explain"?\(''((?:[^'']|'''')*)''', 1)) as quoted_model
-        from fql_read as r
-        inner join fql_views as v on r.name = v.name
+            m.is_after,
+            min(s.scale) as scale
+        from query_table(means_name) as m
+        inner join fql.outputs as o on m.output = o.output and abs(m.mean - o.baseline) <= 1e-9 * abs(o.baseline)
+        inner join fql.models as s on o.model = s.model
+        where m.feature = '(baseline)'
+        group by m.is_after
+        having count(distinct s.scale) = 1
     )
 
     select
-        r.run,
-        stored.model,
-        stored.model_id,
-        stored.kind,
-        stored.method,
-        stored.scale,
-        stored.key,
-        stored.n_rows
-    from fql_read as r
-    inner join fql.runs as stored on r.name = fql_private.bare_name(stored.table_name)
-    -- A table that the user has since made under the same name has no such comment.
-    inner join duckdb_tables() as t
-        on lower(stored.table_name) = lower(t.table_name) and starts_with(t.comment, 'Stored by forestql')
-    where
-        t.database_name = current_database() and t.schema_name = 'main'
-        and (stored.kind = 'explain' or r.name = fql_private.bare_name(r.run))
-    union
-    select
-        c.run,
-        m.model,
-        m.model_id,
-        'explain' as kind,
-        'path' as method,
-        m.scale,
-        null as key,
-        null as n_rows
-    from fql_calls as c
-    inner join fql.models as m on replace(c.quoted_model, '''''', '''') = m.model;
+        k.is_after,
+        k.run,
+        k.stored['key'] as stored_key,
+        fql_private.known_origin(k.origin, k.stored) as said,
+        struct_update(said, scale := coalesce(said['scale'], b.scale)) as origin
+    from fql_known as k
+    left join fql_baseline_scales as b on k.is_after = b.is_after;

@@ -1,4 +1,4 @@
--- Two periods side by side, with the columns of fql.drift. `means` names their fql_private.period_means.
+-- Two periods side by side, with the columns of fql.drift. `means` names their fql_private.run_means.
 -- Grain: one row per output and feature.
 
 create or replace macro fql_private.period_changes(means) as table

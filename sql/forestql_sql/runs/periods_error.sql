@@ -1,5 +1,5 @@
 -- The error message if two periods cannot be compared, and otherwise NULL. `means_name` names their
--- fql_private.period_means.
+-- fql_private.run_means.
 
 create or replace macro fql_private.periods_error(means_name, first_name, second_name) as (
     select

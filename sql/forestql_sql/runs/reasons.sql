@@ -1,11 +1,12 @@
 -- Why each row was flagged: the features that push its score furthest towards the output, or away from it. A feature
 -- that pushes the other way is never given as a reason, so a row may have fewer than k reasons.
 -- Grain: one row per input row, output and rank.
+-- Streams: A filter on row_key is applied before the run is read. Each row that is read is checked on its own.
 -- Parameters:
---   run: The name of a stored explain result, or of a view over one or over fql.explain.
+--   run: The name of an explain result: a table, a view, a CTE or a Parquet path.
 --   k: The maximum number of reasons per row, from 1 to 20,000.
 --   direction: Use towards for the features that raise the score, or away for those that lower it.
---   row_key: Return only the row with this key. This is much faster than filtering the whole result.
+--   row_key: Return only the row with this key.
 -- Columns:
 --   row_key: The row's key, in its own type.
 --   output: The class or target.
@@ -24,33 +25,78 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
         where row_key is null or fql_private.same_value(fql_row.fql_key, row_key)
     ),
 
-    fql_explained as materialized (
+    -- Every step groups by the key, which lets DuckDB apply a filter on it before the run is read.
+    fql_gathered as (
         select
-            * rename (fql_key as row_key),
-            false as is_after
-        from fql_requested_rows
+            l.fql_key,
+            fql_private.spelling(l.fql_key) as fql_spelling,
+            l.output,
+            list_unique(list(hash(l.feature))) < count(*) as is_repeated,
+            min_by(l.origin, l.origin_hash) as one,
+            max_by(l.origin, l.origin_hash) as other,
+            list({ 'feature': l.feature, 'value': l.value, 'value_text': l.value_text, 'contribution': l.contribution })
+            filter (
+                -- Contributions that cancel leave a rounding error, which must not count as a reason.
+                where l.feature <> '(baseline)' and l.contribution * case when direction = 'away' then -1 else 1 end > 1e-15
+            ) as pushes
+        from fql_requested_rows as l
+        group by l.fql_key, fql_spelling, l.output
+    ),
+
+    fql_known as (
+        select g.* replace (fql_private.known_origin(g.one, r.stored) as one, fql_private.known_origin(g.other, r.stored) as other)
+        from fql_gathered as g
+        cross join (select fql_private.run_record(run) as stored) as r
+    ),
+
+    fql_checked as (
+        select
+            g.*,
+            coalesce(
+                fql_private.stale_error(run, g.one, m.model_id),
+                fql_private.stale_error(run, g.other, n.model_id),
+                fql_private.mix_error(run, g.one, run, g.other, false),
+                case when g.is_repeated then fql_private.repeat_error(run, g.fql_key) end
+            ) as message
+        from fql_known as g
+        left join fql.models as m on g.one['model'] = m.model
+        left join fql.models as n on g.other['model'] = n.model
+    ),
+
+    fql_pushes as (
+        select
+            c.fql_key,
+            c.fql_spelling,
+            c.output,
+            -- The error is raised here, before the ranking, so that no filter or limit can skip it.
+            unnest(case when c.message is null then c.pushes else error('forestql: ' || c.message) end, recursive := true)
+        from fql_checked as c
+        where fql_private.require(coalesce(
+            fql_private.count_error('k', k, 20000),
+            case
+                when not coalesce(direction in ('towards', 'away'), false)
+                    then concat('direction must be ''towards'' or ''away'', not ''', direction, '''.')
+            end
+        ))
     ),
 
     fql_ranked as (
         select
             l.*,
             row_number() over (
-                partition by l.row_key, fql_private.spelling(l.row_key), l.output
-                order by abs(l.contribution) desc, l.feature asc
+                partition by l.fql_key, l.fql_spelling, l.output order by abs(l.contribution) desc, l.feature asc
             ) as rank
-        from fql_explained as l
-        -- Contributions that cancel leave a rounding error, which must not count as a reason.
-        where l.feature <> '(baseline)' and l.contribution * case when direction = 'away' then -1 else 1 end > 1e-15
+        from fql_pushes as l
     )
 
     select
-        r.row_key,
+        r.fql_key as row_key,
         r.output,
         r.rank::integer as rank,
         r.feature,
         r.value,
         r.value_text,
-        r.is_missing,
+        r.value is null and r.value_text is null as is_missing,
         r.contribution,
         concat(
             r.feature, ' is ',
@@ -70,13 +116,4 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
             '.'
         ) as sentence
     from fql_ranked as r
-    where r.rank <= k
-    union all by name
-    select * from fql_private.runs_guard(run, run, 1, coalesce(
-        fql_private.count_error('k', k, 20000),
-        case
-            when not coalesce(direction in ('towards', 'away'), false)
-                then concat('direction must be ''towards'' or ''away'', not ''', direction, '''.')
-        end,
-        fql_private.keys_error('fql_explained', run, run, false)
-    ));
+    where r.rank <= k;

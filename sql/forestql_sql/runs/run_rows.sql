@@ -1,5 +1,6 @@
--- The columns of a long explain result, plus is_missing. A column that the table does not have is NULL, so that a guard
--- can report it.
+-- The columns of a long explain result, plus is_missing, and `origin`: the columns that say what produced the row, or
+-- NULLs where the table lacks them. Any other table fails when the query is bound. The run is read only once, so that a
+-- caller's filter reaches it even if it is a CTE.
 -- Grain: that of the run.
 
 create or replace macro fql_private.run_rows(run) as table
@@ -10,9 +11,23 @@ create or replace macro fql_private.run_rows(run) as table
         padded.value::double as value,
         padded.value_text::varchar as value_text,
         padded.contribution::double as contribution,
-        padded.value is null and padded.value_text is null as is_missing
+        padded.value is null and padded.value_text is null as is_missing,
+        {
+            'model': padded.model::varchar,
+            'model_id': padded.model_id::varchar,
+            'method': padded.method::varchar,
+            'scale': padded.scale::varchar
+        } as origin,
+        hash(padded.model, padded.model_id, padded.method, padded.scale)
+        * coalesce(fql_private.is_origin(padded.model_id, padded.method, padded.scale), false)::ubigint as origin_hash
     from (
-        select * from query_table(run)
+        select * from (
+            select
+                *,
+                columns(*) is null as "fql has \0"
+            from query_table(run)
+        ) as "fql row"
+        where fql_private.require(fql_private.shape_error(run, lower(typeof("fql row"))))
         union all by name
         select
             null as row_key,
@@ -20,6 +35,10 @@ create or replace macro fql_private.run_rows(run) as table
             null as feature,
             null as value,
             null as value_text,
-            null as contribution
+            null as contribution,
+            null as model,
+            null as model_id,
+            null as method,
+            null as scale
         where false
     ) as padded;

@@ -1,50 +1,30 @@
--- Raises an error if one or two runs cannot be read, and otherwise raises `other_error` unless it is NULL. With one
--- run, pass its name twice. `if_positional` is raised only if a run is keyed by position. Python marks such a DataFrame
--- by the name under which it registers it.
+-- Raises an error if the origins of one or two runs do not go together, and otherwise raises `other_error` unless it is
+-- NULL. `means_name` names their fql_private.run_means. With one run, pass its name twice.
+-- `if_positional` is raised only if a run is keyed by position. Python marks such a DataFrame by the name under which
+-- it registers it. A copy of a stored run is recognised by its origin and its last position.
 
 create or replace macro fql_private.runs_guard(
-    first_run, second_run, max_models, other_error, if_positional := null
+    means_name, first_run, second_run, allows_two_models, other_error, if_positional := null
 ) as table
-    with fql_origins as (
-        select * from fql_private.origins([first_run, second_run])
+    with fql_origins as materialized (
+        select * from fql_private.origins(means_name, first_run, second_run)
     ),
 
-    fql_shapes as (
-        select
-            c.run,
-            count(*) filter (
-                where c.name in ('row_key', 'output', 'feature', 'value', 'value_text', 'contribution')
-            ) = 6 as is_long
-        from (
-            select
-                *,
-                first_run as run
-            from fql_private.column_types(first_run)
-            union
-            select
-                *,
-                second_run as run
-            from fql_private.column_types(second_run)
-        ) as c
-        group by c.run
+    fql_positional as (
+        select o.run
+        from fql_origins as o
+        where o.stored_key = '(position)' or ends_with(o.run, ' by position')
+        union all
+        select o.run
+        from fql_origins as o
+        inner join fql.runs as r on o.origin['model_id'] = r.model_id and o.origin['method'] = r.method
+        where
+            o.stored_key is null and r.key = '(position)'
+            and r.n_rows - 1 = (select max(m.max_key) from query_table(means_name) as m)
     )
 
     select * from fql_private.guard(coalesce(
-        fql_private.origins_error('fql_origins', max_models),
-        (
-            select
-                min(
-                    '''' || s.run || ''' is not a long result of explain, with the columns row_key, output, feature, '
-                    || 'value, value_text and contribution.'
-                )
-            from fql_shapes as s
-            where not s.is_long
-        ),
-        case
-            when
-                '(position)' in (select o.key from fql_origins as o)
-                or ends_with(first_run, ' by position') or ends_with(second_run, ' by position')
-                then if_positional
-        end,
+        fql_private.origins_error('fql_origins', allows_two_models),
+        case when exists (select 1 from fql_positional) then if_positional end,
         other_error
     ));

@@ -1,0 +1,16 @@
+-- The error message if the rows of a run do not go together, and otherwise NULL. fql.reasons checks each key on its own,
+-- since it cannot tell whether its caller wants one key or all.
+
+create or replace macro fql_private.whole_run_error(run_name) as (
+    with fql_origins as materialized (
+        select
+            false as is_after,
+            run_name as run,
+            fql_private.known_origin(first(l.origin), first(r.stored)) as origin
+        from fql_private.run_rows(run_name) as l
+        cross join (select fql_private.run_record(run_name) as stored) as r
+        group by l.origin_hash
+    )
+
+    select fql_private.origins_error('fql_origins', false)
+);
