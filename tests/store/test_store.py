@@ -43,7 +43,8 @@ def test_models_are_listed_replaced_and_removed(path):
         with pytest.raises(ForestQLError, match="'second' already"):
             db.add(MODEL, "second")
         db.add(MODEL, "second", replace=True)
-        pd.testing.assert_frame_equal(second.explain(ROWS), db["first"].explain(ROWS))
+        explained = (each.explain(ROWS).drop(columns=["model", "model_id"]) for each in (second, db["first"]))
+        pd.testing.assert_frame_equal(*explained)
         assert list(db) == db.models().model.tolist() == ["first", "second"]
         with pytest.raises(ForestQLError, match="Say which model"):
             db.model()

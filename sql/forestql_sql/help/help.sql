@@ -39,7 +39,7 @@ fql_examples as (
             'fql.flips': with_rows || format('from fql.flips({}, {})', on_keyed_rows, decision),
             'fql.label_histogram': coalesce(
                 'from fql.label_histogram(' || category || ')',
-                'from fql.label_histograms  -- No model here has a categorical feature.'
+                '/* No model here has a categorical feature. */ from fql.label_histograms'
             ),
             'fql.leaves': with_rows || format('from fql.leaves({})', on_keyed_rows),
             'fql.partial_dependence': with_rows || format('from fql.partial_dependence({}, {})', on_rows, feature),
@@ -49,9 +49,9 @@ fql_examples as (
             'fql.similar_rows': with_rows || format('from fql.similar_rows({}, k := 1)', on_keyed_rows),
             'fql.threshold_histogram': coalesce(
                 'from fql.threshold_histogram(' || numeric_feature || ', bins := 10)',
-                'from fql.threshold_histograms  -- No model here has a numeric feature.'
+                '/* No model here has a numeric feature. */ from fql.threshold_histograms'
             )
-        })) as entry
+        }), recursive := true)
     from fql_parts
 )
 
@@ -59,7 +59,7 @@ select
     h.name,
     h.signature,
     h.description,
-    case when h.kind in ('table', 'view') then 'from ' || h.name || ' limit 10' else e.entry.value end as example
+    case when h.kind in ('table', 'view') then 'from ' || h.name || ' limit 10' else e.value end as example
 from fql_private.headers as h
-left join fql_examples as e on h.name = e.entry.key
+left join fql_examples as e on h.name = e.key
 order by h.kind asc, h.name asc;
