@@ -12,7 +12,6 @@ from sklearn.compose import make_column_transformer
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
-from typer.testing import CliRunner
 from xgboost import XGBClassifier
 
 import forestql
@@ -21,7 +20,6 @@ import zoo
 from forestql import ForestQLError
 from forestql.checks import limits
 from forestql.execution import job
-from forestql_cli.app import app
 from pictures import unpacked
 
 WITHOUT_ROWS = {"gain", "cutoffs", "interactions"}
@@ -222,14 +220,14 @@ def test_a_limit_on_virtual_memory_is_an_error_and_not_an_abort(page, tmp_path):
     assert "virtual memory" in " ".join(done.stderr.split())
 
 
-def test_the_command_reads_a_file_and_gives_no_path_away(page, tmp_path):
+def test_the_command_reads_a_file_and_gives_no_path_away(run, page, tmp_path):
     model, rows, target = zoo.fitted("forest")
     store, data = str(tmp_path / "store.duckdb"), str(tmp_path / "trips.csv")
     rows.assign(late=target).to_csv(data, index=False)
     with forestql.connect(store) as db:
         db.add(model)
     command = ["report", store, data, "--target", "late", "--title", "<Late>", "--out", str(page)]
-    assert CliRunner().invoke(app, command, catch_exceptions=False).exit_code == 0
+    run(command)
     assert charts_in(page) == WITH_ROWS | {"permutation"}
     text = page.read_text(encoding="utf-8")
     assert f"<h1>{html.escape('<Late>')}</h1>" in text

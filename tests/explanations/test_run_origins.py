@@ -9,6 +9,7 @@ from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 import forestql
 import zoo
 from forestql import ForestQLError
+from forestql_cli.terminal import print_table
 
 LONG = "row_key, output, feature, value, value_text, contribution"
 CARS = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=["model", "scale", "age"])
@@ -121,3 +122,10 @@ def test_charts_are_labelled_from_the_columns(store):
     assert "log-odds, path method" in forestql.chart(store.sql("from copied"), row=7).to_json()
     with pytest.raises(ForestQLError, match="cannot share a chart"):
         forestql.chart(store.sql("from halves"))
+
+
+def test_the_terminal_says_the_origin_once(store, capsys):
+    print_table(store.sql("from boosted where row_key = 7"))
+    printed = capsys.readouterr().out
+    assert printed.count("log_odds") == 1
+    assert "model: boosted" in printed

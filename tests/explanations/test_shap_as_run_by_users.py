@@ -8,12 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import forestql
 import zoo
 from forestql.progress import Progress
-from forestql_cli.app import app
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +25,8 @@ def folder(tmp_path_factory):
     return folder
 
 
-def explained(folder, *options):
-    return CliRunner().invoke(app, ["explain", str(folder / "store.duckdb"), str(folder / "rows.csv"), *options])
+def explain_command(folder, *options):
+    return ["explain", str(folder / "store.duckdb"), str(folder / "rows.csv"), *options]
 
 
 @pytest.mark.parametrize(
@@ -44,8 +42,8 @@ def explained(folder, *options):
         ("--interactions --min-abs 0.05", lambda forest, rows: forest.shap_interactions(rows, min_abs=0.05)),
     ],
 )
-def test_the_command_line_equals_python(folder, options, call):
-    printed = pd.read_csv(io.StringIO(explained(folder, *options.split(), "--format", "csv").stdout))
+def test_the_command_line_equals_python(run, folder, options, call):
+    printed = pd.read_csv(io.StringIO(run(explain_command(folder, *options.split(), "--format", "csv"))))
     with forestql.connect(folder / "store.duckdb", read_only=True) as db:
         zoo.assert_same_rows(printed.astype({"output": str}), call(db["late"], zoo.fitted("xgboost").rows[:30]))
 
@@ -60,10 +58,8 @@ def test_the_command_line_equals_python(folder, options, call):
         ("--background usual", "--method shap"),
     ],
 )
-def test_options_that_do_not_go_together(folder, options, message):
-    result = explained(folder, *options.split())
-    assert result.exit_code != 0
-    assert message in f"{result.output} {result.exception}"
+def test_options_that_do_not_go_together(run, folder, options, message):
+    assert message in run(explain_command(folder, *options.split()), fails=True)
 
 
 @pytest.mark.filterwarnings("ignore:.*non-interactive")

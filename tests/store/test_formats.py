@@ -217,10 +217,12 @@ def test_an_upgraded_store_has_exactly_the_relations_of_a_new_one(old, new):
             """
         )
     inventory = """
-        select schema_name, table_name, column_index, column_name, data_type, is_nullable, comment from duckdb_columns()
+        select schema_name, regexp_replace(table_name, '_[0-9a-f]{32}$', '') as table_name,
+            column_index, column_name, data_type, is_nullable, comment from duckdb_columns()
         where schema_name like 'fql%'
         union all by name
-        select schema_name, function_name as table_name, comment from duckdb_functions()
+        select schema_name, regexp_replace(function_name, '_[0-9a-f]{32}$', '') as table_name, comment
+        from duckdb_functions()
         where schema_name like 'fql%' and function_name not like '(%'
         order by all
     """

@@ -36,7 +36,7 @@ create or replace macro fql_private.keys_error(means_name, again_name, first_run
             fql_private.repeat_error(case when l.is_after then second_run else first_run end, l.row_key) as problem
         from query_table(again_name) as l
         where list_contains((select s.hashes from fql_samples as s), hash(l.is_after, l.output, l.feature))
-        group by l.is_after, l.output, l.feature, l.row_key, fql_private.spelling(l.row_key)
+        group by l.is_after, hash(l.is_after, l.output, l.feature), l.row_key, fql_private.spelling(l.row_key)
         having count(*) > 1
         union all
         select

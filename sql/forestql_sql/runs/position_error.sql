@@ -8,6 +8,6 @@ create or replace macro fql_private.position_error(run_name, key_name, segments_
             key_name, ''' is not. Explain the rows again with a key column, and join on that.'
         )
     from query_table(segments_name) as s
-    where key_name <> '(index)' and try_cast(s.row_key::varchar as double) is distinct from s.row_id
+    where key_name <> '(index)' and try_cast(s.row_key as double) is distinct from s.row_id
     having count(*) > 0
 );

@@ -43,10 +43,17 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
         group by l.fql_key, fql_spelling, l.output
     ),
 
+    fql_record as (
+        select fql_private.run_record(run) as stored
+    ),
+
     fql_known as (
-        select g.* replace (fql_private.known_origin(g.one, r.stored) as one, fql_private.known_origin(g.other, r.stored) as other)
+        select
+            g.* replace (
+                fql_private.known_origin(g.one, r.stored) as one, fql_private.known_origin(g.other, r.stored) as other
+            )
         from fql_gathered as g
-        cross join (select fql_private.run_record(run) as stored) as r
+        cross join fql_record as r
     ),
 
     fql_checked as (
@@ -69,7 +76,9 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
             c.fql_spelling,
             c.output,
             -- The error is raised here, before the ranking, so that no filter or limit can skip it.
-            unnest(case when c.message is null then c.pushes else error('forestql: ' || c.message) end, recursive := true)
+            unnest(  -- noqa: AL03
+                case when c.message is null then c.pushes else error('forestql: ' || c.message) end, recursive := true
+            )
         from fql_checked as c
         where fql_private.require(coalesce(
             fql_private.count_error('k', k, 20000),

@@ -24,10 +24,10 @@ create or replace macro fql_private.run_rows(run) as table
         select * from (
             select
                 *,
-                columns(*) is null as "fql has \0"
+                columns(*) is null as "fql has \0"  -- noqa: RF05
             from query_table(run)
-        ) as "fql row"
-        where fql_private.require(fql_private.shape_error(run, lower(typeof("fql row"))))
+        ) as fql_marked
+        where fql_private.require(fql_private.shape_error(run, lower(typeof(fql_marked))))
         union all by name
         select
             null as row_key,

@@ -2,13 +2,17 @@
 -- since it cannot tell whether its caller wants one key or all.
 
 create or replace macro fql_private.whole_run_error(run_name) as (
-    with fql_origins as materialized (
+    with fql_record as (
+        select fql_private.run_record(run_name) as stored
+    ),
+
+    fql_origins as materialized (
         select
             false as is_after,
             run_name as run,
             fql_private.known_origin(first(l.origin), first(r.stored)) as origin
         from fql_private.run_rows(run_name) as l
-        cross join (select fql_private.run_record(run_name) as stored) as r
+        cross join fql_record as r
         group by l.origin_hash
     )
 
