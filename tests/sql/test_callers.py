@@ -13,7 +13,7 @@ from test_clients import CLIENT, CLIENTS
 
 import forestql
 import zoo
-from forestql_sql import REFERENCE, relations
+from forestql_sql import REFERENCE, relations, templates
 
 RELATIONS = {relation.name: relation for relation in relations()}
 MACROS = [name for name, each in RELATIONS.items() if each.is_public and each.kind == "macro table"]
@@ -30,6 +30,7 @@ ARGUMENTS = {
     "period": "'team'",
 }
 SPECIAL_ARGUMENTS = {
+    "fql.average_contributions": {"method": "'shap'"},
     "fql.compare": {"before": "'words'", "after": "'other'"},
     "fql.compare_decisions": {"before": "'words'", "after": "'other'"},
     "fql.compare_rows": {"after": "'why_other'"},
@@ -53,9 +54,12 @@ def call(macro, **others):
 
 @cache
 def words_in(name):
-    """Every word in a relation's SQL, and in that of those that it reads."""
+    """Every word in a relation's SQL, and in that of the relations and templates that it reads."""
     sql = RELATIONS[name].sql
-    return set(re.findall(r"[a-z_]\w*", sql.lower())).union(*map(words_in, set(REFERENCE.findall(sql)) - {name}))
+    if name == "fql_private.encoded":
+        sql += "".join(templates().values())
+    read = set(REFERENCE.findall(sql)) & RELATIONS.keys() - {name}
+    return set(re.findall(r"[a-z_]\w*", sql.lower())).union(*map(words_in, read))
 
 
 def filled(*path):

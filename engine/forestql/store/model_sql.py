@@ -19,8 +19,6 @@ from forestql_sql import model_templates
 if TYPE_CHECKING:
     from forestql.model.compiled import CompiledModel
 
-OWN_NAME = re.compile(r"fql_private\.\w+_[0-9a-f]{32}")
-
 
 def create(session: Session, model: CompiledModel) -> None:
     from forestql.store.shap_tables import shap_context, shap_tables

@@ -5,12 +5,10 @@
 
 create or replace macro fql_private.table_columns(no_rows, wanted, key) as table
     select
-        list_transform(
-            regexp_extract_all(typeof("fql row"), '" ((?:[^"]|"")*)" BOOLEAN', 1),
-            lambda name: fql_private.same_name(replace(name, '""', '"'))
-        ) as fql_present,
+        fql_private.field_names("fql row") as fql_present,
+        -- Not the alias, which DuckDB 1.4 cannot find here in a file of an older storage version.
         fql_private.require(list_transform(
-            [fql_present], lambda present: fql_private.names_error(present, wanted, key)
+            [fql_private.field_names("fql row")], lambda present: fql_private.names_error(present, wanted, key)
         )[1]) as fql_is_complete
     from (select 1) as one_row  -- noqa: ST11
     left join (select columns(*) is null as " \0" from query_table(no_rows)) as "fql row" on true;
