@@ -80,7 +80,7 @@ def _shares(model: CompiledModel, nodes: Nodes) -> np.ndarray:
 
 
 def _number_conditions(model: CompiledModel, nodes: Nodes, steps: Steps) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The lowest and highest numbers that pass, and where NUMBER_ROUTES says if a missing value and a placeholder do."""
+    """The lowest and highest numbers that pass, and the start in NUMBER_ROUTES of the bits for codes."""
     boundary, codes_right = boundaries_of(model)[nodes.parent], model.routes.offsets[nodes.parent].astype(np.int32)
     above = np.where(boundary < np.inf, np.nextafter(boundary, np.inf), np.nan)  # DuckDB sorts NaN above infinity.
     return (
