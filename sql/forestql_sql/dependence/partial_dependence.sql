@@ -31,9 +31,10 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
 
     fql_encoded as materialized (
         select * rename (row_key as row_id)
-        from fql_private.encoded(
-            model, 'fql_rows', 'fql_no_rows', null, null, fql_private.count_error('points', points, 100000)
-        )
+        from
+            fql_private.encoded(
+                model, 'fql_rows', 'fql_no_rows', null, null, fql_private.count_error('points', points, 100000)
+            )
         where not exists (select 1 from fql_errors)
     ),
 
@@ -59,7 +60,9 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
         select
             g.*,
             l.label,
-            row_number() over (order by g.value asc nulls last, g.code = fql_private.missing_code() asc, g.code asc) as point
+            row_number() over (
+                order by g.value asc nulls last, g.code = fql_private.missing_code() asc, g.code asc
+            ) as point
         from fql_private.grid(model, 'fql_tallies', greatest(points::bigint, 1)) as g
         left join fql.labels as l
             on l.model = model and l.feature = feature and g.code = l.code + fql_private.first_label_code()

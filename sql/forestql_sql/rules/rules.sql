@@ -44,10 +44,11 @@ create or replace macro fql.rules(
 
     fql_encoded as materialized (
         select * rename (row_key as row_id)
-        from fql_private.encoded(
-            model, 'fql_rows', 'fql_no_rows', null, target::varchar,
-            fql_private.rules_error(target::varchar, depth, top, min_support, overlap)
-        )
+        from
+            fql_private.encoded(
+                model, 'fql_rows', 'fql_no_rows', null, target::varchar,
+                fql_private.rules_error(target::varchar, depth, top, min_support, overlap)
+            )
         where not exists (select 1 from fql_errors)
     ),
 
