@@ -62,6 +62,11 @@ def words_in(name):
     return set(re.findall(r"[a-z_]\w*", sql.lower())).union(*map(words_in, read))
 
 
+def without_id(result):
+    """Each store gives its models ids of its own."""
+    return result.drop(columns="model_id", errors="ignore")
+
+
 def filled(*path):
     db = forestql.connect(*path)
     rows, targets = zoo.trips(24)
@@ -114,7 +119,7 @@ def test_behind_a_second_call_of_itself(store, expected, macro):
 
 @pytest.mark.parametrize("macro", MACROS)
 def test_under_other_settings(unusual_store, expected, macro):
-    zoo.assert_same_rows(unusual_store.sql(f"from {call(macro)}"), expected(macro))
+    zoo.assert_same_rows(without_id(unusual_store.sql(f"from {call(macro)}")), without_id(expected(macro)))
 
 
 @pytest.mark.parametrize("macro", [name for name in MACROS if re.search(r"\brows\b", RELATIONS[name].signature)])
@@ -144,4 +149,5 @@ def test_older_clients_behind_such_a_table_and_under_other_settings(expected, ne
     assert isinstance(settings, dict), settings
     for macro, answer in zip(MACROS, answers, strict=True):
         assert isinstance(answer, dict), (macro, answer)
-        zoo.assert_same_rows(pd.DataFrame(**answer, dtype=object).astype(expected(macro).dtypes), expected(macro))
+        found = pd.DataFrame(**answer, dtype=object).astype(expected(macro).dtypes)
+        zoo.assert_same_rows(without_id(found), without_id(expected(macro)))
