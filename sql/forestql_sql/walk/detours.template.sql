@@ -33,13 +33,14 @@ end
 create or replace macro fql_private.detours_{{ id }}(encoded, features) as table
     with fql_changeable as (
         select
-            list_transform(range({{ features | length }}), lambda position: list_contains(f.positions, position))
-                as fql_may_change
+            list_transform(range({{ features | length }}), lambda position: list_contains(f.positions, position) is true)
+                as fql_may_change,
+            (select max(len(fql_levels)) from fql_private.trees_{{ id }}) as fql_max_depth
         from (select list(distinct given.position) as positions from query_table(features) as given) as f
     ),
 
     fql_rows_to_walk as materialized (
-        select row_id, fql_numbers, fql_codes, fql_is_float, fql_may_change
+        select row_id, fql_numbers, fql_codes, fql_is_float, fql_may_change, fql_max_depth
         from query_table(encoded)
         cross join fql_changeable
     ),
@@ -77,11 +78,9 @@ create or replace macro fql_private.detours_{{ id }}(encoded, features) as table
             {% if max_depth | default(none) == n_steps %}
             { 'node': fql_node, 'free': fql_free } as fql_end
             {% else %}
-            unnest(list_reduce(
-                list_transform(
-                    range(case when fql_node > 0 then len(fql_levels) - {{ n_steps }} else 0 end),
-                    lambda _: []::struct(node integer, free smallint)[]
-                ),
+            -- Every loop is equally long: before 2.0, DuckDB's list_reduce mixes up rows that finish at different times.
+            unnest(case when fql_node < 0 then [{ 'node': fql_node, 'free': fql_free }] else list_reduce(
+                list_transform(range(fql_max_depth - {{ n_steps }}), lambda _: []::struct(node integer, free smallint)[]),
                 lambda walks, _: flatten([
                     list_transform(walks, lambda walk: { 'node': {{ child("walk.node", "false") }}, 'free': walk.free }),
                     list_transform(
@@ -90,7 +89,7 @@ create or replace macro fql_private.detours_{{ id }}(encoded, features) as table
                     )
                 ]),
                 [{ 'node': fql_node, 'free': fql_free }]
-            )) as fql_end
+            ) end) as fql_end
             {% endif %}
         from fql_level_{{ n_steps }}
     )
