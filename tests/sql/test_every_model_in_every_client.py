@@ -40,6 +40,8 @@ def store(tmp_path_factory):
                 with pytest.MonkeyPatch.context() as patch:
                     patch.setattr(walk_tables, "MAX_MASK_LEAVES", 0)
                     forests.append(db.add(zoo.fitted(name).model, f"{name} as lists"))
+            shap = f"from fql.explain('{name}', '{table}', 'id', method := 'shap') where row_key between 20 and 59"
+            expected[shap] = forests[0].explain(db.sql(f"from {table} where id between 20 and 59"), "id", method="shap")
             for forest in forests:
                 arguments = f"'{forest.name}', '{table}', 'id'"
                 expected[f"from fql.predict({arguments})"] = forest.predict(table, "id")

@@ -55,7 +55,7 @@ def store(tmp_path_factory):
             query = shap_query(forest.name, table, f", scale := '{scale}'")
             expected[query] = forest.explain(table, "id", method="shap", scale=scale)
 
-        for name in zoo.RECIPES:
+        for name in ("pipeline", "pipeline ordinal", "lightgbm", "hist", "hist three", "forest", "forest of words"):
             forest, table = db.add(zoo.fitted(name).model, name), name.replace(" ", "_")
             expect(forest, table, rows_on_boundaries(db, name)[20:60])
         expect(db["hist three"], "hist_three", scale="prediction")

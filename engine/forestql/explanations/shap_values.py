@@ -13,6 +13,7 @@ from forestql.kernels.shap.path_dependent import Batch, Pairs, Quadrature, add_s
 from forestql.kernels.shap.simd import WIDTH, simd_array
 from forestql.kernels.shap.split_order import SplitOrder, order_splits
 from forestql.model.compiled import CompiledModel
+from forestql.store.shap_tables import NEGATIVE_COVER
 
 BLOCK_WORK = 500_000_000  # Rows times splits times points: a fraction of a second, so that Ctrl-C is prompt.
 
@@ -23,7 +24,7 @@ def split_order_of(model: CompiledModel) -> SplitOrder:
     """The model's splits in depth-first order. Computed once, and kept for as long as the model is."""
     if model not in _split_orders:
         if not (model.trees.cover >= 0).all():
-            raise ForestQLError("SHAP needs every node's cover to be 0 or more. Fit without negative weights.")
+            raise ForestQLError(NEGATIVE_COVER)
         _split_orders[model] = order_splits(model.trees, model.routes, FIRST_LABEL + model.coding.n_labels)
     return _split_orders[model]
 

@@ -8,7 +8,7 @@ from scipy import special
 
 from forestql.kernels.tree_passes import last_turns
 from forestql.model.compiled import CompiledModel
-from forestql.store.walk_tables import NUMBER_ROUTES, Nodes, _goes_right, _per_tree, boundaries_of, nodes_of
+from forestql.store.walk_tables import NUMBER_ROUTES, Nodes, boundaries_of, list_per_tree, nodes_of, right_codes
 
 NEGATIVE_COVER = "SHAP needs every node's cover to be 0 or more. Fit without negative weights."
 
@@ -68,7 +68,7 @@ def _conditions(model: CompiledModel, root_ids: np.ndarray) -> pa.Table:
     for prefix, variant in variants.items():
         lists[f"{prefix}low"], lists[f"{prefix}high"], codes_start = _number_conditions(variant, nodes, steps)
         lists[f"{prefix}codes_start"] = np.where(labels_start > 0, labels_start, codes_start)
-    columns = {name: _per_tree(values, nodes.tree, n_trees) for name, values in lists.items()}
+    columns = {name: list_per_tree(values, nodes.tree, n_trees) for name, values in lists.items()}
     return pa.table({"tree": np.arange(n_trees, dtype=np.int32), "allowed_codes": allowed_codes} | columns)
 
 
@@ -96,7 +96,7 @@ def _label_conditions(model: CompiledModel, nodes: Nodes, steps: Steps) -> tuple
     bits = [[NUMBER_ROUTES] for _ in model.trees.depths]
     sizes = [len(NUMBER_ROUTES)] * len(bits)
     for split in np.flatnonzero(np.append(model.coding.n_labels, -1)[nodes.feature] >= 0).tolist():
-        tree, left, goes_right = nodes.tree[split], nodes.left[split], _goes_right(model, split)
+        tree, left, goes_right = nodes.tree[split], nodes.left[split], right_codes(model, split)
         for step, codes in ((left, 1 - goes_right), (left + 1, goes_right)):
             allowed[step], starts[step] = codes & allowed.get(steps.earlier[step], 1), sizes[tree]
             bits[tree].append(allowed[step])

@@ -51,14 +51,14 @@ def boundaries_of(model: CompiledModel) -> np.ndarray:
     return np.where(np.isnan(numbers), np.inf, numbers)
 
 
-def _goes_right(model: CompiledModel, node: int) -> np.ndarray:
+def right_codes(model: CompiledModel, node: int) -> np.ndarray:
     """For each code of a split's feature, whether it goes right."""
     count = FIRST_LABEL + max(0, model.coding.n_labels[model.trees.steps["feature"][node]])
     words = model.routes.words[model.routes.offsets[node] :][: count // 64 + 1]
     return np.unpackbits(words.view(np.uint8), count=count, bitorder="little")
 
 
-def _per_tree(values: np.ndarray, tree: np.ndarray, n_trees: int) -> pa.Array:
+def list_per_tree(values: np.ndarray, tree: np.ndarray, n_trees: int) -> pa.Array:
     """A list for each tree, given the tree of each value, or of each row of values."""
     width = values.shape[1] if values.ndim > 1 else 1
     starts = width * np.searchsorted(tree, np.arange(n_trees + 1))
@@ -77,7 +77,7 @@ def _splits(model: CompiledModel, nodes: Nodes) -> dict[str, pa.Array]:
     pointer[splits], pointer[nodes.is_leaf] = _numbered(nodes.tree[splits]), -_numbered(nodes.tree[nodes.is_leaf])
 
     def per_tree(values: np.ndarray) -> pa.Array:
-        return _per_tree(values[splits], nodes.tree[splits], n_trees)
+        return list_per_tree(values[splits], nodes.tree[splits], n_trees)
 
     route, bits = (2 * offsets).astype(np.int32), [[NUMBER_ROUTES] for _ in range(n_trees)]
     sizes, known = np.full(n_trees, len(NUMBER_ROUTES)), dict[tuple[int, int], int]()
@@ -85,11 +85,12 @@ def _splits(model: CompiledModel, nodes: Nodes) -> dict[str, pa.Array]:
         tree = nodes.tree[node]
         if (tree, offsets[node]) not in known:
             known[tree, offsets[node]] = sizes[tree]
-            bits[tree].append(_goes_right(model, node))
+            bits[tree].append(right_codes(model, node))
             sizes[tree] += len(bits[tree][-1])
         route[node] = known[tree, offsets[node]]
     columns = {
-        "levels": pa.array([[0] * depth for depth in model.trees.depths], pa.list_(pa.int32())),
+        # As many for every tree: DuckDB 1.x's list_reduce mixes up rows whose lists differ in length.
+        "levels": pa.array([[0] * model.trees.depths.max()] * n_trees, pa.list_(pa.int32())),
         "root": pa.array(pointer[model.trees.starts[:-1]]),
         "children": per_tree(pointer[np.column_stack([nodes.left, nodes.left + ~nodes.is_leaf])]),
         "feature": per_tree((nodes.feature + 1).astype(np.int16)),
@@ -118,12 +119,12 @@ def _leaves(model: CompiledModel, nodes: Nodes, root_ids: np.ndarray) -> dict[st
         "tree": pa.array(np.arange(n_trees, dtype=np.int32)),
         "root_id": pa.array(root_ids),
         "first_output": pa.array(trees.first_output.astype(np.int32)),
-        "leaf_node": _per_tree(trees.node[leaves], leaf_trees, n_trees),
-        "leaf_value": _per_tree(model.unweighted[leaves], leaf_trees, n_trees),
+        "leaf_node": list_per_tree(trees.node[leaves], leaf_trees, n_trees),
+        "leaf_value": list_per_tree(model.unweighted[leaves], leaf_trees, n_trees),
         "path_start": pa.array(path_starts, pa.list_(pa.int32())),
-        "path": _per_tree(_numbered(nodes.tree).astype(step_type)[steps], path_trees, n_trees),
-        "step_feature": _per_tree(nodes.feature[nodes.parent].astype(np.int16), nodes.tree, n_trees),
-        "step_contribution": _per_tree(totals, nodes.tree, n_trees),
+        "path": list_per_tree(_numbered(nodes.tree).astype(step_type)[steps], path_trees, n_trees),
+        "step_feature": list_per_tree(nodes.feature[nodes.parent].astype(np.int16), nodes.tree, n_trees),
+        "step_contribution": list_per_tree(totals, nodes.tree, n_trees),
     }
 
 
@@ -148,7 +149,7 @@ def _masks(model: CompiledModel, nodes: Nodes, root_ids: np.ndarray) -> pa.Table
     masks = [np.tile(below[model.trees.starts[:-1]], (count, 1)) for count in n_bins]
     for split in splits:
         position, left = nodes.feature[split], nodes.left[split]
-        goes_right = _goes_right(model, split)
+        goes_right = right_codes(model, split)
         if n_labels[position] < 0:
             goes_right = np.concatenate([goes_right, [False], cuts[position] >= boundary[split]])
         masks[position][:, nodes.tree[split]] &= ~np.where(goes_right, below[left], below[left + 1])

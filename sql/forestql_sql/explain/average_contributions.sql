@@ -1,5 +1,5 @@
 -- What each feature does to the score over a whole table, by the path method.
--- Grain: one row for each output and feature.
+-- Grain: one row per output and feature.
 -- Streams: The rows need not fit in memory.
 -- Parameters:
 --   model: The model's name.

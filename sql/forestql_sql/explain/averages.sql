@@ -1,5 +1,5 @@
 -- Contributions averaged over rows. `totals` names a relation with one or more sets of fql_private.totals.
--- Grain: one row for each segment, output and feature.
+-- Grain: one row per segment, output and feature.
 
 create or replace macro fql_private.averages(model, totals) as table
     select

@@ -1,6 +1,6 @@
--- Why each row got its score, by the path method: each split on a row's way down a tree moves the expected
--- score, and the move is credited to the split's feature. A row's contributions add up to its score.
--- Grain: one row for each row, output and feature, and one more whose feature is (baseline).
+-- Why each row got its score. A row's contributions add up to its score. By the path method, each split on the row's way
+-- down a tree moves the expected score, and the move is credited to the split's feature. SHAP gives exact Shapley values.
+-- Grain: one row per input row, output and feature, and one more whose feature is (baseline).
 -- Streams: A filter on row_key, or on a kept column, is applied before the trees are walked.
 -- Parameters:
 --   model: The model's name.

@@ -2,7 +2,7 @@
 -- is credited to the split's feature. That is worked out when the model is added: a leaf's path lists its last step on
 -- each feature, and a step holds that feature's total. `leaves` names rows of a model's trees, each with the fql_place
 -- of a leaf. A template, rendered for each model.
--- Grain: one row per row of `leaves`, output of its tree and feature on the path.
+-- Grain: one row per input row of `leaves`, output of its tree and feature on the path.
 
 create or replace macro fql_private.moves_{{ id }}(leaves) as table
     with fql_steps as (

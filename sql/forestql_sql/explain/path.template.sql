@@ -1,6 +1,6 @@
 -- Path contributions for one model: sums, over the leaves that a row reaches, of moves.template.sql.
 -- A template, rendered for each model.
--- Grain: one row per row, output and feature, as fql_private.with_values gives them.
+-- Grain: one row per input row, output and feature, as fql_private.with_values gives them.
 
 {% set width = features | length + 1 %}
 create or replace macro fql_private.path_{{ id }}(encoded) as table

@@ -1,5 +1,5 @@
 -- The model's predictions for a table or view.
--- Grain: one row for each row and output.
+-- Grain: one row per input row and output.
 -- Streams: A filter on row_key, or on a kept column, is applied before the trees are walked.
 -- Parameters:
 --   model: The model's name.

@@ -1,5 +1,5 @@
 -- One model's scores and predictions. A template, rendered for each model.
--- Grain: one row per row and output, with the columns of fql.predict and then those to keep.
+-- Grain: one row per input row and output, with the columns of fql.predict and then those to keep.
 
 create or replace macro fql_private.scores_{{ id }}(encoded, keep := []::varchar[]) as table
     with fql_leaf_values as (

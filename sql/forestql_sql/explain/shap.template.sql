@@ -9,7 +9,7 @@
 -- that feature's chance by its `pull`: -share or 1 - share. The leaf's part in the feature's Shapley value is
 --   the leaf's value * pull * the integral, over t from 0 to 1, of the product of the other features' chances.
 -- That product is a polynomial in t, so Gauss-Legendre quadrature with one point for every two conditions is exact.
--- Grain: one row per row, output and feature, as fql_private.with_values gives them.
+-- Grain: one row per input row, output and feature, as fql_private.with_values gives them.
 
 {% set width = features | length + 1 %}
 {% macro meets(prefix) %}

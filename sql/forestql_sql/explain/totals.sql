@@ -1,6 +1,6 @@
 -- Contributions summed over rows. `lines` names a relation with segment, output_position, feature_position and
 -- contribution: from the SQL walk, or one chunk of rows from the kernels.
--- Grain: one row for each segment, output and feature.
+-- Grain: one row per segment, output and feature.
 
 create or replace macro fql_private.totals(lines) as table
     select

@@ -2,7 +2,7 @@
 -- with their carried columns, fql_term and fql_contribution. A term is an output's position times `width`, which is one
 -- more than the number of features, plus a feature's position. It is a union and not a join, so that a filter on a
 -- carried column reaches both sides.
--- Grain: one row per row, output and feature, and one more, at the position after the last, for the baseline.
+-- Grain: one row per input row, output and feature, and one more, at the position after the last, for the baseline.
 
 create or replace macro fql_private.with_values(encoded, moves, width, n_outputs) as table
     with fql_cells as (

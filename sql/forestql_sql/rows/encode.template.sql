@@ -1,5 +1,5 @@
 -- The user's rows as one model reads them. A template, rendered for each model, which leaves out what it does not need.
--- Grain: one row per row, with row_key, fql_spelling, the columns to keep, and lists with an entry for each feature:
+-- Grain: one row per input row, with row_key, fql_spelling, the columns to keep, and lists with an entry for each feature:
 --   fql_codes: NULL for an ordinary number, 0 for a missing value, 1 for a placeholder or an unseen label, and 2 plus
 --       the code of a label.
 --   fql_numbers: What splits compare: the ordinary numbers, with NULL where there is a code.

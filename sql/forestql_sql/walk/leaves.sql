@@ -1,5 +1,5 @@
 -- The leaf that each row reaches in each tree. Join it to fql.paths to see what the leaf asks of a row.
--- Grain: one row for each row and tree.
+-- Grain: one row per input row and tree.
 -- Streams: A filter on row_key, or on a kept column, is applied before the trees are walked.
 -- Parameters:
 --   model: The model's name.

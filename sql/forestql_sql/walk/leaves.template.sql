@@ -1,6 +1,6 @@
 -- The leaf that each row reaches in each tree of one model. `encoded` names the rows, as encode.template.sql gives
 -- them. A template, rendered for each model in one of two ways. kernels/walk.py is the same in Python.
--- Grain: one row per row and tree, with the carried columns, fql_tree, fql_leaf and its fql_node_id. The walk down lists
+-- Grain: one row per input row and tree, with the carried columns, fql_tree, fql_leaf and its fql_node_id. The walk down lists
 -- also passes on the tree's row of lists, and fql_place, the leaf's place in them.
 
 create or replace macro fql_private.leaves_{{ id }}(encoded) as table
