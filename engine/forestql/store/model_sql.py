@@ -83,6 +83,7 @@ def _context(session: Session, model: CompiledModel, tables: dict[str, Any]) -> 
         "model": model.info,
         "outputs": model.outputs.to_pylist(),
         "features": features,
+        "max_depth": int(model.trees.depths.max()),
         "outputs_per_tree": model.trees.value.shape[1],
         "uses_masks": "masks" in tables,
         "search_steps": [2**power for power in reversed(range(max_cuts.bit_length() or 1))],

@@ -1,6 +1,6 @@
 -- A score as a prediction. For softmax, first subtract fql_private.log_sum_exp of the row's scores.
 
-create or replace macro fql_private.link(link, score, unused := null) as
+create or replace macro fql_private.link(link, score) as
 case link
     when 'identity' then score
     when 'logistic' then exp(least(score, 0)) / (1 + exp(-abs(score)))

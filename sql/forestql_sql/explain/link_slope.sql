@@ -3,6 +3,6 @@
 
 create or replace macro fql_private.link_slope(link, one, other) as
 (
-    fql_private.link(link, (one + other + greatest(abs(one - other), 1e-5)) / 2, null)
-    - fql_private.link(link, (one + other - greatest(abs(one - other), 1e-5)) / 2, null)
+    fql_private.link(link, (one + other + greatest(abs(one - other), 1e-5)) / 2)
+    - fql_private.link(link, (one + other - greatest(abs(one - other), 1e-5)) / 2)
 ) / greatest(abs(one - other), 1e-5);

@@ -44,7 +44,7 @@ create or replace macro fql_private.on_prediction_scale_{{ id }}(sums, method, k
         select
             *,
             contribution * fql_private.link_slope('{{ model.link }}', fql_baseline, fql_score) as fql_move,
-            fql_private.link('{{ model.link }}', fql_baseline, null) as fql_start
+            fql_private.link('{{ model.link }}', fql_baseline) as fql_start
         from fql_scored
     )
     {% endif %}

@@ -51,7 +51,7 @@ create or replace macro fql_private.scores_{{ id }}(encoded, keep := []::varchar
         {% if model.link == "softmax" %}
         exp(fql_score - fql_private.log_sum_exp(fql_scores)) as prediction,
         {% else %}
-        fql_private.link('{{ model.link }}', fql_score, null) as prediction,
+        fql_private.link('{{ model.link }}', fql_score) as prediction,
         {% endif %}
         {{ model.model | literal }} as model,
         '{{ id }}' as model_id,

@@ -29,7 +29,7 @@ end
 {%- endmacro %}
 {# A step of the query is three times as fast as one of a loop, but takes time to plan. So the query has a step for each
    of the upper levels, and a loop finishes the walks that go deeper. #}
-{% set n_steps = [max_depth | default(16), 40] | min %}
+{% set n_steps = [max_depth, 40] | min %}
 create or replace macro fql_private.detours_{{ id }}(encoded, features) as table
     with fql_changeable as (
         select
@@ -75,7 +75,7 @@ create or replace macro fql_private.detours_{{ id }}(encoded, features) as table
             fql_tree,
             fql_root_id,
             fql_leaf_node,
-            {% if max_depth | default(none) == n_steps %}
+            {% if max_depth == n_steps %}
             { 'node': fql_node, 'free': fql_free } as fql_end
             {% else %}
             -- Every loop is equally long: before 2.0, DuckDB's list_reduce mixes up rows that finish at different times.
