@@ -54,9 +54,9 @@ def news(name):
 
 
 def explain(connection, size, clause="", tries=3):
-    """Seconds to fetch the whole result as Arrow."""
+    """Seconds to plan and run the query, and to fetch its whole result as Arrow."""
     query = f"from fql.explain('model', 'rows_{size}', 'id') {clause}"
-    return seconds(lambda: connection.cursor().sql(query).to_arrow_table(), tries)
+    return seconds(connection.sql(query).to_arrow_table, tries)
 
 
 def bulk():

@@ -39,6 +39,7 @@ def store(tmp_path_factory):
             if n_with_masks(db) > len([model for model in db if model.endswith(" as lists")]):
                 with pytest.MonkeyPatch.context() as patch:
                     patch.setattr(walk_tables, "MAX_MASK_LEAVES", 0)
+                    patch.setattr(walk_tables, "MAX_WIDE_CELLS", 0)
                     forests.append(db.add(zoo.fitted(name).model, f"{name} as lists"))
             shap = f"from fql.explain('{name}', '{table}', 'id', method := 'shap') where row_key between 20 and 59"
             expected[shap] = forests[0].explain(db.sql(f"from {table} where id between 20 and 59"), "id", method="shap")

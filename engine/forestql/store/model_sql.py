@@ -85,6 +85,7 @@ def _context(session: Session, model: CompiledModel, tables: dict[str, Any]) -> 
         "features": features,
         "max_depth": int(model.trees.depths.max()),
         "outputs_per_tree": model.trees.value.shape[1],
+        "is_wide": "wide_contributions" in tables,
         "uses_masks": "masks" in tables,
         "search_steps": [2**power for power in reversed(range(max_cuts.bit_length() or 1))],
     }

@@ -14,6 +14,8 @@ NUMBER_ROUTES = np.array([0, 0, 1, 0, 0, 1, 1, 1], np.uint8)
 MAX_MASK_LEAVES = 64
 FEATURES_PER_LEVEL = 5  # One step down a tree costs about as much as this many features' masks.
 MASK_BYTES_PER_NODE, FREE_MASK_BYTES = 80, 1_200_000  # So that masks add less than half to a store.
+WIDE_CELLS_PER_STEP = 12  # Adding up a step of a path costs about as much as this many columns.
+MAX_WIDE_CELLS = 2_000_000  # More would slow down the explanation of a single row.
 
 
 class Nodes(NamedTuple):
@@ -27,12 +29,24 @@ class Nodes(NamedTuple):
     feature: np.ndarray  # The number of features for a leaf.
 
 
+class Paths(NamedTuple):
+    """As kernels.tree_passes.path_steps gives them."""
+
+    leaves: np.ndarray
+    steps: np.ndarray
+    totals: np.ndarray
+
+
 def walk_tables(model: CompiledModel, root_ids: np.ndarray) -> dict[str, pa.Table]:
-    """By the names that the templates use. There are masks only for a model that they suit."""
+    """By the names that the templates use. Masks and wide contributions exist only for the models that they suit."""
     nodes = nodes_of(model, root_ids)
-    tables = {"trees": pa.table(_splits(model, nodes) | _leaves(model, nodes, root_ids))}
-    masks = _masks(model, nodes, root_ids)
-    return tables if masks is None else tables | {"masks": masks}
+    paths = Paths(*path_steps(nodes.parent, nodes.feature, nodes.is_leaf, model.trees.change))
+    tables = {"trees": pa.table(_splits(model, nodes) | _leaves(model, nodes, paths, root_ids))}
+    if (masks := _masks(model, nodes, root_ids)) is not None:
+        tables["masks"] = masks
+    if masks is not None or _suits_wide_contributions(model, nodes, paths):
+        tables["wide_contributions"] = _wide_contributions(model, nodes, paths)
+    return tables
 
 
 def nodes_of(model: CompiledModel, root_ids: np.ndarray) -> Nodes:
@@ -105,12 +119,12 @@ def _splits(model: CompiledModel, nodes: Nodes) -> dict[str, pa.Array]:
     return columns
 
 
-def _leaves(model: CompiledModel, nodes: Nodes, root_ids: np.ndarray) -> dict[str, pa.Array]:
+def _leaves(model: CompiledModel, nodes: Nodes, paths: Paths, root_ids: np.ndarray) -> dict[str, pa.Array]:
     """What follows from reaching a leaf. A step is a node, with what the splits on its parent's feature have done on
     the way down to it. A leaf's path lists the last step on each feature.
     """
     trees, n_trees, leaves = model.trees, len(root_ids), np.flatnonzero(nodes.is_leaf)
-    path_leaves, steps, totals = path_steps(nodes.parent, nodes.feature, nodes.is_leaf, trees.change)
+    path_leaves, steps, totals = paths
     path_trees, leaf_trees = nodes.tree[path_leaves], nodes.tree[leaves]
     path_ends = np.searchsorted(path_leaves, leaves, side="right") - np.searchsorted(path_trees, leaf_trees)
     path_starts = [np.append(1, ends + 1) for ends in np.split(path_ends, np.flatnonzero(np.diff(leaf_trees)) + 1)]
@@ -126,6 +140,29 @@ def _leaves(model: CompiledModel, nodes: Nodes, root_ids: np.ndarray) -> dict[st
         "step_feature": list_per_tree(nodes.feature[nodes.parent].astype(np.int16), nodes.tree, n_trees),
         "step_contribution": list_per_tree(totals, nodes.tree, n_trees),
     }
+
+
+def _suits_wide_contributions(model: CompiledModel, nodes: Nodes, paths: Paths) -> bool:
+    n_cells = nodes.is_leaf.sum() * len(model.columns)
+    return n_cells <= WIDE_CELLS_PER_STEP * len(paths.steps) and n_cells * paths.totals.shape[1] <= MAX_WIDE_CELLS
+
+
+def _wide_contributions(model: CompiledModel, nodes: Nodes, paths: Paths) -> pa.Table:
+    """One row per leaf and output of its tree, with one column per feature."""
+    leaves, width = np.flatnonzero(nodes.is_leaf), paths.totals.shape[1]
+    cells = np.zeros((len(model.columns), width, len(leaves)))
+    features = nodes.feature[nodes.parent[paths.steps]]
+    cells[features, :, np.searchsorted(leaves, paths.leaves)] = paths.totals[paths.steps]
+    outputs = np.add.outer(np.arange(width), model.trees.first_output[nodes.tree[leaves]])
+    table = pa.table(
+        {
+            "node_id": np.tile(nodes.node_id[leaves], width),
+            "output": outputs.astype(np.int32).ravel(),
+            **{f"column_{position}": own.ravel() for position, own in enumerate(cells)},
+        }
+    )
+    # Neighbouring leaves share most of their paths, so in this order the columns compress well.
+    return table.sort_by([("output", "ascending"), ("node_id", "ascending")])
 
 
 def _masks(model: CompiledModel, nodes: Nodes, root_ids: np.ndarray) -> pa.Table | None:

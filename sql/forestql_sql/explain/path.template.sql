@@ -1,36 +1,20 @@
--- Path contributions for one model: sums, over the leaves that a row reaches, of moves.template.sql.
+-- Path contributions for one model: sums, over the leaves that a row reaches, of what each leaf adds.
 -- A template, rendered for each model.
 -- Grain: one row per input row, output and feature, as fql_private.with_values gives them.
 
 {% set width = features | length + 1 %}
 create or replace macro fql_private.path_{{ id }}(encoded) as table
-    {% if uses_masks %}
-    -- With few features, one column for each is quicker to add up than one row for each.
-    with fql_all_leaves as (
-        select
-            *,
-            fql_root_id + unnest(fql_leaf_node) as leaf_id,
-            generate_subscripts(fql_leaf_node, 1) as fql_place
-        from fql_private.trees_{{ id }}
-    ),
-
-    fql_leaves as (
-        select
-            leaf_id,
-            fql_output,
-            {% for f in features %}
-            sum(case when fql_position = {{ f.position }} then fql_contribution else 0 end) as {{ f.column }},
-            {% endfor %}
-        from fql_private.moves_{{ id }}('fql_all_leaves')
-        group by all
+    {% if is_wide %}
+    -- With few features, a column for each is quicker to add up than a row for each.
+    with fql_found as (
+        select columns(lambda name: fql_private.is_carried(name) or name = 'fql_node_id')
+        from fql_private.leaves_{{ id }}(encoded)
     ),
 
     fql_parts as (
-        select
-            found.* exclude (fql_tree, fql_root_id, fql_leaf, fql_node_id),
-            l.* exclude (leaf_id)
-        from fql_private.leaves_{{ id }}(encoded) as found
-        inner join fql_leaves as l on found.fql_node_id = l.leaf_id
+        select * exclude (fql_node_id)
+        from fql_found
+        inner join fql_private.wide_contributions_{{ id }} using (fql_node_id)
         union all by name
         select
             * exclude (fql_numbers, fql_is_float),

@@ -71,6 +71,7 @@ create or replace macro fql_private.leaves_{{ id }}(encoded) as table
     select
         *,
         fql_leaf_node[fql_place] as fql_leaf,
-        fql_root_id + fql_leaf_node[fql_place] as fql_node_id
+        -- xor() hides the range of the ids. Knowing it, DuckDB would filter on it before a join, by walking twice.
+        xor(fql_root_id + fql_leaf_node[fql_place], 0) as fql_node_id
     from fql_found;
     {% endif %}
