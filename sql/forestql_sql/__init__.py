@@ -4,6 +4,8 @@ A header is a paragraph, then "Grain: ...", then an optional "Streams: ...", and
 of "name: text". A result that only Python computes has a header alone, in a .txt file. Folders are topics, and the
 schema in each CREATE says what is public.
 
+A .template.sql file is a Jinja template of SQL that is written anew for each model, from its features and depth.
+
 upgrades/N/ takes a store from format N to the current one. It has a file for each kept table that changed, named for
 the table, with one query that reads the tables of format N and gives the table's new rows. Columns are matched by
 name, and one that the query leaves out gets its default. A new table with no file starts empty.

@@ -49,5 +49,8 @@ create or replace macro fql.explain(model, rows, key, method := 'path', scale :=
 
     select * exclude (fql_spelling, fql_output)
     from query(fql_private.call(
-        model, case when scale = 'prediction' then 'on_prediction_scale' else 'on_score_scale' end, ['fql_sums', method], keep
+        model,
+        case when scale = 'prediction' then 'on_prediction_scale' else 'on_score_scale' end,
+        ['fql_sums', method],
+        keep
     ));

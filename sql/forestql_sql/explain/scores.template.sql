@@ -15,10 +15,10 @@ create or replace macro fql_private.scores_{{ id }}(encoded, keep := []::varchar
             *,
             {% if outputs_per_tree > 1 %}
             unnest(range({{ outputs_per_tree }})::integer[]) as fql_output,
-            fql_leaf_value[(fql_place - 1)::bigint * {{ outputs_per_tree }} + fql_output + 1] as fql_value
+            fql_leaf_value[(fql_leaf_index - 1)::bigint * {{ outputs_per_tree }} + fql_output + 1] as fql_value
             {% else %}
             fql_first_output as fql_output,
-            fql_leaf_value[fql_place] as fql_value
+            fql_leaf_value[fql_leaf_index] as fql_value
             {% endif %}
         from fql_private.leaves_{{ id }}(encoded)
         {% endif %}

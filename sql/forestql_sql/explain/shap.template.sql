@@ -52,8 +52,8 @@ create or replace macro fql_private.shap_{{ id }}(encoded) as table
     fql_leaves as (
         select
             *,
-            unnest(range(1, len(fql_path_start))) as fql_place,
-            {{ "1" if outputs_per_tree > 1 else "fql_leaf_value[fql_place]" }} as fql_worth
+            unnest(range(1, len(fql_path_start))) as fql_leaf_index,
+            {{ "1" if outputs_per_tree > 1 else "fql_leaf_value[fql_leaf_index]" }} as fql_worth
         from fql_tested
     ),
 
@@ -61,7 +61,9 @@ create or replace macro fql_private.shap_{{ id }}(encoded) as table
         select
             *,
             -- Slicing the list would copy all of it for each row.
-            list_transform(range(fql_path_start[fql_place], fql_path_start[fql_place + 1]), lambda i: fql_path[i]) as fql_steps,
+            list_transform(
+                range(fql_path_start[fql_leaf_index], fql_path_start[fql_leaf_index + 1]), lambda i: fql_path[i]
+            ) as fql_steps,
             list_transform(fql_steps, lambda s: fql_step_pull[s]) as fql_pulls
         from fql_leaves
         where fql_worth <> 0
@@ -120,7 +122,7 @@ create or replace macro fql_private.shap_{{ id }}(encoded) as table
             *,
             {% if outputs_per_tree > 1 %}
             unnest(range({{ outputs_per_tree }})) as fql_output,
-            fql_part * fql_leaf_value[(fql_place - 1) * {{ outputs_per_tree }} + fql_output + 1] as fql_move
+            fql_part * fql_leaf_value[(fql_leaf_index - 1) * {{ outputs_per_tree }} + fql_output + 1] as fql_move
             {% else %}
             fql_first_output as fql_output,
             fql_part as fql_move

@@ -11,8 +11,9 @@
 {% set has_times = features | selectattr("time_unit") | list %}
 {% set has_scalers = features | selectattr("scaler") | list %}
 {% set label_key = "fql_private.label_key(fql_written[i], fql_value_type[i])" if has_keyed_labels else "fql_written[i]" %}
+{% set same_names = " %s " % features | join(" ", "same_name") %}
 {% set feature_columns %}
-columns(lambda name: contains({{ (" %s " % features | join(" ", "same_name")) | literal }}, ' ' || fql_private.same_name(name) || ' '))
+columns(lambda name: contains({{ same_names | literal }}, ' ' || fql_private.same_name(name) || ' '))
 {%- endset %}
 create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := []::varchar[]) as table
     -- One row, with the model's lists and where the table has each feature. It comes first, since it checks the columns.
@@ -23,7 +24,8 @@ create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := 
             {% if has_labels or has_scalers %}
             list_select(t.types, fql_order) as fql_types,
             {% endif %}
-            {{ "fql_private.float_features(f.fql_scalers, fql_types)" if has_scalers else "null::boolean[]" }} as fql_is_float
+            {{ "fql_private.float_features(f.fql_scalers, fql_types)" if has_scalers else "null::boolean[]" }}
+                as fql_is_float
         from fql_private.table_columns(
             no_rows, list_concat({{ features | map(attribute="feature") | literals }}, keep, [key::varchar]), key::varchar
         ) as c
@@ -42,11 +44,13 @@ create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := 
         select
             columns('^fql kept (.*)') as "\1",
             hash(fql_private.spelling("fql kept row_key")) as fql_spelling,
-            [unpack(try_cast({{ feature_columns }} as double))] as fql_cast,
+            [unpack(fql_private.as_number({{ feature_columns }}))] as fql_cast,
             {% if has_labels %}
             [unpack(fql_private.text_unless_double({{ feature_columns }}))] as fql_spelt
             {% else %}
-            case when list_count(fql_cast) < {{ features | length }} then [unpack({{ feature_columns }}::varchar)] end as fql_spelt
+            case
+                when list_count(fql_cast) < {{ features | length }} then [unpack({{ feature_columns }}::varchar)]
+            end as fql_spelt
             {% endif %}
         from fql_private.with_kept(rows, key, keep)
     ),

@@ -4,7 +4,8 @@
 create or replace macro fql_private.float_features(scalers, types) as
 list_filter(
     [list_transform(scalers, lambda scaler: (
-        scaler is not null and fql_private.are_floats(list_filter(types, lambda type, i: scalers[i] = scaler))
+        scaler is not null
+        and fql_private.are_floats(list_filter(types, lambda type, i: scalers[i] = scaler))  -- noqa: LT01
     ))],
     lambda are_floats: list_bool_or(are_floats)
 )[1];

@@ -11,4 +11,4 @@ create or replace macro fql_private.table_columns(no_rows, wanted, key) as table
             [fql_private.field_names("fql row")], lambda present: fql_private.names_error(present, wanted, key)
         )[1]) as fql_is_complete
     from (select 1) as one_row  -- noqa: ST11
-    left join (select columns(*) is null as " \0" from query_table(no_rows)) as "fql row" on true;
+    left join (select columns(*) is null as " \0" from query_table(no_rows)) as "fql row" on true;  -- noqa: ST05, RF05

@@ -1,7 +1,7 @@
 -- The leaf that each row reaches in each tree of one model. `encoded` names the rows, as encode.template.sql gives
 -- them. A template, rendered for each model in one of two ways. kernels/walk.py is the same in Python.
--- Grain: one row per input row and tree, with the carried columns, fql_tree, fql_leaf and its fql_node_id. The walk down lists
--- also passes on the tree's row of lists, and fql_place, the leaf's place in them.
+-- Grain: one row per input row and tree, with the carried columns, fql_tree, fql_leaf and its fql_node_id. The walk down
+-- lists also passes on the tree's row of lists, and fql_leaf_index, the leaf's index in them.
 
 create or replace macro fql_private.leaves_{{ id }}(encoded) as table
     {% if uses_masks %}
@@ -60,9 +60,9 @@ create or replace macro fql_private.leaves_{{ id }}(encoded) as table
                     "case when fql_is_float[fql_feature[n]] then fql_float_boundary[n] else fql_boundary[n] end",
                     "case when fql_is_float[fql_feature[n]] then fql_float_route[n] else fql_route[n] end"
                 ) }}
-            end as fql_place
+            end as fql_leaf_index
             {% else %}
-            {{ walk("fql_boundary[n]", "fql_route[n]") }} as fql_place
+            {{ walk("fql_boundary[n]", "fql_route[n]") }} as fql_leaf_index
             {% endif %}
         from query_table(encoded)
         cross join fql_private.trees_{{ id }}
@@ -70,8 +70,8 @@ create or replace macro fql_private.leaves_{{ id }}(encoded) as table
 
     select
         *,
-        fql_leaf_node[fql_place] as fql_leaf,
+        fql_leaf_node[fql_leaf_index] as fql_leaf,
         -- xor() hides the range of the ids. Knowing it, DuckDB would filter on it before a join, by walking twice.
-        xor(fql_root_id + fql_leaf_node[fql_place], 0) as fql_node_id
+        xor(fql_root_id + fql_leaf_node[fql_leaf_index], 0) as fql_node_id
     from fql_found;
     {% endif %}
