@@ -1,4 +1,4 @@
--- What each feature does to the score over a whole table, by the path method.
+-- What each feature does to the score over a whole table.
 -- Grain: one row per output and feature.
 -- Streams: The rows need not fit in memory.
 -- Parameters:
