@@ -46,6 +46,7 @@ def test_results_equal_pythons(run, files, db):
     skops.io.dump(MODEL, "late.skops")
     assert "late" in run("add store.duckdb late.skops")
     forest = db.add(MODEL, "late")
+    stored_id = table(run("sql store.duckdb 'select model_id from fql.models' --format csv")).model_id[0]
     for line, expected in {
         "explain store.duckdb trips.csv --key id": forest.explain(ROWS),
         "explain store.duckdb trips.csv --wide --model late": forest.explain(ROWS, wide=True),
@@ -57,7 +58,8 @@ def test_results_equal_pythons(run, files, db):
         ),
         "sql store.duckdb 'from fql.label_histograms'": db.sql("from fql.label_histograms").astype({"label": object}),
     }.items():
-        zoo.assert_same_rows(table(run(line + " --format csv")), expected)
+        same_id = {"model_id": stored_id} if "model_id" in expected else {}  # Each add gives a model a new id.
+        zoo.assert_same_rows(table(run(line + " --format csv")), expected.assign(**same_id))
 
 
 def test_into_and_out(run, store):

@@ -190,7 +190,8 @@ def test_fit_learns_the_same_from_an_untidy_file(db, tmp_path, name):
         # With no model to say so, 1.10 could be a number, and contradict the commas.
         options = {"decimal": ",", "encoding": "cp1252"} if own == "european.csv" else {}
         db.fit(File(tmp_path / own, **options), "distance", own, drop="id", trees=5)
-    zoo.assert_same_rows(db[name].explain(ROWS, "id"), db["clean.csv"].explain(ROWS, "id"))
+    untidy, clean = (db[own].explain(ROWS, "id").drop(columns=["model", "model_id"]) for own in (name, "clean.csv"))
+    zoo.assert_same_rows(untidy, clean)
     assert db.sql("select label from fql.labels where feature = 'code' limit 3").label.tolist() == [
         "007",
         "020",

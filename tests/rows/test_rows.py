@@ -157,7 +157,7 @@ def test_bad_input_is_named_in_python_and_leaves_the_store_unchanged(store, mode
         "from fql.predict(?, 'bad_rows', ?)",
         "select count(*) from fql.leaves(?, 'bad_rows', ?)",
         "from fql.explain(?, 'bad_rows', ?) where feature = 'refund' limit 1",
-        "select sum(contribution) from fql.explain(?, 'bad_rows', ?) where row_key::varchar = 'trip 3'",
+        "select sum(contribution) from fql.explain(?, 'bad_rows', ?) where row_key::varchar is distinct from 'trip 3'",
     ],
 )
 def test_bad_input_is_named_in_sql_whatever_the_query_keeps(store, model, rows, key, message, query):
