@@ -44,12 +44,14 @@ create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := 
         select
             columns('^fql kept (.*)') as "\1",
             hash(fql_private.spelling("fql kept row_key")) as fql_spelling,
-            [unpack(fql_private.as_number({{ feature_columns }}))] as fql_cast,
+            [unpack(typeof({{ feature_columns }}))] as fql_given_types,
+            [unpack(try_cast({{ feature_columns }} as double))] as fql_cast,
             {% if has_labels %}
             [unpack(fql_private.text_unless_double({{ feature_columns }}))] as fql_spelt
             {% else %}
             case
-                when list_count(fql_cast) < {{ features | length }} then [unpack({{ feature_columns }}::varchar)]
+                when list_count(fql_cast) < {{ features | length }} or list_contains(fql_given_types, 'BIT')
+                    then [unpack({{ feature_columns }}::varchar)]
             end as fql_spelt
             {% endif %}
         from fql_private.with_kept(rows, key, keep)
@@ -59,8 +61,9 @@ create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := 
     fql_ordered as (
         select
             layout.*,
-            r.* exclude (fql_cast, fql_spelt),
-            list_select(r.fql_cast, layout.fql_order) as fql_cast,
+            r.* exclude (fql_given_types, fql_cast, fql_spelt),
+            list_select(fql_private.with_bits_read(r.fql_cast, r.fql_spelt, r.fql_given_types), layout.fql_order)
+                as fql_cast,
             list_select(r.fql_spelt, layout.fql_order) as fql_written
         from fql_layout as layout
         cross join (
