@@ -34,8 +34,14 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
             list_unique(list(hash(l.feature))) < count(*) as is_repeated,
             min_by(l.origin, l.origin_hash) as one,
             max_by(l.origin, l.origin_hash) as other,
-            list({ 'feature': l.feature, 'value': l.value, 'value_text': l.value_text, 'contribution': l.contribution })
-            filter (
+            -- The first two fields are the order of the reasons.
+            list({
+                'weakness': -abs(l.contribution),
+                'feature': l.feature,
+                'value': l.value,
+                'value_text': l.value_text,
+                'contribution': l.contribution
+            }) filter (
                 -- Contributions that cancel leave a rounding error, which must not count as a reason.
                 where l.feature <> '(baseline)' and l.contribution * case when direction = 'away' then -1 else 1 end > 1e-15
             ) as pushes
@@ -70,14 +76,20 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
         left join fql.models as n on g.other['model'] = n.model
     ),
 
-    fql_pushes as (
+    fql_ranked as (
         select
             c.fql_key,
-            c.fql_spelling,
             c.output,
-            -- The error is raised here, before the ranking, so that no filter or limit can skip it.
+            -- The error is raised in place of the reasons, so that no filter or limit can skip it.
             unnest(  -- noqa: AL03
-                case when c.message is null then c.pushes else error('forestql: ' || c.message) end, recursive := true
+                case
+                    when c.message is not null then error('forestql: ' || c.message)
+                    else list_transform(
+                        list_sort(c.pushes, 'asc')[:k::integer],
+                        lambda push, i: struct_insert(push, rank := i)  -- noqa: LT01
+                    )
+                end,
+                recursive := true
             )
         from fql_checked as c
         where fql_private.require(coalesce(
@@ -87,15 +99,6 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
                     then concat('direction must be ''towards'' or ''away'', not ''', direction, '''.')
             end
         ))
-    ),
-
-    fql_ranked as (
-        select
-            l.*,
-            row_number() over (
-                partition by l.fql_key, l.fql_spelling, l.output order by abs(l.contribution) desc, l.feature asc
-            ) as rank
-        from fql_pushes as l
     )
 
     select
@@ -124,5 +127,4 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
             end,
             '.'
         ) as sentence
-    from fql_ranked as r
-    where r.rank <= k;
+    from fql_ranked as r;
