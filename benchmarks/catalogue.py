@@ -42,7 +42,9 @@ FEATURES = {
         lambda m, t: m.average_contributions(t), "fql.average_contributions('m', '{t}')", "explain {t} --average"
     ),
     "shap": Feature(
-        lambda m, t: m.explain(t, "id", method="shap"), None, "explain {t} --key id --method shap --into out --replace"
+        lambda m, t: m.explain(t, "id", method="shap"),
+        "fql.explain('m', '{t}', 'id', method := 'shap')",
+        "explain {t} --key id --method shap --into out --replace",
     ),
     "shap, background": Feature(
         lambda m, t: m.explain(t, "id", method="shap", background="background"),

@@ -54,7 +54,7 @@ def seconds(work: Callable[[], object], tries: int = 3) -> float:
 
 def compare(work: str, peer: str, theirs: float, ours: float, floor: float | None = None) -> None:
     """Print one line of a Markdown table."""
-    target = "" if floor is None else f"{floor:g}x" + (", missed" if theirs / ours < floor else "")
+    target = "" if floor is None else f"{floor:.3g}x" + (", missed" if theirs / ours < floor else "")
     ratio = f"{theirs / ours:.1f}x" if theirs > ours else f"{theirs / ours:.2f}x"
     print(f"| {work} | {peer} | {theirs:.3g} s | {ours:.3g} s | {ratio} | {target} |", flush=True)
 

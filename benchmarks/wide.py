@@ -28,7 +28,7 @@ FEATURES = FEATURES | {
 }
 NEED_SEVERAL_ROWS = {"permutation_importance", "redundant_features", "interaction_strength", "row_clusters"}
 # With a million rows, these would take minutes in SQL.
-ONLY_FEW_IN_SQL = {"flips", "partial_dependence", "similar_rows", "compare_decisions"}
+ONLY_FEW_IN_SQL = {"shap", "flips", "partial_dependence", "similar_rows", "compare_decisions"}
 
 
 def build():
