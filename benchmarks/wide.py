@@ -22,7 +22,7 @@ FEATURES = FEATURES | {
     f"explain, {given} to {written}": Feature(
         lambda m, t, given=given: m.explain(f"{t}.{given}", "id"),
         None,
-        f"explain {{t}}.{given} --key id --out out.{written}",
+        f"explain {{t}}.{given} --key id --out out.{written} --replace",
     )
     for given, written in [("csv", "csv"), ("parquet", "parquet"), ("csv", "json")]
 }
@@ -74,7 +74,7 @@ def measure(name, size):
         command, *words = feature.command.format(t=table).split()
         line = [command, STORE, *words, "--model", "m"]
     elif times[1] and times[1] < 10:  # Past that, the command's own second is lost in the noise.
-        line = ["sql", STORE, "from " + feature.sql.format(t=table), "--out", "out.parquet"]
+        line = ["sql", STORE, "from " + feature.sql.format(t=table), "--out", "out.parquet", "--replace"]
     else:
         return times
     return [*times[:2], cold(line)]
