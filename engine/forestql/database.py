@@ -90,11 +90,13 @@ class Database:
         A pickle or joblib file runs code when it is loaded, so it needs `trust_pickle`.
         """
         from forestql.importers import import_model, model_files, user_options
+        from forestql.importers.hints import Hints
 
         self._models.require_free(name, replace=replace)
         if isinstance(model, str | os.PathLike):
             model = model_files.load_model(Path(model), trust_pickle=trust_pickle)
-        ensemble = user_options.apply(import_model(model, missing), feature_names, target_names, positive)
+        imported = import_model(model, Hints(missing, rows, self._session))
+        ensemble = user_options.apply(imported, feature_names, target_names, positive)
         self._models.add(name, ensemble, replace=replace, rows=rows)
         return self[name]
 

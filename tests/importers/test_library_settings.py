@@ -21,6 +21,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from forestql import ForestQLError
 from forestql.importers import import_model
+from forestql.importers.hints import Hints
 from forestql.importers.library_inputs import input_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -175,7 +176,7 @@ def test_missing_zero_scores_dense_rows_as_sparse_ones(db):
 )
 def test_a_missing_that_cannot_hold_is_refused(model, missing, message):
     with pytest.raises(ForestQLError, match=message):
-        import_model(model.fit(ROWS, SALES), missing)
+        import_model(model.fit(ROWS, SALES), Hints(missing))
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@
 --   arrow_precision: The precision in which a Pipeline scales the float32 columns of a polars frame or Arrow table:
 --       double or float32. NULL if it has no scaler, or if it uses both precisions, in which case such columns are
 --       refused.
+--   tags: What the user recorded about the model, such as the run that trained it. NULL if there is nothing.
 
 create table fql.models (
     model varchar collate "binary" not null,
@@ -43,5 +44,6 @@ create table fql.models (
     added_at timestamp not null,
     absent_is_missing boolean,
     rounds_integer_arrays boolean not null,
-    arrow_precision varchar
+    arrow_precision varchar,
+    tags map (varchar, varchar)
 );

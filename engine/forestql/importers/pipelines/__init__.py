@@ -8,19 +8,20 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline
 
 from forestql.errors import ForestQLError
+from forestql.importers.hints import Hints
 from forestql.importers.pipelines.folding import fold
 from forestql.importers.registry import import_estimator, require_fitted, with_missing
 from forestql.model.ensemble import Ensemble
 
 
-def import_pipeline(model: Any, missing: float | None) -> Ensemble:
+def import_pipeline(model: Any, hints: Hints) -> Ensemble:
     """Import a Pipeline or a search as one model of the user's own columns."""
     require_fitted(model)
-    if missing is not None:
+    if (missing := hints.missing) is not None:
         model = _with_final(model, lambda final: with_missing(final, float(missing)))
     steps, final = _unwrapped(model)
     ensemble = import_estimator(final, model)
-    return fold(ensemble, steps, final) if steps else ensemble
+    return fold(ensemble, steps, final, hints) if steps else ensemble
 
 
 def _with_final(model: Any, change: Callable[[Any], Any]) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from forestql.errors import ForestQLError
+from forestql.importers.hints import Hints
 from forestql.importers.library_inputs import can_be_unseen
 from forestql.importers.pipelines.preprocessing import Preprocessing
 from forestql.importers.pipelines.scalers import undo_all
@@ -18,7 +19,7 @@ from forestql.model.ensemble import Ensemble, Feature, Nodes
 FLOAT32_NOISE = 2.0**-23  # How far, in proportion, rounding may have moved a cut from where a person would put it.
 
 
-def fold(final: Ensemble, steps: Sequence[Any], estimator: Any) -> Ensemble:
+def fold(final: Ensemble, steps: Sequence[Any], estimator: Any, hints: Hints) -> Ensemble:
     preprocessing = Preprocessing(steps, final, estimator)
     features = _with_refusals(preprocessing, final)
     nodes = _rewritten(final, preprocessing, features, floats=False)
