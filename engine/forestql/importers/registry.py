@@ -20,6 +20,7 @@ IMPORTERS = {
     ("xgboost", "XGBModel"): "xgboost_models",
     ("lightgbm", "Booster"): "lightgbm_models",
     ("lightgbm", "LGBMModel"): "lightgbm_models",
+    ("catboost", "CatBoost"): "catboost_models",
 }
 
 
@@ -54,7 +55,7 @@ def _importer_name(model: Any) -> str:
             return name
     raise ForestQLError(
         f"forestql cannot import a {type(model).__name__}. It takes scikit-learn's decision trees, random "
-        "forests, extra trees and gradient boosting, XGBoost and LightGBM, alone or at the end of a Pipeline."
+        "forests, extra trees and gradient boosting, XGBoost, LightGBM and CatBoost, alone or at the end of a Pipeline."
     )
 
 
