@@ -95,7 +95,7 @@ class Database:
         self._models.require_free(name, replace=replace)
         if isinstance(model, str | os.PathLike):
             model = model_files.load_model(Path(model), trust_pickle=trust_pickle)
-        imported = import_model(model, Hints(missing, rows, self._session))
+        imported = import_model(model, Hints(missing, rows, self._session, feature_names=feature_names))
         ensemble = user_options.apply(imported, feature_names, target_names, positive)
         self._models.add(name, ensemble, replace=replace, rows=rows)
         return self[name]

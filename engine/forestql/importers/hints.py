@@ -1,5 +1,6 @@
 """What the user can tell an importer that the model itself does not."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,8 @@ class Hints:
     missing: float | None = None  # A number that XGBoost reads as a missing value.
     rows: Any = None  # A sample of real rows, in any form that forestql reads.
     session: Session | None = None  # Where `rows` is, if it is the name of a table.
+    feature_names: Sequence[str] | None = None  # Names for the columns of a model that was fitted on an array.
+    steps: Sequence[Any] = ()  # The fitted steps that `rows` go through on their way to the estimator.
 
 
 NO_HINTS = Hints()
