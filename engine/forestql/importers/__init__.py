@@ -23,4 +23,4 @@ def import_model(model: Any, hints: Hints = NO_HINTS) -> Ensemble:
         return import_pipeline(model, hints)
     if missing is not None:
         model = with_missing(model, float(missing))
-    return import_estimator(model, model)
+    return import_estimator(model, model, hints)

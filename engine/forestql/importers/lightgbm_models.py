@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from forestql.errors import ForestQLError
+from forestql.importers.hints import Hints
 from forestql.importers.joining import join_trees
 from forestql.importers.library_inputs import as_fitted, can_be_unseen
 from forestql.importers.quiet import printing_to_stderr
@@ -39,7 +40,7 @@ UNCLEAR_LABELS = (
 )
 
 
-def load(model: Any, given: Any) -> Ensemble:
+def load(model: Any, given: Any, _: Hints) -> Ensemble:
     wrapper = None if isinstance(model, lightgbm.Booster) else model
     booster = model if wrapper is None else wrapper.booster_
     text = booster.model_to_string()  # Up to the best round of early stopping, as in predict.

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from forestql.errors import ForestQLError
+from forestql.importers.hints import Hints
 from forestql.model.ensemble import Ensemble
 
 # A class, or an ancestor, by package and name -> the module whose `load` imports it. Going by name keeps
@@ -24,11 +25,11 @@ IMPORTERS = {
 }
 
 
-def import_estimator(model: Any, given: Any) -> Ensemble:
+def import_estimator(model: Any, given: Any, hints: Hints) -> Ensemble:
     """Import an estimator. `given` makes the predictions: the estimator, or a Pipeline or search that ends in it."""
     importer = _module(_importer_name(model))
     require_fitted(model)
-    return importer.load(model, given)
+    return importer.load(model, given, hints)
 
 
 def with_missing(model: Any, missing: float) -> Any:

@@ -8,6 +8,7 @@ from sklearn.base import is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from forestql.errors import ForestQLError
+from forestql.importers.hints import Hints
 from forestql.importers.joining import join_trees
 from forestql.importers.library_inputs import as_fitted
 from forestql.importers.sklearn_trees import in_bitset, read_features, read_tree, without_missing_labels
@@ -23,7 +24,7 @@ LINKS = {
 }
 
 
-def load(estimator: Any, given: Any) -> Ensemble:
+def load(estimator: Any, given: Any, _: Hints) -> Ensemble:
     link_name = type(estimator._loss.link).__name__
     if link_name not in LINKS:
         raise ForestQLError(f"forestql does not know the link {link_name} of this model's loss.")

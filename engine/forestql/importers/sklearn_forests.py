@@ -6,13 +6,14 @@ import numpy as np
 import sklearn
 from sklearn.base import is_classifier
 
+from forestql.importers.hints import Hints
 from forestql.importers.joining import join_trees
 from forestql.importers.library_inputs import as_fitted
 from forestql.importers.sklearn_trees import read_features, read_tree, without_missing_labels
 from forestql.model.ensemble import Ensemble, Output, class_outputs, target_names
 
 
-def load(estimator: Any, given: Any) -> Ensemble:
+def load(estimator: Any, given: Any, _: Hints) -> Ensemble:
     classifies = is_classifier(estimator)
     outputs, targets, classes = _outputs(estimator)
     features = read_features(estimator)

@@ -13,6 +13,7 @@ import xgboost
 from scipy import special
 
 from forestql.errors import ForestQLError
+from forestql.importers.hints import Hints
 from forestql.importers.joining import join_trees
 from forestql.importers.library_inputs import as_fitted
 from forestql.importers.quiet import printing_to_stderr
@@ -63,7 +64,7 @@ def with_missing(model: Any, missing: float) -> Any:
     return model
 
 
-def load(model: Any, given: Any) -> Ensemble:
+def load(model: Any, given: Any, _: Hints) -> Ensemble:
     wrapper = None if isinstance(model, xgboost.Booster) else model
     booster = model if wrapper is None else wrapper.get_booster()
     learner = json.loads(booster.save_raw("json"))["learner"]

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from sklearn.model_selection._search import BaseSearchCV
@@ -20,7 +21,7 @@ def import_pipeline(model: Any, hints: Hints) -> Ensemble:
     if (missing := hints.missing) is not None:
         model = _with_final(model, lambda final: with_missing(final, float(missing)))
     steps, final = _unwrapped(model)
-    ensemble = import_estimator(final, model)
+    ensemble = import_estimator(final, model, replace(hints, steps=steps))
     return fold(ensemble, steps, final, hints) if steps else ensemble
 
 
