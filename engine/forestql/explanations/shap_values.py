@@ -12,12 +12,16 @@ from forestql.kernels.encoding import FIRST_LABEL, encode_values
 from forestql.kernels.shap.path_dependent import Batch, Pairs, Quadrature, add_shap
 from forestql.kernels.shap.simd import WIDTH, simd_array
 from forestql.kernels.shap.split_order import SplitOrder, order_splits
+from forestql.kernels.shap.symmetric import Symmetric, add_symmetric_shap, as_symmetric
 from forestql.model.compiled import CompiledModel
 from forestql.store.shap_tables import NEGATIVE_COVER
 
 BLOCK_WORK = 500_000_000  # Rows times splits times points: a fraction of a second, so that Ctrl-C is prompt.
+SYMMETRIC_BLOCK_ROWS = 4_096
+SYMMETRIC_OVERRUN = 32  # How many times BLOCK_WORK a block may take, if its rows share that work.
 
 _split_orders: WeakKeyDictionary[CompiledModel, SplitOrder] = WeakKeyDictionary()
+_symmetric_forms: WeakKeyDictionary[CompiledModel, Symmetric | None] = WeakKeyDictionary()
 
 
 def split_order_of(model: CompiledModel) -> SplitOrder:
@@ -33,6 +37,9 @@ def block_rows(model: CompiledModel, passes: int = 1) -> int:
     """The most rows for one call of `fill_shap`. If they are few, one batch, so that no SIMD lanes are idle."""
     order = split_order_of(model)
     rows = BLOCK_WORK // max(1, passes * order.values[:, 0].size * (_max_points(order) + 2))
+    # Symmetric trees cost that much for one row in each leaf, and little for the rest.
+    if passes == 1 and _symmetric_form_of(model) and 2 ** (order.n_levels - 1) <= SYMMETRIC_OVERRUN * rows:
+        return SYMMETRIC_BLOCK_ROWS
     return min(rows, BLOCK_ROWS) if rows >= 32 * WIDTH else WIDTH
 
 
@@ -41,9 +48,29 @@ def fill_shap(model: CompiledModel, values: np.ndarray, out: np.ndarray, term: n
     order = split_order_of(model)
     encoded, coded = encode_values(values, model.coding)
     n_levels, n_points = order.n_levels + 1, _max_points(order)
+    batch, rule = _workspace(order, encoded.shape[1], out.shape[1:]), _quadrature(n_points)
+    if term is None and (symmetric := _symmetric_form_of(model)):
+        sums, routes = np.zeros((*out.shape[1:], len(out))), model.routes
+        add_symmetric_shap(symmetric, rule, model.trees, routes, routes if coded else None, encoded, batch, sums)
+        out[:] = np.moveaxis(sums, -1, 0)
+        return
+    pairs = None
+    if term is not None:
+        pairs = Pairs(term, np.zeros((n_levels, 3), np.uint64), np.zeros((n_levels, n_points)), simd_array(n_points))
+    add_shap(order, rule, model.routes, coded, encoded, batch, pairs, out)
+
+
+def _symmetric_form_of(model: CompiledModel) -> Symmetric | None:
+    if model not in _symmetric_forms:
+        _symmetric_forms[model] = as_symmetric(split_order_of(model), model.routes, len(model.outputs))
+    return _symmetric_forms[model]
+
+
+def _workspace(order: SplitOrder, n_encoded: int, sums_shape: tuple[int, ...]) -> Batch:
+    n_levels, n_points = order.n_levels + 1, _max_points(order)
     batch = Batch(
-        encoded=simd_array(encoded.shape[1]).view(np.uint64),
-        sums=simd_array(*out.shape[1:]),
+        encoded=simd_array(n_encoded).view(np.uint64),
+        sums=simd_array(*sums_shape),
         follows=simd_array(n_levels, 2),
         pull=simd_array(n_levels),
         reach=simd_array(n_levels, n_points),
@@ -53,10 +80,7 @@ def fill_shap(model: CompiledModel, values: np.ndarray, out: np.ndarray, term: n
         path=np.zeros(n_levels, np.uint64),
     )
     batch.follows[0] = batch.reach[1] = 1  # Nothing above the root turns a row away.
-    pairs = None
-    if term is not None:
-        pairs = Pairs(term, np.zeros((n_levels, 3), np.uint64), np.zeros((n_levels, n_points)), simd_array(n_points))
-    add_shap(order, _quadrature(n_points), model.routes, coded, encoded, batch, pairs, out)
+    return batch
 
 
 def _max_points(order: SplitOrder) -> int:
