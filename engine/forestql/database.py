@@ -79,25 +79,31 @@ class Database:
         positive: Scalar = None,
         missing: float | None = None,
         replace: bool = False,
+        tags: Mapping[str, Any] | None = None,
         trust_pickle: bool = False,
+        trust: str | Sequence[str] | None = None,
     ) -> Forest:
-        """Import a fitted model or its file, check it against its library's own predictions, and store it.
+        """Import a fitted model, check it against its library's own predictions, and store it.
 
+        `model` may also be a model's file, or an MLflow folder or URI, such as `models:/churn/3`.
         `rows` is a sample of real rows. They are checked too, and none of them is stored.
         `missing` is the number that an XGBoost model was told to read as a missing value, which its file does not say.
         `feature_names` names the columns of a model fitted on an array. `target_names` names what it predicts.
         `positive` is the class that a binary classifier is explained for; by default the last.
+        `tags` are kept as text in fql.models, to record such things as the run that trained the model.
         A pickle or joblib file runs code when it is loaded, so it needs `trust_pickle`.
+        `trust` names classes and functions that a .skops file may use, beyond those that forestql knows.
         """
-        from forestql.importers import import_model, model_files, user_options
+        from forestql.importers import import_model, user_options
         from forestql.importers.hints import Hints
+        from forestql.importers.model_sources import open_model
 
         self._models.require_free(name, replace=replace)
-        if isinstance(model, str | os.PathLike):
-            model = model_files.load_model(Path(model), trust_pickle=trust_pickle)
-        imported = import_model(model, Hints(missing, rows, self._session, feature_names=feature_names))
+        loaded = open_model(model, trust_pickle=trust_pickle, trust=names_of(trust))
+        hints = Hints(missing, rows, self._session, feature_names=feature_names or loaded.feature_names)
+        imported = loaded.with_names(import_model(loaded.model, hints))
         ensemble = user_options.apply(imported, feature_names, target_names, positive)
-        self._models.add(name, ensemble, replace=replace, rows=rows)
+        self._models.add(name, ensemble, replace=replace, rows=rows, tags=loaded.tags | dict(tags or {}))
         return self[name]
 
     def fit(

@@ -4,6 +4,7 @@ import json
 import pickle
 import re
 
+import imblearn.pipeline
 import joblib
 import lightgbm
 import numpy as np
@@ -11,11 +12,14 @@ import pandas as pd
 import pytest
 import skops.io
 import xgboost
+from feature_engine.outliers import Winsorizer
+from imblearn.over_sampling import SMOTE
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from forestql import ForestQLError
 from forestql.importers.model_files import load_model
@@ -149,9 +153,24 @@ def test_skops_files_hold_selectors_and_scores_and_need_trust_for_other_code(pat
     skops.io.dump(model, path)
     np.testing.assert_array_equal(loaded(path).predict(ROWS), model.predict(ROWS))
     skops.io.dump(FunctionTransformer(abs), path)
-    with pytest.raises(ForestQLError, match=r"builtins\.abs.*--trust-pickle"):
-        loaded(path)
+    with pytest.raises(ForestQLError, match=r"trust=\['builtins.abs'\].*--trust"):
+        load_model(path, trust_pickle=False, trust=["builtins.round", "builtins"])
+    assert load_model(path, trust_pickle=False, trust=["builtins.abs"]).func is abs
     assert load_model(path, trust_pickle=True).func is abs
+
+
+def test_skops_files_hold_wrappers_and_the_estimators_of_known_packages(path):
+    steps = [Winsorizer(), SMOTE(), FunctionTransformer(np.clip, kw_args={"a_min": -1, "a_max": 4})]
+    pipeline = imblearn.pipeline.make_pipeline(*steps, DecisionTreeClassifier(max_depth=2))
+    model = CalibratedClassifierCV(pipeline, method="isotonic", cv=2).fit(ROWS, SALES > 2)
+    skops.io.dump(model, path)
+    np.testing.assert_array_equal(loaded(path).predict_proba(ROWS), model.predict_proba(ROWS))
+
+
+def test_a_trusted_class_does_not_make_its_methods_trusted(boosted, path):
+    skops.io.dump(FunctionTransformer(boosted.get_booster().save_model), path)
+    with pytest.raises(ForestQLError, match=r"holds 'xgboost\.core\.Booster\.save_model'"):
+        loaded(path)
 
 
 def test_other_files_get_a_short_error_that_says_what_they_are(light, boosted, path):

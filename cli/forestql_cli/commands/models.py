@@ -1,10 +1,12 @@
 """Commands that add, list and remove models."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from forestql import ForestQLError
 from forestql_cli.options import Command, Data, Format, Out, Store, created, opened
 from forestql_cli.output import emit
 
@@ -54,7 +56,10 @@ def fit(
 
 def add(
     store: Store,
-    model_file: Annotated[Path, typer.Argument(help="A model saved by skops, XGBoost or LightGBM.")],
+    model_file: Annotated[
+        str,
+        typer.Argument(help="A file from skops, XGBoost, LightGBM or CatBoost, or an MLflow model's folder or URI."),
+    ],
     name: Name = None,
     feature_names: Annotated[
         str | None, typer.Option(help="A comma-separated list of the model's columns, in order.")
@@ -69,6 +74,13 @@ def add(
     trust_pickle: Annotated[
         bool, typer.Option("--trust-pickle", help="Load a .pkl or .joblib file, which runs any code in it.")
     ] = False,
+    trust: Annotated[
+        list[str] | None, typer.Option(help="A class or function that a .skops file may use. May be repeated.")
+    ] = None,
+    tag: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Something to record with the model. May be repeated."),
+    ] = None,
     style: Format = None,
     out: Out = None,
 ) -> None:
@@ -79,7 +91,7 @@ def add(
     with created(store) as db:
         forest = db.add(
             model_file,
-            name or model_file.stem,
+            name or _default_name(model_file),
             rows=rows,
             feature_names=feature_names.split(",") if feature_names else None,
             target_names=target_names.split(",") if target_names else None,
@@ -87,6 +99,8 @@ def add(
             positive=positive,
             replace=replace_model,
             trust_pickle=trust_pickle,
+            trust=trust,
+            tags=_pairs("--tag", tag),
         )
         added = db.models()
     emit(added.loc[added.model == forest.name, MODEL_COLUMNS], style, out)
@@ -108,6 +122,22 @@ def remove(store: Store, model: Annotated[str, typer.Argument(help="The model's 
     """
     with opened(store, write=True) as db:
         db.remove(model)
+
+
+def _default_name(model_file: str) -> str:
+    """The name of a model in MLflow's registry, or else of the file or folder."""
+    registered = re.match(r"models:/([^/@]+)", model_file)
+    return registered[1] if registered else Path(model_file).absolute().stem
+
+
+def _pairs(option: str, texts: list[str] | None) -> dict[str, str]:
+    pairs = {}
+    for text in texts or ():
+        name, equals, value = text.partition("=")
+        if not name or not equals:
+            raise ForestQLError(f"{option} takes NAME=VALUE, not {text!r}.")
+        pairs[name] = value
+    return pairs
 
 
 COMMANDS: list[Command] = [fit, add, models, remove]

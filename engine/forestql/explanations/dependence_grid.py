@@ -87,9 +87,9 @@ def exact_axes(job: Job, chunk: Chunk, positions: list[int]) -> dict[int, Axis]:
         if labels is not None:
             axes[position] = _axis(job.model, position, np.append(np.arange(len(labels)), missing))
             continue
-        # A placeholder is read as missing, so it makes a step of its own.
+        # A placeholder is read as missing, so it makes a step of its own, unless it is infinity.
         around = [np.nextafter(coding.placeholder_low[position], -np.inf), coding.placeholder_high[position]]
-        cuts = np.unique(np.append(boundaries[owner == position], around))
+        cuts = np.unique(np.append(boundaries[owner == position], around if np.isfinite(around).all() else []))
         cuts = cuts[np.abs(cuts) < np.finfo(float).max]
         limits.enforce("grid points", len(cuts) + 1)
         steps = np.column_stack([np.r_[-np.inf, cuts, missing], np.r_[cuts, np.inf, missing]])

@@ -1,16 +1,17 @@
 """Models in files, which are told apart by their content."""
 
+import json
 import re
 import subprocess
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from forestql.errors import ForestQLError, listed
+from forestql.errors import ForestQLError
 from forestql.importers.quiet import printing_to_stderr
 
 HEAD_BYTES = 1024
@@ -20,35 +21,13 @@ PICKLE = rb"\x80[\x02-\x05]|ccopy_?reg|\x78[\x01\x5e\x9c\xda]|\x1f\x8b|BZh|\xfd7
 SKOPS = rb"PK\x03\x04"
 LIGHTGBM = rb"(\xef\xbb\xbf)?tree\r?\n"
 DUMP = rb'\{\s*"name":\s*"tree"|\[\s*\{\s*"nodeid"|booster\[0\]'
+CATBOOST = rb"CBM1"
+CATBOOST_JSON = rb'\s*\{\s*"(ctr_data|features_info|model_info|oblivious_trees)"'
 XGBOOST = rb"\s*\{"  # JSON or UBJSON.
 OLD_XGBOOST = rb"(?s).*\x00(gbtree|dart|gblinear)"
-# skops leaves it to its caller to trust these. They hold data and run none of the file's; their indices are
-# validated on import, before anything walks them.
-TRUSTED = (
-    "sklearn.tree._tree.Tree",
-    "sklearn.ensemble._hist_gradient_boosting.",
-    "sklearn.compose._column_transformer._RemainderColsList",
-    "sklearn.compose._column_transformer.make_column_selector",
-    "sklearn._loss.",
-    "_loss.Cy",
-    "numpy.dtype",
-    "xgboost.core.Booster",
-    "xgboost.sklearn.XGB",
-    "lightgbm.basic.Booster",
-    "lightgbm.sklearn.LGBM",
-    "collections.OrderedDict",
-    "collections.defaultdict",
-    "functools.partial",
-    "sklearn.utils.validation.check_array",
-    "sklearn.utils._metadata_requests.MetadataRequest",
-    "sklearn.utils._metadata_requests.MethodMetadataRequest",
-    "sklearn.metrics._scorer._",
-    "sklearn.model_selection._split.",
-    "sklearn.feature_selection._univariate_selection.",
-)
 
 
-def load_model(path: Path, *, trust_pickle: bool) -> Any:
+def load_model(path: Path, *, trust_pickle: bool, trust: Sequence[str] = ()) -> Any:
     if not path.is_file():
         raise ForestQLError(f"There is no model file {path}.")
     from sklearn.exceptions import InconsistentVersionWarning
@@ -56,7 +35,7 @@ def load_model(path: Path, *, trust_pickle: bool) -> Any:
     with printing_to_stderr(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", InconsistentVersionWarning)
         try:
-            model, failure = _reader(path, trust_pickle=trust_pickle)(path), None
+            model, failure = _reader(path, trust_pickle=trust_pickle, trust=trust)(path), None
         except ForestQLError:
             raise
         except Exception as error:  # Each library has errors of its own for a file that it cannot read.
@@ -68,13 +47,16 @@ def load_model(path: Path, *, trust_pickle: bool) -> Any:
                 f"{other.current_sklearn_version}. The versions differ, so add the model from where it was fitted."
             ) from failure
     if failure is not None:
-        # XGBoost goes on to quote the file, and its own stack.
-        reason = str(failure).strip().partition("\n")[0][:MAX_REASON] or type(failure).__name__
-        raise ForestQLError(f"Cannot load {path.name}: {reason}") from failure
+        raise ForestQLError(f"Cannot load {path.name}: {short_reason(failure)}") from failure
     return model
 
 
-def _reader(path: Path, *, trust_pickle: bool) -> Callable[[Path], Any]:
+def short_reason(error: Exception) -> str:
+    """The start of a library's error. XGBoost goes on to quote the file, and its own stack."""
+    return str(error).strip().partition("\n")[0][:MAX_REASON] or type(error).__name__
+
+
+def _reader(path: Path, *, trust_pickle: bool, trust: Sequence[str]) -> Callable[[Path], Any]:
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
     if re.match(PICKLE, head):
@@ -85,7 +67,13 @@ def _reader(path: Path, *, trust_pickle: bool) -> Callable[[Path], Any]:
             )
         return import_module("joblib").load
     if re.match(SKOPS, head):
-        return partial(_read_skops, trust_all=trust_pickle)
+        from forestql.importers import skops_files  # It loads all of scikit-learn.
+
+        return partial(skops_files.read, trust_all=trust_pickle, trust=trust)
+    if re.match(CATBOOST, head):
+        return partial(_read_catboost, form="cbm")
+    if re.match(CATBOOST_JSON, head):
+        return partial(_read_catboost, form="json")
     if re.match(LIGHTGBM, head):
         return _read_lightgbm
     if re.match(DUMP, head):
@@ -101,39 +89,34 @@ def _reader(path: Path, *, trust_pickle: bool) -> Callable[[Path], Any]:
             "earlier, and save it again with save_model('model.json')."
         )
     raise ForestQLError(
-        f"Cannot tell what {path.name} is. forestql reads files from skops, joblib and pickle, and from XGBoost's "
-        "and LightGBM's save_model."
+        f"Cannot tell what {path.name} is. forestql reads files from skops, joblib and pickle, and from the "
+        "save_model of XGBoost, LightGBM and CatBoost."
     )
 
 
-def _extra(name: str) -> Any:
+def import_extra(name: str) -> Any:
     try:
         return import_module(name)
     except ImportError:
         raise ForestQLError(
-            f"This file needs {name}. Install forestql with its extra: pip install '.[{name}]'."
+            f"This model needs {name}. Install forestql with its extra: pip install '.[{name}]'."
         ) from None
 
 
-def _read_skops(path: Path, *, trust_all: bool) -> Any:
-    import skops.io
-    from sklearn import metrics
+def _read_catboost(path: Path, form: str) -> Any:
+    catboost = import_extra("catboost")
+    from forestql.importers.catboost_models.categories import keep_saved_labels
 
-    # A search keeps the function that it scored with.
-    scores = [getattr(metrics, name) for name in metrics.__all__ if name.endswith(("_score", "_error", "_loss"))]
-    known = {f"{score.__module__}.{score.__name__}" for score in scores}
-    types = skops.io.get_untrusted_types(file=path)
-    unknown = [name for name in types if name not in known and not name.startswith(TRUSTED)]
-    if unknown and not trust_all:
-        raise ForestQLError(
-            f"{path.name} holds {listed(unknown)}, which could run code when it is loaded. If you trust whoever made "
-            "it, pass --trust-pickle (trust_pickle=True)."
-        )
-    return skops.io.load(path, trusted=types)
+    loading = f"catboost.CatBoost().load_model({str(path)!r}, {form!r})"
+    _require_no_crash(path, f"import catboost, os; {loading}.save_model(os.devnull, 'json')", b"")
+    model = catboost.CatBoost().load_model(str(path), form)
+    if form == "json":
+        keep_saved_labels(model, json.loads(path.read_bytes()))
+    return model
 
 
 def _read_xgboost(path: Path) -> Any:
-    xgboost, content = _extra("xgboost"), bytearray(path.read_bytes())  # Given a path, it goes by the ending.
+    xgboost, content = import_extra("xgboost"), bytearray(path.read_bytes())  # Given a path, it goes by the ending.
     from forestql.importers.xgboost_models import require_whole_labels
 
     _require_no_crash(path, "import xgboost; xgboost.Booster(model_file=bytearray(content)).save_raw('json')", content)
@@ -159,7 +142,7 @@ def _xgboost_version(content: bytearray) -> tuple[int, ...]:
 
 def _read_lightgbm(path: Path) -> Any:
     """Load a LightGBM model. The text is checked first, since LightGBM loads part of a file that was cut short."""
-    lightgbm, text = _extra("lightgbm"), path.read_text("utf-8-sig")
+    lightgbm, text = import_extra("lightgbm"), path.read_text("utf-8-sig")
     from forestql.importers.lightgbm_models import is_whole
 
     if not is_whole(text):
@@ -174,7 +157,7 @@ def _read_lightgbm(path: Path) -> Any:
 
 
 def _require_no_crash(path: Path, trial: str, content: bytes | bytearray) -> None:
-    """Try loading a file in another process, since both boosters trust its indices and crash on bad ones."""
+    """Try loading a file in another process, since boosters trust its indices and crash on bad ones."""
     program = f"import sys; content = sys.stdin.buffer.read(); {trial}"
     status = subprocess.run([sys.executable, "-P", "-c", program], input=content, capture_output=True).returncode
     if status not in (0, 1):  # 1 is an ordinary exception, which loading it here will raise too.

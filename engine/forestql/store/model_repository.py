@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from forestql.duck.arrow_tables import in_row_groups
@@ -42,7 +43,16 @@ class Models:
                 f"The store has a model {name!r} already. Choose another name, or pass replace=True (--replace)."
             )
 
-    def add(self, name: str, ensemble: Ensemble, *, replace: bool, rows: Any = None, is_own: bool = False) -> None:
+    def add(
+        self,
+        name: str,
+        ensemble: Ensemble,
+        *,
+        replace: bool,
+        rows: Any = None,
+        tags: Mapping[str, Any] | None = None,
+        is_own: bool = False,
+    ) -> None:
         """Write the model, read it back, and keep it only if it then predicts as its library does.
 
         A model that forestql fitted itself, `is_own`, is never run elsewhere, so its library's quirks do not count.
@@ -59,6 +69,9 @@ class Models:
             tables = to_tables(ensemble)
             schema.delete_model(session, name)
             self._insert(name, tables)
+            if tags:
+                texts = {str(tag): None if value is None else str(value) for tag, value in tags.items()}
+                self._update(name, "fql.models", "tags = map(?, ?::varchar[])", list(texts), list(texts.values()))
             findings = verifying.verify(ensemble, tables["fql.paths"], self.compiled(name), is_own=is_own)
             self._record(name, findings)
             if sample:
