@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeRegressor
 
 import coalitions
 import zoo
 import zoo_catboost
 from forestql import ForestQLError
+from forestql.explanations import shap_values
 from zoo_catboost import LABELS, NUMBERS, REGRESSOR, cat
 
 RAW, TARGETS = zoo.trips()
@@ -87,6 +89,17 @@ def test_shap_is_exact_in_python_and_sql(name, tmp_path):
     rows = rows[::8].reset_index(drop=True)
     found = in_sql("explain(?, 'given', 'id', method := 'shap')", name, rows)
     zoo.assert_same_rows(found, forest.explain(rows, method="shap"))
+
+
+def test_only_symmetric_trees_share_shap_values_within_a_leaf(db):
+    def is_symmetric(forest):
+        return shap_values._symmetric_form_of(forest._models.compiled(forest.name)) is not None
+
+    found = {name for name in zoo_catboost.RECIPES if not is_symmetric(case(name)[1])}
+    assert found == {"catboost depthwise", "catboost lossguide"}
+    full = DecisionTreeRegressor(max_depth=4).fit(np.arange(64)[:, None], np.arange(64))
+    assert full.get_n_leaves() == 16
+    assert not is_symmetric(db.add(full))
 
 
 def test_shap_of_rows_in_leaves_that_no_training_row_reached(db):

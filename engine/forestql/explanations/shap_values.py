@@ -62,7 +62,7 @@ def fill_shap(model: CompiledModel, values: np.ndarray, out: np.ndarray, term: n
 
 def _symmetric_form_of(model: CompiledModel) -> Symmetric | None:
     if model not in _symmetric_forms:
-        _symmetric_forms[model] = as_symmetric(split_order_of(model), model.routes, len(model.outputs))
+        _symmetric_forms[model] = as_symmetric(split_order_of(model), model.trees, model.routes, len(model.outputs))
     return _symmetric_forms[model]
 
 

@@ -21,24 +21,37 @@ class Symmetric(NamedTuple):
     features: np.ndarray  # Trees by positions.
 
 
-def as_symmetric(order: SplitOrder, routes: Routes, n_outputs: int) -> Symmetric | None:
+def as_symmetric(order: SplitOrder, trees: Trees, routes: Routes, n_outputs: int) -> Symmetric | None:
     """The trees as `add_symmetric_shap` takes them, if all are symmetric and feed every output."""
     splits, sizes = order.splits, np.diff(order.starts)
-    if order.n_levels <= MIN_DEPTH or order.values.shape[2] != n_outputs or (sizes & (sizes + 1)).any():
+    is_full = sizes + 1 == 2.0**trees.depths
+    if trees.depths.max() < MIN_DEPTH or trees.value.shape[1] != n_outputs or not is_full.all():
         return None
     tree = np.repeat(np.arange(len(sizes)), sizes)
-    if (2.0 ** splits["level"] > sizes[tree] + 1).any():
-        return None
-    # Depth first, a full tree starts with one split from each level.
-    first = splits[order.starts[tree] + splits["level"] - 1]
-    is_alike = (splits["feature"] == first["feature"]) & (splits["bound"] == first["bound"])
-    if not (is_alike & (routes.offsets[splits["node"]] == routes.offsets[first["node"]])).all():
+    if not _are_levels_alike(splits, trees.starts[tree], trees.steps, routes):
         return None
     features = np.zeros((len(sizes), order.max_path_features.max()), np.uint64)
     features[tree, splits["position"]] = splits["feature"]
     by_position = splits.copy()
     by_position["feature"] = splits["position"]
     return Symmetric(order._replace(splits=by_position), features)
+
+
+def _are_levels_alike(splits: np.ndarray, roots: np.ndarray, steps: np.ndarray, routes: Routes) -> bool:
+    """Whether the splits at each level of full trees are the same.
+
+    A split on a category lists only the labels that can reach it. So its codes are compared with those of its twin:
+    the first split of the level whose path turns the same way at each earlier split on that feature.
+    """
+    # Counted breadth first from 1, a node's number is 1 followed by a bit for each turn on its path.
+    number, first = splits["node"] - roots + 1, 1 << (splits["level"].astype(np.int64) - 1)
+    twin = first.copy()
+    for bit in range(splits["level"].max() - 1):
+        ancestor = steps[roots + np.maximum(number >> (bit + 1), 1) - 1]
+        twin |= np.where(ancestor["feature"] == splits["feature"], number & (1 << bit), 0)
+    leftmost = steps[roots + first - 1]
+    is_alike = (splits["feature"] == leftmost["feature"]) & (splits["bound"] == leftmost["bound"])
+    return bool((is_alike & (routes.offsets[splits["node"]] == routes.offsets[roots + twin - 1])).all())
 
 
 @kernel
