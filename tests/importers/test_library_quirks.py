@@ -163,8 +163,8 @@ COMPLETE = zoo.complete(ROWS)
 REFUSED = {
     "cannot import a LinearRegression": linear_model.LinearRegression(),
     "cannot import a AdaBoostRegressor": ensemble.AdaBoostRegressor(n_estimators=2),
-    "PCA step cannot be folded.*pipeline\\[-1\\]": make_pipeline(decomposition.PCA(), zoo.forest(zoo.REGRESSOR)),
-    "FunctionTransformer step": make_pipeline(preprocessing.FunctionTransformer(np.sin), zoo.forest(zoo.REGRESSOR)),
+    "PCA step .* cannot be folded": make_pipeline(decomposition.PCA(), zoo.forest(zoo.REGRESSOR)),
+    "is not monotone": make_pipeline(preprocessing.FunctionTransformer(np.sin), zoo.forest(zoo.REGRESSOR)),
     "both as a number and as labels": make_pipeline(
         make_column_transformer((zoo.one_hot(), ["stops"]), ("passthrough", ["stops"])), zoo.forest(zoo.REGRESSOR)
     ),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -12,6 +13,13 @@ import numpy as np
 import pandas as pd
 
 from forestql.model.ensemble import Feature
+
+
+@dataclass(frozen=True)
+class PartialFeature(Feature):
+    """A number for some values of which the library may have no prediction, such as 0 in 1 / x."""
+
+    undefined: tuple[tuple[float, float], ...] = ()  # Ranges, with both ends included.
 
 
 def input_frame(features: list[Feature], n_inputs: int, values: np.ndarray, *, floats: bool = False) -> pd.DataFrame:
@@ -34,6 +42,24 @@ def as_fitted(frame: pd.DataFrame, features: list[Feature], names: Sequence[Any]
         if feature.dtype is not None:
             frame[feature.input_position] = _typed(frame[feature.input_position], feature)
     return frame.to_numpy() if names is None else frame.set_axis(list(names), axis=1)
+
+
+def labels_as_fitted(feature: Feature) -> pd.Index:
+    """A feature's labels, in the type that the library takes."""
+    labels = feature.labels or ()
+    column = _labelled(labels, np.arange(len(labels)), np.float64)
+    column = column if feature.dtype is None else _typed(column, feature)
+    return pd.Index(column, dtype=column.dtype)
+
+
+def placeholder_values(feature: Feature) -> list[float]:
+    """Numbers that a feature reads as missing. The end of a function's domain is avoided: rounding could cross it."""
+    if feature.placeholder is None:
+        return []
+    low, high = feature.placeholder
+    if np.isinf(low):
+        return [high - abs(high) - 1]
+    return [low + abs(low) + 1] if np.isinf(high) else [low, high]
 
 
 def can_be_unseen(labels: tuple[Any, ...]) -> bool:

@@ -3,11 +3,13 @@
 import numpy as np
 import pyarrow as pa
 
+from forestql.importers.library_inputs import PartialFeature, placeholder_values
 from forestql.model.columns import KEYED_TYPES
 from forestql.model.doubles import FLOAT32_MAX
 from forestql.model.ensemble import Ensemble, Feature
 
 PROBES = 600
+ROUNDING = 1e-6  # More, in proportion, than a cast to float32 moves a probe.
 
 
 def probe_values(ensemble: Ensemble, paths: pa.Table, count: int = PROBES) -> np.ndarray:
@@ -36,10 +38,12 @@ def probe_values(ensemble: Ensemble, paths: pa.Table, count: int = PROBES) -> np
 
     for feature, own in zip(ensemble.features, values, strict=True):
         missing_values = [np.nan] if feature.allows_missing else []
-        missing_values += feature.placeholder or ()
+        missing_values += placeholder_values(feature)
         if missing_values:
             rows = np.flatnonzero(random.random(count // 2) < 0.2)
             own[rows] = random.choice(missing_values, len(rows))
+        for low, high in feature.undefined if isinstance(feature, PartialFeature) else ():
+            own[(low - abs(low) * ROUNDING <= own) & (own <= high + abs(high) * ROUNDING)] = feature.typical
     return values
 
 

@@ -1,7 +1,8 @@
 """Rewriting splits on transformed columns as splits on the user's own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,30 +10,48 @@ import pandas as pd
 
 from forestql.errors import ForestQLError
 from forestql.importers.hints import Hints
-from forestql.importers.library_inputs import can_be_unseen
+from forestql.importers.library_inputs import can_be_unseen, placeholder_values
+from forestql.importers.pipelines import fallback, refusals
+from forestql.importers.pipelines.bisection import FLOAT32_NOISE
+from forestql.importers.pipelines.chains import TooManyCopies, with_chains
+from forestql.importers.pipelines.columns import Traced
+from forestql.importers.pipelines.crossings import Crossings
 from forestql.importers.pipelines.preprocessing import Preprocessing
 from forestql.importers.pipelines.scalers import undo_all
-from forestql.importers.pipelines.tracing import REMEDY, Derived
 from forestql.model.doubles import float32_boundary, shortest_between
 from forestql.model.ensemble import Ensemble, Feature, Nodes
 
-FLOAT32_NOISE = 2.0**-23  # How far, in proportion, rounding may have moved a cut from where a person would put it.
-
 
 def fold(final: Ensemble, steps: Sequence[Any], estimator: Any, hints: Hints) -> Ensemble:
-    preprocessing = Preprocessing(steps, final, estimator)
+    try:
+        return _folded(final, Preprocessing(steps, final, estimator, hints))
+    except refusals.Unfoldable as refusal:
+        raise ForestQLError(f"{refusal}\n\n{fallback.advice(steps, final)}") from None
+
+
+def _folded(final: Ensemble, preprocessing: Preprocessing) -> Ensemble:
     features = _with_refusals(preprocessing, final)
     nodes = _rewritten(final, preprocessing, features, floats=False)
     is_scaled = any(feature.scaler for feature in features)
     float_nodes = _rewritten(final, preprocessing, features, floats=True) if is_scaled else None
 
-    # Where every number goes right, change sides, so that an is-missing split has one form.
-    swap = np.flatnonzero((nodes.left >= 0) & (nodes.boundary == -np.inf))
-    swap = swap[~np.isin(swap, list(nodes.right_labels))]
+    # Change sides where the lowest numbers go right, so that a falling function or an is-missing split has one form.
+    swap = (nodes.left >= 0) & (nodes.boundary == -np.inf)
+    swap[list(nodes.right_labels)] = False
+    swap[list(preprocessing.crossings)] = [own.starts_right for own in preprocessing.crossings.values()]
+    has_no_cut = swap & (nodes.boundary == -np.inf)
     for each in filter(None, (nodes, float_nodes)):
-        each.left[swap], each.right[swap], each.boundary[swap] = each.right[swap], each.left[swap], np.inf
+        each.left[swap], each.right[swap], each.boundary[has_no_cut] = each.right[swap], each.left[swap], np.inf
         each.missing_right[swap] ^= True
         each.special_side[swap] ^= True
+    if chained := {row: own for row, own in preprocessing.crossings.items() if len(own.boundary) > 1}:
+        try:
+            nodes, float_nodes = with_chains(nodes, float_nodes or nodes, chained)
+        except TooManyCopies:
+            sources = [
+                preprocessing.sources[features[each].input_position] for each in set(nodes.feature[list(chained)])
+            ]
+            raise refusals.too_many_copies(sources[0].changed_by, [source.name for source in sources]) from None
     return replace(
         final,
         features=features,
@@ -41,17 +60,24 @@ def fold(final: Ensemble, steps: Sequence[Any], estimator: Any, hints: Hints) ->
         float_nodes=float_nodes,
         named=preprocessing.names is not None,
         native=preprocessing.native,
+        predict=partial(_predict_or_refuse, final.predict),
         absent_is_missing=final.absent_is_missing and preprocessing.keeps_absent_entries(),
         rounds_integer_arrays=final.rounds_integer_arrays and preprocessing.keeps_integers(),
     )
 
 
+def _predict_or_refuse(predict: Callable[[Any], np.ndarray], rows: Any) -> np.ndarray:
+    """Refuse rows as libraries do. Given a kind of table that it was not written for, a step may raise anything."""
+    try:
+        return predict(rows)
+    except Exception as error:
+        raise ValueError(error) from error
+
+
 def _rewritten(final: Ensemble, preprocessing: Preprocessing, features: list[Feature], *, floats: bool) -> Nodes:
     """The splits on the user's own columns, which are float32 if `floats`."""
     owner = {feature.input_position: position for position, feature in enumerate(features)}
-    old = final.nodes
-    if preprocessing.is_sparse and final.sparse_boundary is not None:
-        old = replace(old, boundary=final.sparse_boundary)
+    old = preprocessing.nodes
     splits = np.flatnonzero(old.left >= 0)
     splits = splits[np.argsort(old.feature[splits], kind="stable")]
     indices, starts = np.unique(old.feature[splits], return_index=True)
@@ -70,6 +96,8 @@ def _rewritten(final: Ensemble, preprocessing: Preprocessing, features: list[Fea
         new.missing_right[rows], special_right[rows] = distinct[which, 0], distinct[which, 1]
         if feature.labels is not None:
             new.right_labels |= {row: distinct[each, 2:] for row, each in zip(rows.tolist(), which, strict=True)}
+        elif rows[0] in preprocessing.crossings:
+            _take_first_crossings(new, rows, preprocessing.crossings, floats=floats)
         elif not column.keeps_numbers:  # A missing indicator: all numbers go one way.
             new.boundary[rows] = np.where(distinct[which, 2], -np.inf, np.inf)
         elif column.scalers:
@@ -83,7 +111,7 @@ def _with_refusals(preprocessing: Preprocessing, final: Ensemble) -> list[Featur
     features = preprocessing.features
     with_missing = preprocessing.accepts(dict.fromkeys(range(len(features)), np.nan))
     with_unseen = preprocessing.accepts(
-        {position: len(each.labels) for position, each in enumerate(features) if each.labels is not None}
+        {at: len(each.labels) for at, each in enumerate(features) if each.labels is not None and each.allows_unseen}
     )
     as_numbers = {
         column.source
@@ -92,9 +120,9 @@ def _with_refusals(preprocessing: Preprocessing, final: Ensemble) -> list[Featur
     }
     for position in with_unseen:
         if features[position].input_position in as_numbers:
-            raise ForestQLError(
+            raise refusals.Unfoldable(
                 f"The Pipeline reads {features[position].name!r} both as a number and as labels. Give it a copy of "
-                f"the column for each use, or: {REMEDY}"
+                "the column for each use."
             )
     return [
         replace(
@@ -109,7 +137,7 @@ def _with_refusals(preprocessing: Preprocessing, final: Ensemble) -> list[Featur
 def _trial_values(feature: Feature) -> np.ndarray:
     """A missing value, the special value, then each label or one ordinary number. What is refused is left ordinary."""
     if feature.labels is None:
-        special = feature.placeholder[1] if feature.placeholder else feature.typical
+        special = placeholder_values(feature)[-1] if feature.placeholder else feature.typical
         ordinary = [feature.typical if special != feature.typical else 2 * abs(special) + 1]
     else:
         ordinary = list(range(len(feature.labels)))
@@ -136,7 +164,17 @@ def _turns(nodes: Nodes, rows: np.ndarray, feature: Feature, values: pd.Series) 
     return np.where(is_missing, nodes.missing_right[rows], turns), which
 
 
-def _move_cuts(nodes: Nodes, rows: np.ndarray, column: Derived) -> None:
+def _take_first_crossings(nodes: Nodes, rows: np.ndarray, crossings: dict[int, Crossings], *, floats: bool) -> None:
+    for row in rows.tolist():
+        own = crossings[row]
+        if len(own.boundary):
+            nodes.boundary[row] = own.float_boundary[0] if floats else own.boundary[0]
+            nodes.threshold[row] = own.threshold[0]
+        else:
+            nodes.boundary[row] = np.inf
+
+
+def _move_cuts(nodes: Nodes, rows: np.ndarray, column: Traced) -> None:
     threshold, noise = nodes.threshold[rows], np.abs(nodes.threshold[rows]) * FLOAT32_NOISE
     cuts = np.concatenate([nodes.boundary[rows], threshold - noise, threshold + noise])
     boundary, low, high = np.split(undo_all(column.scalers, cuts), 3)
@@ -145,6 +183,6 @@ def _move_cuts(nodes: Nodes, rows: np.ndarray, column: Derived) -> None:
     nodes.boundary[rows], nodes.threshold[rows] = boundary, shortest_between(low - slack, high + slack)
 
 
-def _move_float_cuts(nodes: Nodes, rows: np.ndarray, column: Derived) -> None:
+def _move_float_cuts(nodes: Nodes, rows: np.ndarray, column: Traced) -> None:
     last = undo_all([scaler.given_floats() for scaler in column.scalers], nodes.boundary[rows])
     nodes.boundary[rows] = np.where(np.isfinite(last), float32_boundary(last), last)

@@ -2,19 +2,24 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.pipeline import FeatureUnion, Pipeline
 
-from forestql.errors import ForestQLError
+from forestql.importers.hints import Hints
 from forestql.importers.library_inputs import as_fitted, input_frame
-from forestql.importers.pipelines.tracing import REMEDY, InputColumn, trace
-from forestql.importers.sklearn_trees import two_missing_values
+from forestql.importers.pipelines.candidates import Candidates
+from forestql.importers.pipelines.columns import InputColumn
+from forestql.importers.pipelines.probing import Prober
+from forestql.importers.pipelines.refusals import PASS_ROWS, Unfoldable
+from forestql.importers.pipelines.sample import pipeline_inputs
+from forestql.importers.pipelines.survey import Survey
+from forestql.importers.pipelines.tracing import trace
+from forestql.importers.pipelines.trials import as_frame
 from forestql.model.ensemble import Ensemble, Feature, input_names
 
 ROWS_AT_ONCE = 1_000  # Thousands of labels, one-hot encoded, would not fit in memory together.
@@ -23,23 +28,23 @@ ROWS_AT_ONCE = 1_000  # Thousands of labels, one-hot encoded, would not fit in m
 class Preprocessing:
     """`features` are the user's columns; `columns` says where each of the estimator's own comes from."""
 
-    def __init__(self, steps: Sequence[Any], final: Ensemble, estimator: Any) -> None:
+    def __init__(self, steps: Sequence[Any], final: Ensemble, estimator: Any, hints: Hints) -> None:
         self._steps, self._final = steps, final
-        first = next(_fitted(steps), estimator)
-        self.n_inputs: int = first.n_features_in_
-        self.names = getattr(first, "feature_names_in_", None)
-        tracer, self.columns = trace(steps, self.n_inputs)
+        self.names, self.n_inputs = pipeline_inputs(steps, estimator, hints)
+        prober = Prober(Candidates(self.names or hints.feature_names, self.n_inputs, hints))
+        tracer, self.columns = trace(steps, self._named, input_names(self.names, self.n_inputs), prober)
         if len(self.columns) != final.n_inputs:
-            raise ForestQLError(f"The Pipeline's steps do not give the columns that its estimator takes. {REMEDY}")
+            mismatch = "The Pipeline's steps do not give the columns that its estimator takes."
+            raise Unfoldable(mismatch if prober.candidates.has_sample else f"{mismatch} {PASS_ROWS}.")
         for column, feature in zip(self.columns, final.features, strict=True):
             tracer.finish(column, feature)
-        self._sources = tracer.sources
-        names = input_names(self.names, self.n_inputs)
-        self.features = [
-            _feature(names[position], position, source)
-            for position, source in enumerate(self._sources)
-            if source.is_read
-        ]
+        self.sources = tracer.sources
+        survey = Survey(
+            lambda frame: self._through_steps(self._named(frame)), prober, self.sources, self.columns, final
+        )
+        self.features = [source.feature(position) for position, source in enumerate(self.sources) if source.is_read]
+        # A probed step may need a value of the right kind even in a column that is then dropped.
+        self._dropped = {at: own for at, own in prober.candidates.usual.items() if not self.sources[at].is_read}
         self._usual = np.array([each.typical if each.labels is None else _first_label(each) for each in self.features])
         self.is_sparse = sparse.issparse(
             self.transform(input_frame(self.features, self.n_inputs, self._usual[:, None]))
@@ -52,11 +57,21 @@ class Preprocessing:
             low, high = feature.placeholder or (np.nan, np.nan)
             if self.zero_is_missing and not low <= 0 <= high:
                 tracer.set_aside(column, 0.0, 0.0)
-        self.features = [_with_placeholder(each, self._sources[each.input_position]) for each in self.features]
+        self.nodes = final.nodes  # The estimator's, as it reads what these steps give it.
+        if self.is_sparse and final.sparse_boundary is not None:
+            self.nodes = replace(final.nodes, boundary=final.sparse_boundary)
+        self.crossings = survey.crossings(self.nodes)
+        self.features = [_with_placeholder(each, self.sources[each.input_position]) for each in self.features]
 
     def native(self, frame: pd.DataFrame) -> Any:
         """What the Pipeline takes for these rows."""
+        frame = frame.set_axis(range(self.n_inputs), axis=1)
+        for position, usual in self._dropped.items():
+            frame[position] = pd.Series(usual.repeat(len(frame)), frame.index, usual.dtype)
         return as_fitted(frame, self.features, self.names)
+
+    def _named(self, frame: pd.DataFrame) -> Any:
+        return as_fitted(frame, [], self.names)
 
     def transform(self, frame: pd.DataFrame) -> Any:
         return self._through_steps(self.native(frame))
@@ -76,11 +91,11 @@ class Preprocessing:
         """What the steps make of an array, or None if they refuse it."""
         try:
             return self._through_steps(rows)
-        except (ValueError, TypeError):
+        except Exception:  # A user's own step may raise anything.
             return None
 
     def _through_steps(self, rows: Any) -> Any:
-        with warnings.catch_warnings(action="ignore"):  # Of the unseen labels that are sent on purpose.
+        with warnings.catch_warnings(action="ignore"):  # Of the odd values that are sent on purpose.
             for step in self._steps:
                 rows = step.transform(rows)
         return rows
@@ -101,7 +116,7 @@ class Preprocessing:
                 {feature: np.array([value]) for feature, value in trials.items()},
                 np.arange(len(self.columns)),
             )
-        except (ValueError, TypeError):  # How steps refuse a missing value or a label.
+        except Exception:  # However the steps refuse a missing value or a label.
             if len(trials) == 1:
                 return set()
             return {feature for feature, value in trials.items() if self.accepts({feature: value})}
@@ -114,23 +129,11 @@ class Preprocessing:
         return {feature for feature in trials if self.features[feature].input_position not in refused}
 
 
-def _fitted(steps: Sequence[Any]) -> Iterator[Any]:
-    """The steps that recorded their input. The first saw the user's own columns."""
-    for step in steps:
-        if isinstance(step, Pipeline | FeatureUnion):
-            members = step.steps if isinstance(step, Pipeline) else step.transformer_list
-            yield from _fitted([member for _, member in members])
-        elif hasattr(step, "n_features_in_"):
-            yield step
-
-
 def _dense(rows: Any, indices: np.ndarray | slice = slice(None)) -> pd.DataFrame:
     """Some columns of a step's output as a DataFrame, named by their indices."""
     names = np.arange(rows.shape[1])[indices]
-    if sparse.issparse(rows):
-        return pd.DataFrame(sparse.csc_array(rows)[:, indices].toarray(), columns=names)
-    frame = rows.to_pandas() if hasattr(rows, "to_pandas") else pd.DataFrame(rows)
-    return frame.iloc[:, indices].set_axis(names, axis=1)
+    frame = as_frame(sparse.csc_array(rows)[:, indices]) if sparse.issparse(rows) else as_frame(rows).iloc[:, indices]
+    return frame.set_axis(names, axis=1)
 
 
 def _takes(feature: Feature, value: Any) -> bool:
@@ -143,26 +146,9 @@ def _first_label(feature: Feature) -> float:
     return 0.0 if feature.labels else np.nan
 
 
-def _feature(name: str, position: int, source: InputColumn) -> Feature:
-    if len(source.missing_kinds) > 1:
-        raise two_missing_values(name)
-    labels = None if source.labels is None else tuple(source.labels | dict.fromkeys(source.markers))
-    missing_is_none = source.missing_kinds == {"None"}
-    return Feature(
-        name,
-        position,
-        labels,
-        typical=source.typical,
-        scaler=source.scaler if labels is None else None,
-        value_type=source.value_type,
-        dtype=object if missing_is_none else source.dtype,
-        missing_is_none=missing_is_none,
-    )
-
-
 def _with_placeholder(feature: Feature, source: InputColumn) -> Feature:
     if feature.labels is not None or not source.placeholders:
         return feature
     if len(source.placeholders) > 1:
-        raise ForestQLError(f"The Pipeline reads more than one value of {feature.name!r} as missing. {REMEDY}")
+        raise Unfoldable(f"The Pipeline reads more than one value of {feature.name!r} as missing.")
     return replace(feature, placeholder=next(iter(source.placeholders)))

@@ -16,10 +16,11 @@ import numpy as np
 import sklearn
 from scipy import sparse
 
+from forestql.importers.pipelines.bisection import bisect, from_ranks, to_ranks
+
 # Nothing is probed beyond this, so that no transformer overflows on the way in.
 FARTHEST = {np.float64: 1e150, np.float32: 1e18}
 NEAR = 1 << 10  # Numbers on each side of inverse_transform's answer, where the boundary nearly always lies.
-PROBES_PER_CALL = 4_096
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,28 +54,18 @@ class ScaledColumn:
         low, high = (guess - NEAR).clip(first), (guess + NEAR).clip(max=last)
         low[self._call("transform", self._numbers(low)) > wanted] = first
         high[self._call("transform", self._numbers(high)) <= wanted] = last
-        while len(pending := np.flatnonzero(low + 1 < high)):
-            low[pending], high[pending] = self._narrowed(low[pending], high[pending], wanted[pending])
-        result[inside] = self._numbers(low)
+
+        def goes_right(pending: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+            return self._call("transform", self._numbers(ranks)).reshape(ranks.shape) > wanted[pending, None]
+
+        result[inside] = self._numbers(bisect(low, high, goes_right))
         return result
 
-    def _narrowed(self, low: np.ndarray, high: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Narrow each bracket. A call costs as much as thousands of values, so few brackets are cut at many points."""
-        cuts = np.arange(1, 2 + PROBES_PER_CALL // len(low), dtype=np.uint64)
-        span = (high - low).view(np.uint64)[:, None]
-        inner = low[:, None] + np.minimum(np.maximum(span // (len(cuts) + 1), 1) * cuts, span - 1).view(np.int64)
-        goes_right = self._call("transform", self._numbers(inner)).reshape(inner.shape) > wanted[:, None]
-        first_right = np.column_stack([goes_right, np.ones(len(low), bool)]).argmax(axis=1)
-        points, rows = np.column_stack([low, inner, high]), np.arange(len(low))
-        return points[rows, first_right], points[rows, first_right + 1]
-
     def _ranks(self, numbers: np.ndarray) -> np.ndarray:
-        """Integers in the numbers' order, one apart for neighbours."""
-        bits = np.abs(numbers).astype(self.precision).view(f"i{self.precision().itemsize}").astype(np.int64)
-        return np.where(numbers < 0, -bits, bits)
+        return to_ranks(numbers, self.precision)
 
     def _numbers(self, ranks: np.ndarray) -> np.ndarray:
-        return np.copysign(np.abs(ranks).astype(f"i{self.precision().itemsize}").view(self.precision), ranks)
+        return from_ranks(ranks, self.precision)
 
     @cached_property
     def _alone(self) -> Any:

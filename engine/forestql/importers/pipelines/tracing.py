@@ -1,87 +1,74 @@
-"""Following each of the user's columns through fitted steps, to the columns that the trees split on."""
+"""Following each of the user's columns through fitted steps, to the columns that the trees split on.
+
+scikit-learn's containers, scalers, imputers and encoders state what they do, so they are read. Others are probed.
+"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn import compose, impute, pipeline, preprocessing
 from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import _safe_indexing
 from sklearn.utils._set_output import _get_output_config
 
-from forestql.errors import ForestQLError
+from forestql.importers.pipelines.columns import InputColumn, Step, Traced, in_one_array
+from forestql.importers.pipelines.probing import Prober
+from forestql.importers.pipelines.refusals import Unfoldable
 from forestql.importers.pipelines.scalers import ScaledColumn, preimage
 from forestql.importers.sklearn_trees import encoder_dtype, encoder_labels
 from forestql.model.ensemble import Feature
 
-REMEDY = (
-    "Add the final estimator alone, pipeline[-1], and explain pipeline[:-1].transform(rows). If that is a sparse "
-    "matrix, keep it sparse."
-)
-
-
-@dataclass(frozen=True)
-class Derived:
-    """A column between steps. It depends on one of the user's columns only."""
-
-    source: int
-    scalers: tuple[ScaledColumn, ...] = ()
-    keeps_numbers: bool = True  # Off once an encoder or a missing indicator has replaced the value.
-    is_sparse: bool = False
-    is_double: bool = False  # Whether it is float64 even if the user's numbers are float32.
-    typed_by: frozenset[int] = frozenset()  # The user's columns whose types decide its type.
-
-
-@dataclass
-class InputColumn:
-    """What the steps reveal about one of the user's columns."""
-
-    is_read: bool = False
-    labels: dict[Any, None] | None = None  # In order.
-    placeholders: set[tuple[float, float]] = field(default_factory=set)
-    markers: list[Any] = field(default_factory=list)  # What imputers take for a missing value, besides NaN.
-    missing_kinds: set[str] = field(default_factory=set)  # Which of None and NaN an encoder met in training.
-    has_wide_labels: bool = False  # Whether an encoder got it in a type that does not fit in float32.
-    dtype: Any = None  # As in Feature.
-    value_type: str | None = None  # As in Feature.
-    typical: float = 1.0  # A number that every step accepts.
-    scaler: int | None = None  # The number of the first scaler whose precision depends on its type.
-
-
-Columns = list[Derived]
+Columns = list[Traced]
+Feed = Callable[[pd.DataFrame], Any]  # As in Step.
 
 
 class Tracer:
-    def __init__(self, n_inputs: int) -> None:
-        self.sources = [InputColumn() for _ in range(n_inputs)]
-        self._n_scalers = 0
+    def __init__(self, names: Sequence[str], prober: Prober) -> None:
+        self.sources = [InputColumn(name) for name in names]
+        self._prober, self._n_scalers = prober, 0
 
-    def through(self, step: Any, columns: Columns) -> Columns:
-        if step is None or isinstance(step, str):
-            return [] if step == "drop" else columns
+    def through(self, step: Step, columns: Columns) -> Columns:
+        fitted = step.fitted
+        if fitted is None or isinstance(fitted, str):
+            return [] if fitted == "drop" else columns
+        if type(fitted) is preprocessing.FunctionTransformer and fitted.func is None:  # How passthrough is fitted.
+            return columns
+        if _is_selector(fitted):
+            return self.select(fitted, columns)
         # By exact class, since a subclass may transform in any way.
-        rule = Tracer.select if isinstance(step, SelectorMixin) else RULES.get(type(step))
-        if rule is None or getattr(step, "func", None) or getattr(step, "transformer_weights", None):
-            raise ForestQLError(
-                f"The Pipeline's {type(step).__name__} step cannot be folded into the splits: it mixes columns, or "
-                f"changes them in a way that forestql does not know. {REMEDY}"
-            )
-        return rule(self, step, columns)
+        if type(fitted) in CONTAINERS and not getattr(fitted, "transformer_weights", None):
+            return CONTAINERS[type(fitted)](self, fitted, columns, step.feed)
+        if type(fitted) in RULES:
+            return RULES[type(fitted)](self, fitted, columns)
+        return self.probe(step, columns)
 
-    def label(self, column: Derived, labels: Sequence[Any], dtype: Any) -> None:
+    def probe(self, step: Step, columns: Columns) -> Columns:
+        result = self._prober.follow(step, columns, self.sources)
+        for column in result:
+            if column.changed_by is step and not column.is_constant:
+                self.sources[column.source].changed_by = self.sources[column.source].changed_by or step
+                self._note_precision(column.typed_by | {column.source})
+        return result
+
+    def label(self, column: Traced, labels: Sequence[Any], dtype: Any) -> None:
         """Note that a column is read as a category. Only the first reader sees the user's own labels."""
         source = self.sources[column.source]
         source.is_read = True
+        if column.changed_by:
+            source.later_values.append(list(labels))
         if not column.keeps_numbers:
             return
         if column.scalers:
-            raise ForestQLError(f"This Pipeline reads a column as labels after scaling it. {REMEDY}")
+            raise Unfoldable(f"The Pipeline reads {source.name!r} as labels after scaling it.")
         source.missing_kinds |= {"None" if label is None else "NaN" for label in labels if pd.isna(label)}
         source.labels = (source.labels or {}) | dict.fromkeys(label for label in labels if not pd.isna(label))
         source.dtype = source.dtype if dtype is None else dtype
 
-    def finish(self, column: Derived, feature: Feature) -> None:
+    def finish(self, column: Traced, feature: Feature) -> None:
         """Note how the final estimator reads a column."""
         source = self.sources[column.source]
         source.is_read = True
@@ -90,25 +77,28 @@ class Tracer:
             if column.keeps_numbers:
                 source.value_type = feature.value_type
 
-    def set_aside(self, column: Derived, low: float, high: float) -> None:
+    def set_aside(self, column: Traced, low: float, high: float) -> None:
         """Note that these values of a column are read as a missing value."""
         if column.keeps_numbers and (numbers := preimage(column.scalers, low, high)):
             self.sources[column.source].placeholders.add(numbers)
 
-    def chain(self, step: pipeline.Pipeline, columns: Columns) -> Columns:
-        for _, member in step.steps:
-            columns = self.through(member, columns)
+    def chain(self, steps: Sequence[tuple[str | None, Any]], columns: Columns, feed: Feed) -> Columns:
+        for name, member in steps:
+            step = Step(member, feed, name)
+            columns, feed = self.through(step, columns), step.output
         return columns
 
-    def unite(self, step: pipeline.FeatureUnion, columns: Columns) -> Columns:
-        result = [column for _, member in step.transformer_list for column in self.through(member, columns)]
+    def unite(self, step: pipeline.FeatureUnion, columns: Columns, feed: Feed) -> Columns:
+        members = [Step(member, feed, name) for name, member in step.transformer_list]
+        result = [column for member in members for column in self.through(member, columns)]
         return [replace(column, is_sparse=any(each.is_sparse for each in result)) for column in _stacked(step, result)]
 
-    def transform_columns(self, step: compose.ColumnTransformer, columns: Columns) -> Columns:
+    def transform_columns(self, step: compose.ColumnTransformer, columns: Columns, feed: Feed) -> Columns:
         result = []
-        for name, member, _ in step.transformers_:
+        for name, member, key in step.transformers_:
             if indices := step._transformer_to_input_indices[name]:
-                result += self.through(member, [columns[index] for index in indices])
+                own = Step(member, partial(_selected, feed, key), name)
+                result += self.through(own, [columns[index] for index in indices])
         return [replace(column, is_sparse=step.sparse_output_) for column in _stacked(step, result)]
 
     def select(self, step: Any, columns: Columns) -> Columns:
@@ -119,10 +109,8 @@ class Tracer:
 
     def scale(self, step: Any, columns: Columns) -> Columns:
         result = []
-        self._n_scalers += 1
-        columns = _in_one_array(columns)
-        for position in columns[0].typed_by:
-            self.sources[position].scaler = self.sources[position].scaler or self._n_scalers
+        columns = in_one_array(columns)
+        self._note_precision(columns[0].typed_by)
         for index, column in enumerate(columns):
             source = self.sources[column.source]
             scaler = ScaledColumn(step, index, column.is_sparse, column.is_double)
@@ -135,14 +123,14 @@ class Tracer:
 
     def fill(self, step: impute.SimpleImputer, columns: Columns) -> Columns:
         self._note_marker(step, columns)
-        columns = _in_one_array(columns, is_double=step._fit_dtype.kind == "O")
+        columns = in_one_array(columns, is_double=step._fit_dtype.kind == "O")
         empty = pd.isna(step.statistics_) & (not step.keep_empty_features)
         kept = [column for column, is_empty in zip(columns, empty, strict=True) if not is_empty]
-        return _in_one_array(kept + self.indicate(step.indicator_, columns)) if step.add_indicator else kept
+        return in_one_array(kept + self.indicate(step.indicator_, columns)) if step.add_indicator else kept
 
     def indicate(self, step: impute.MissingIndicator, columns: Columns) -> Columns:
         self._note_marker(step, columns)
-        return [Derived(columns[index].source, keeps_numbers=False) for index in step.features_]
+        return [_replaced(columns[index]) for index in step.features_]
 
     def encode(self, step: Any, columns: Columns) -> Columns:
         for column, labels in zip(columns, step.categories_, strict=True):
@@ -155,57 +143,73 @@ class Tracer:
             widths = [len(step.classes_) if getattr(step, "target_type_", "") == "multiclass" else 1] * len(columns)
         is_double = np.result_type(getattr(step, "dtype", float), np.float32) != np.float32
         return [
-            Derived(column.source, keeps_numbers=False, is_double=is_double)
+            _replaced(column, is_double=is_double)
             for column, width in zip(columns, widths, strict=True)
             for _ in range(width)
         ]
+
+    def _note_precision(self, positions: frozenset[int]) -> None:
+        """Note that a step computes in a precision that the types of these columns decide together."""
+        self._n_scalers += 1
+        for position in positions:
+            self.sources[position].scaler = self.sources[position].scaler or self._n_scalers
 
     def _note_marker(self, step: Any, columns: Columns) -> None:
         marker = step.missing_values
         for column in columns:
             if marker is None:
                 self.sources[column.source].missing_kinds.add("None")
+            elif column.changed_by:
+                self.sources[column.source].later_values.append([marker])
             elif not pd.isna(marker) and column.keeps_numbers:
                 self.sources[column.source].markers.append(marker)
                 if not isinstance(marker, str):
                     self.set_aside(column, marker, marker)
 
 
-def trace(steps: Sequence[Any], n_inputs: int) -> tuple[Tracer, Columns]:
+def trace(steps: Sequence[Any], feed: Feed, names: Sequence[str], prober: Prober) -> tuple[Tracer, Columns]:
     """Follow every input through the steps, to the estimator's columns.
 
     A first pass finds the labels that widen any array they share with numbers, which the second needs to know.
     """
-    sources = [InputColumn() for _ in range(n_inputs)]
+    sources = [InputColumn(name) for name in names]
     for _ in range(2):
-        tracer = Tracer(n_inputs)
+        tracer = Tracer(names, prober)
         columns = [
-            Derived(position, is_double=source.has_wide_labels, typed_by=frozenset([position]))
+            Traced(position, is_double=source.has_wide_labels, typed_by=frozenset([position]))
             for position, source in enumerate(sources)
         ]
-        for step in steps:
-            columns = tracer.through(step, columns)
+        columns = tracer.chain([(None, step) for step in steps], columns, feed)
         sources = tracer.sources
     return tracer, columns
 
 
-def _in_one_array(columns: Columns, *, is_double: bool = False) -> Columns:
-    """Columns as they are in one array, whose single type they all decide together."""
-    is_double = is_double or any(column.is_double for column in columns)
-    typed_by = frozenset().union(*{column.typed_by for column in columns})
-    return [replace(column, is_double=is_double, typed_by=typed_by) for column in columns]
+def _is_selector(step: Any) -> bool:
+    """Whether a step keeps some columns as they are, by scikit-learn's own code."""
+    owners = (each.__module__ for each in type(step).__mro__ if "transform" in vars(each))
+    return isinstance(step, SelectorMixin) and next(owners).startswith("sklearn.")
+
+
+def _selected(feed: Feed, key: Any, frame: pd.DataFrame) -> Any:
+    return _safe_indexing(feed(frame), key, axis=1)
+
+
+def _replaced(column: Traced, *, is_double: bool = False) -> Traced:
+    """A column that an encoder or an indicator makes from this one."""
+    return replace(column, scalers=(), keeps_numbers=False, is_sparse=False, is_double=is_double, typed_by=frozenset())
 
 
 def _stacked(step: Any, columns: Columns) -> Columns:
     """Columns that a step puts side by side. They keep their own types only in a DataFrame."""
-    return _in_one_array(columns) if _get_output_config("transform", step)["dense"] == "default" else columns
+    return in_one_array(columns) if _get_output_config("transform", step)["dense"] == "default" else columns
 
 
-RULES: dict[type, Callable[[Tracer, Any, Columns], Columns]] = {
-    pipeline.Pipeline: Tracer.chain,
+CONTAINERS: dict[type, Callable[[Tracer, Any, Columns, Feed], Columns]] = {
+    pipeline.Pipeline: lambda tracer, step, columns, feed: tracer.chain(step.steps, columns, feed),
     pipeline.FeatureUnion: Tracer.unite,
     compose.ColumnTransformer: Tracer.transform_columns,
-    preprocessing.FunctionTransformer: lambda _tracer, _step, columns: columns,  # How passthrough is fitted.
+}
+RULES: dict[type, Callable[[Tracer, Any, Columns], Columns]] = {
     impute.SimpleImputer: Tracer.fill,
     impute.MissingIndicator: Tracer.indicate,
     preprocessing.StandardScaler: Tracer.scale,

@@ -1,0 +1,281 @@
+"""Steps that forestql probes, held to the Pipeline's own predictions, and refused by name where they cannot be."""
+
+import math
+import re
+import textwrap
+import zlib
+from functools import cache
+
+import category_encoders
+import imblearn.pipeline
+import numpy as np
+import pandas as pd
+import pytest
+import shap
+from imblearn.under_sampling import RandomUnderSampler
+from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import KNNImputer, SimpleImputer
+from sklearn.pipeline import FeatureUnion, make_pipeline
+from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, StandardScaler, TargetEncoder
+
+import forestql
+import zoo
+import zoo_steps
+from forestql import ForestQLError
+from forestql.importers import import_model
+from forestql.importers.hints import Hints
+from forestql.importers.pipelines import chains
+from zoo_steps import forest, function, on
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+ROWS, TARGETS = zoo.trips()
+ROWS = ROWS.assign(city=ROWS.carrier.fillna("none"), day=pd.date_range("2024-01-01", periods=len(ROWS)))
+GRADES = {"AA": 1, "EV": 5, "WN": 6, "rare": 9}
+
+
+@cache
+def store():
+    return forestql.connect()
+
+
+def fitted(step, *columns, final=None):
+    rows = ROWS[list(columns)]
+    return make_pipeline(step, forest() if final is None else final).fit(rows, TARGETS["two"]), rows
+
+
+def added(model, **options):
+    return store().add(model, "m", replace=True, **options)
+
+
+def assert_agrees(model, stored, rows, *, in_sql=False):
+    expected, margin = zoo.native_predictions(model, rows), zoo.tolerance(model)
+    np.testing.assert_allclose(zoo.grid(stored.predict(rows), "prediction", len(rows)), expected, atol=margin)
+    if in_sql:
+        store().connection.register("given", rows.assign(id=range(len(rows))))
+        found = store().sql("from fql.explain(?, 'given', 'id')", [stored.name])
+        zoo.assert_same_rows(found, stored.explain(rows.reset_index(drop=True)))
+
+
+def beside_every_boundary(name, rows, dtype):
+    cuts = store().sql(
+        "select distinct feature, boundary from fql.nodes where model = ? and split_kind = 'number'", [name]
+    )
+    parts = []
+    for feature, own in cuts.sort_values(["feature", "boundary"]).groupby("feature"):
+        near = own.boundary.to_numpy(dtype)
+        edges = np.concatenate([near + step * np.spacing(near) for step in range(-2, 3)] * 2)
+        parts.append(rows.sample(len(edges), replace=True, random_state=0).assign(**{feature: edges}))
+    return pd.concat(parts, ignore_index=True).astype(dict.fromkeys(zoo.NUMBERS, dtype))
+
+
+@pytest.mark.parametrize("name", zoo_steps.RECIPES)
+def test_real_rows_and_rows_at_every_boundary_go_as_in_the_pipeline(name):
+    make, choose, target = zoo_steps.RECIPES[name]
+    rows = choose(zoo.trips()[0])
+    model = make().fit(rows, TARGETS[target])
+    stored = store().add(model, name)
+    assert set(stored.features().feature) == set(rows.columns)
+    edges = beside_every_boundary(name, rows, "float64")
+    assert_agrees(model, stored, pd.concat([rows, edges], ignore_index=True), in_sql=True)
+    assert_agrees(model, stored, beside_every_boundary(name, rows, "float32"))
+
+
+def test_a_cut_after_a_falling_function_is_said_in_the_columns_own_units():
+    rows = pd.DataFrame({"price": [1.0, 2, 3, 4, 5, 6]})
+    tree = forest().set_params(n_estimators=1, bootstrap=False)
+    stored = added(make_pipeline(function(lambda x: 7 - 3 * x), tree).fit(rows, rows.price > 4))
+    assert stored.splits().threshold.tolist() == [4.5]
+    assert stored.predict(rows).prediction.tolist() == [0, 0, 0, 0, 1, 1]
+
+
+FAR = [-1e15, -2000, -3.5, -0.5, 0.25, 0.8, 3e9, 1e15]
+FUNCTIONS = {
+    "NaN below the domain": (function(np.log1p), [*FAR, np.nan]),
+    "NaN that is filled in": (make_pipeline(function(np.log1p), SimpleImputer()), [*FAR, np.nan]),
+    "errors below the domain": (function(lambda x: x.map(lambda value: math.log(value - 0.7))), FAR[-3:]),
+    "a pole": (function(lambda x: 1 / (1 + x)), FAR),
+    "a cast that overflows": (function(lambda x: x.astype("int32")), FAR),
+    "a marker that no row has": (function(lambda x: x.replace(-999, 2000)), [*FAR, -999, -998.5]),
+    "a narrow band": (function(lambda x: x.assign(band=x.distance.between(700, 703))), [699.9, 700, 703, 703.1]),
+    "a turn that is clipped off": (function(lambda x: x.clip(lower=0, upper=1e6) ** 2), FAR),
+    "bins in any order": (make_pipeline(KBinsDiscretizer(9, encode="ordinal"), TargetEncoder()), FAR),
+    "weights": (FeatureUnion([("a", StandardScaler())], transformer_weights={"a": -2}), FAR),
+}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_numbers_far_from_the_training_rows_go_as_in_the_pipeline(name):
+    step, values = FUNCTIONS[name]
+    model, rows = fitted(step, "distance")
+    assert_agrees(model, added(model), pd.concat([rows, pd.DataFrame({"distance": values})], ignore_index=True))
+
+
+def test_one_hot_bins_are_explained_as_the_original_trees_are(monkeypatch):
+    """Contributions are the sums of shap's for the bins, and SHAP values those of a game between whole columns."""
+    bins = KBinsDiscretizer(5, encode="onehot-dense", strategy="uniform")
+    model, rows = fitted(bins, "distance", "stops")
+    stored, binned = added(model), bins.transform(rows[:30])
+    assert store().sql("select n_nodes from fql.models where model = 'm'").n_nodes[0] > sum(
+        tree.tree_.node_count for tree in model[-1]
+    )
+    paths = shap.TreeExplainer(model[-1]).shap_values(binned, approximate=True)[..., 1].reshape(30, 2, 5).sum(axis=2)
+    np.testing.assert_allclose(by_feature(stored.explain(rows[:30])), paths, atol=1e-9)
+
+    def worth(tree, row, known, node=0):
+        left, right = tree.children_left[node], tree.children_right[node]
+        if left < 0:
+            return tree.value[node, 0, 1]
+        if tree.feature[node] // 5 in known:
+            return worth(tree, row, known, right if row[tree.feature[node]] else left)
+        covers = tree.weighted_n_node_samples
+        return sum(covers[child] * worth(tree, row, known, child) for child in (left, right)) / covers[node]
+
+    none, first, second, both = (
+        np.array([np.mean([worth(tree.tree_, row, known) for tree in model[-1]]) for row in binned])
+        for known in ((), (0,), (1,), (0, 1))
+    )
+    expected = np.column_stack([first - none + both - second, second - none + both - first]) / 2
+    np.testing.assert_allclose(by_feature(stored.explain(rows[:30], method="shap")), expected, atol=1e-9)
+
+    flips = stored.flips(rows[:30]).dropna(subset="new_value")
+    changed = pd.DataFrame(
+        [rows.loc[flip.row_key].to_dict() | {flip.feature: flip.new_value} for flip in flips.itertuples()]
+    )
+    assert (model.predict(changed) != model.predict(rows.loc[flips.row_key])).all()
+
+    monkeypatch.setattr(chains, "MAX_ADDED_NODES", 5)
+    with pytest.raises(ForestQLError, match=r"KBinsDiscretizer step .* 'distance', 'stops'.* too large"):
+        import_model(model)
+
+
+def by_feature(result):
+    return result.pivot(index="row_key", columns="feature", values="contribution")[["distance", "stops"]]
+
+
+class OwnOneHot(OneHotEncoder):
+    pass
+
+
+ENCODERS = {
+    "another package's": (category_encoders.OrdinalEncoder(), "city"),
+    "of numbers": (category_encoders.OneHotEncoder(cols=["gate"]), "gate"),
+    "a subclass": (OwnOneHot(handle_unknown="ignore"), "city"),
+    "a global dict": (function(lambda x: x.map(GRADES.get).astype(float)), "city"),
+    "a literal": (function(lambda x: x.isin(["rare", "EV"])), "city"),
+    "after a replacement": (make_pipeline(function(lambda x: x.replace("rare", "EV")), zoo.one_hot()), "city"),
+}
+
+
+@pytest.mark.parametrize("name", ENCODERS)
+def test_a_label_that_the_step_knows_but_the_sample_lacks_is_not_taken_for_unseen(name):
+    step, column = ENCODERS[name]
+    model, rows = fitted(step, column)
+    lacking, new = ("rare", "ZZ") if column == "city" else (25, 26)
+    assert (
+        model.predict_proba(rows[:1].assign(**{column: lacking}))[0, 1]
+        != model.predict_proba(rows[:1].assign(**{column: new}))[0, 1]
+    )
+    stored = added(model, rows=rows[rows[column] != lacking])
+    assert_agrees(model, stored, pd.concat([rows, rows[:1].assign(**{column: new})], ignore_index=True))
+
+
+def test_a_strict_encoder_needs_no_sample_and_unseen_labels_are_refused():
+    model, rows = fitted(category_encoders.OrdinalEncoder(handle_unknown="error"), "city")
+    stored = added(model)
+    assert_agrees(model, stored, rows)
+    with pytest.raises(ForestQLError, match="'ZZ', a label that this model has not seen"):
+        stored.predict(rows.assign(city="ZZ"))
+
+
+SECRET = zlib.crc32(b"EV").to_bytes(4)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        make_pipeline(function(lambda x: x.map(str.lower)), zoo.one_hot()),
+        function(lambda x: x.map(lambda label: zlib.crc32(label.encode()).to_bytes(4) == SECRET)),
+    ],
+    ids=["tidied", "hashed"],
+)
+def test_labels_that_only_rows_can_tell_need_rows_and_no_other_is_scored(step):
+    model, rows = fitted(step, "city")
+    with pytest.raises(ForestQLError, match=r"FunctionTransformer step.*'city'.*Pass rows="):
+        added(model)
+    stored = added(model, rows=rows)
+    assert_agrees(model, stored, rows)
+    with pytest.raises(ForestQLError, match="'Ev', a label that this model has not seen"):
+        stored.predict(rows.assign(city="Ev"))
+
+
+def test_a_sample_may_be_a_file_and_a_dropped_column_need_not_be_scored(tmp_path):
+    model, rows = fitted(function(lambda x: x.assign(city=x.city.str.len(), d=x.day.dt.year)[["city"]]), "city", "day")
+    rows.to_parquet(tmp_path / "sample.parquet")
+    found = added(model, rows=tmp_path / "sample.parquet").predict(rows[["city"]]).prediction
+    np.testing.assert_allclose(found, model.predict_proba(rows)[:, 1])
+
+
+REFUSED = [
+    (function(np.square), ["distance"], r"FunctionTransformer step \(from sklearn\).*'distance' is not monotone"),
+    (function(lambda x: abs(x - 1e7)), ["distance"], "'distance' is not monotone"),
+    (on((function(lambda x: x % 7), ["stops"])), ["stops"], "step 'functiontransformer' .*'stops' is not monotone"),
+    (function(lambda x: x.assign(stops=x.stops - x.stops.mean())), ["stops", "load"], "of 'stops' in one row depends"),
+    (function(lambda x: x.fillna(x.median())), ["load"], "'load' in one row depends on the other rows"),
+    (function(pd.get_dummies), ["city"], "'city' in one row depends on the other rows"),
+    (function(lambda x: x.load.fillna(x.city.map(GRADES)).to_frame()), ["load", "city"], "'load' from 'load', 'city'"),
+    (
+        function(lambda x: x.assign(r=x.stops / x.distance)),
+        ["distance", "stops", "load"],
+        r"'r' from 'distance', 'stops'\.",
+    ),
+    (function(lambda x: x.day.dt.month.rename("month").to_frame()), ["day"], "'month' from 'day'"),
+]
+
+
+@pytest.mark.parametrize(("step", "columns", "message"), REFUSED)
+def test_what_no_split_can_stand_for_is_refused_by_name(step, columns, message):
+    model, rows = fitted(step, *columns)
+    for sample in [rows] if "day" in columns else [rows, None]:
+        with pytest.raises(ForestQLError, match=message):
+            import_model(model, Hints(rows=sample))
+
+
+def with_ratio(rows):
+    return rows.assign(ratio=rows.stops / rows.distance)
+
+
+FALLBACKS = {
+    "sparse text for xgboost": (
+        make_pipeline(on((TfidfVectorizer(), "city"), sparse_threshold=1), zoo_steps.xgb()),
+        ["city", "refund", "stops"],
+        {"tfidfvectorizer__ev", "remainder__refund"},
+    ),
+    "a step with no names beside PCA": (
+        make_pipeline(on((PCA(1), ["stops", "refund"]), (function(np.log1p), ["distance"])), forest()),
+        ["distance", "stops", "refund"],
+        {"pca__pca0", "functiontransformer__distance"},
+    ),
+    "frames": (make_pipeline(function(with_ratio), forest()), ["distance", "stops"], {"ratio", "stops"}),
+    "a sampler last": (
+        imblearn.pipeline.make_pipeline(KNNImputer(), StandardScaler(), RandomUnderSampler(), forest()),
+        ["load", "stops"],
+        {"load", "stops"},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FALLBACKS)
+def test_the_advice_run_as_it_is_printed_gives_the_pipelines_numbers_under_real_names(db, name):
+    pipeline, columns, names = FALLBACKS[name]
+    rows = ROWS[columns]
+    with pytest.raises(ForestQLError, match="do not say what the Pipeline does") as refusal:
+        db.add(pipeline.fit(rows, TARGETS["two"]))
+    code = re.search(r"^    transformed = .*?\n\n", str(refusal.value), re.DOTALL | re.MULTILINE)[0]
+    scope = {"db": db, "pipeline": pipeline, "rows": rows}
+    exec(textwrap.dedent(code), scope)
+    explained = scope["forest"].explain(scope["transformed"], scale="prediction")
+    assert names <= set(explained.feature)
+    found = explained.groupby("row_key").contribution.sum()
+    np.testing.assert_allclose(found, pipeline.predict_proba(rows)[:, 1], atol=1e-6)

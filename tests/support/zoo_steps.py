@@ -1,0 +1,134 @@
+"""Small Pipelines whose steps forestql must probe, in the shape of zoo.RECIPES."""
+
+import category_encoders
+import imblearn.pipeline
+import lightgbm
+import numpy as np
+import pandas as pd
+import xgboost
+from feature_engine import discretisation, encoding, imputation, outliers
+from imblearn.under_sampling import RandomUnderSampler
+from sklearn import ensemble
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Binarizer, FunctionTransformer, KBinsDiscretizer, OneHotEncoder, StandardScaler
+
+
+class Tidy(TransformerMixin, BaseEstimator):
+    """A user's own step, which records nothing of its input."""
+
+    def fit(self, rows, target=None):
+        self.shares_ = rows.carrier.value_counts(normalize=True).to_dict()
+        return self
+
+    def transform(self, rows):
+        return rows.assign(
+            carrier=rows.carrier.map(self.shares_).astype(float).fillna(0),
+            distance=np.sqrt(rows.distance),
+            refund=rows.refund.replace(0, np.nan),
+        )
+
+
+class HalfScaler(StandardScaler):
+    def transform(self, rows):
+        return super().transform(rows) / -2
+
+
+def all_columns(rows):
+    return rows
+
+
+def numbers(rows):
+    return rows.drop(columns=["carrier", "gate"])
+
+
+def on(*pairs, **options):
+    return make_column_transformer(*pairs, remainder="passthrough", **options)
+
+
+def function(func, **arguments):
+    return FunctionTransformer(func, kw_args=arguments)
+
+
+def forest(kind=ensemble.RandomForestClassifier):
+    return kind(n_estimators=4, max_depth=5, random_state=0)
+
+
+def xgb():
+    return xgboost.XGBClassifier(n_estimators=5, max_depth=4, n_jobs=1)
+
+
+def lgbm():
+    return lightgbm.LGBMRegressor(n_estimators=5, num_leaves=10, min_child_samples=5, n_jobs=1, verbose=-1)
+
+
+RECIPES = {
+    "pipeline of functions": (
+        lambda: make_pipeline(
+            on(
+                (make_pipeline(function(np.log1p), StandardScaler()), ["distance"]),
+                (function(lambda x: 10 - x.astype("int64")), ["stops"]),
+                (function(lambda x: x.fillna(-3).astype("float32")), ["load"]),
+                (function(np.clip, a_min=-20, a_max=35), ["refund"]),
+            ),
+            forest(),
+        ),
+        numbers,
+        "two",
+    ),
+    "pipeline of bins": (
+        lambda: make_pipeline(
+            on(
+                (KBinsDiscretizer(5, encode="onehot-dense", strategy="uniform"), ["stops"]),
+                (KBinsDiscretizer(8, encode="ordinal", strategy="uniform"), ["distance"]),
+                (make_pipeline(SimpleImputer(), KBinsDiscretizer(4, strategy="uniform")), ["load"]),
+                (Binarizer(threshold=2.5), ["refund"]),
+            ),
+            forest(ensemble.GradientBoostingRegressor),
+        ),
+        numbers,
+        "number",
+    ),
+    "pipeline of logs for sparse xgboost": (
+        lambda: make_pipeline(
+            on(
+                (function(np.log1p), ["distance", "stops"]),
+                (OneHotEncoder(handle_unknown="ignore"), ["carrier", "gate"]),
+                sparse_threshold=1,
+            ),
+            xgb(),
+        ),
+        all_columns,
+        "two",
+    ),
+    "pipeline of category_encoders": (
+        lambda: make_pipeline(
+            category_encoders.WOEEncoder(cols=["carrier"]), category_encoders.BinaryEncoder(cols=["gate"]), xgb()
+        ),
+        all_columns,
+        "two",
+    ),
+    "pipeline of feature-engine": (
+        lambda: make_pipeline(
+            imputation.CategoricalImputer(variables=["carrier"]),
+            imputation.MeanMedianImputer(variables=["load"]),
+            outliers.Winsorizer(variables=["refund"], tail="both"),
+            encoding.RareLabelEncoder(tol=0.05, n_categories=2, variables=["carrier"]),
+            discretisation.EqualFrequencyDiscretiser(q=4, variables=["distance"], return_object=True),
+            encoding.MeanEncoder(variables=["carrier", "distance"]),
+            lgbm(),
+        ),
+        all_columns,
+        "number",
+    ),
+    "pipeline of own classes": (lambda: make_pipeline(Tidy(), HalfScaler(), forest()), all_columns, "words"),
+    "pipeline with a sampler": (
+        lambda: imblearn.pipeline.make_pipeline(
+            on((function(pd.DataFrame.clip, upper=1500), ["distance"])), RandomUnderSampler(random_state=0), forest()
+        ),
+        numbers,
+        "two",
+    ),
+}
