@@ -100,6 +100,8 @@ class Database:
 
         self._models.require_free(name, replace=replace)
         loaded = open_model(model, trust_pickle=trust_pickle, trust=names_of(trust))
+        if hasattr(rows, "read_all"):  # An Arrow stream can be read once, but the importer and the check both read it.
+            rows = rows.read_all()
         hints = Hints(missing, rows, self._session, feature_names=feature_names or loaded.feature_names)
         imported = loaded.with_names(import_model(loaded.model, hints))
         ensemble = user_options.apply(imported, feature_names, target_names, positive)

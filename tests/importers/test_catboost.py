@@ -5,6 +5,7 @@ from functools import cache
 import catboost
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeRegressor
@@ -116,6 +117,16 @@ def test_importances_equal_catboosts(name):
     np.testing.assert_allclose(100 * found, model.get_feature_importance(type="PredictionValuesChange"), atol=1e-6)
 
 
+def test_shap_is_exact_where_leaves_with_no_weight_have_values(db):
+    """CatBoost adds the rows being explained to the weights of such a model, so its own values depend on the batch."""
+    rows = ROWS[NUMBERS]
+    model = cat(REGRESSOR, monotone_constraints={"distance": 1}).fit(rows[:30], TARGETS["number"][:30])
+    assert model.get_leaf_values()[model.get_leaf_weights() == 0].any()
+    forest = db.add(model)
+    expected = coalitions.shapley_values(coalitions.worth_by_cover(forest, rows), len(NUMBERS))
+    np.testing.assert_allclose(forest.explain(rows, method="shap").contribution, expected.ravel(), atol=1e-9)
+
+
 def test_a_split_on_missing_values_is_shown_as_one():
     for name in ("catboost", "catboost one-hot"):
         splits = case(name)[1].splits().query("feature == 'load'")
@@ -167,7 +178,8 @@ def test_labels_of_every_type_in_an_array_with_names_given(db):
 
 def test_only_labels_that_the_model_lacks_are_unseen(db):
     model, _, rows = case("catboost statistics")
-    found = db.add(model, rows=pd.concat([ROWS, rows[100:110]])).explain(rows[90:110]).query("feature == 'carrier'")
+    stream = pa.Table.from_pandas(pd.concat([ROWS, rows[100:110]])).to_reader()
+    found = db.add(model, rows=stream).explain(rows[90:110]).query("feature == 'carrier'")
     assert found.is_unseen.tolist() == (found.value_text == "new").tolist()
     with pytest.raises(ForestQLError, match="'carrier' has a missing value"):
         db["model"].predict(RAW)
