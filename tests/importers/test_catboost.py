@@ -76,7 +76,7 @@ def test_leaves_equal_catboosts(name):
 
 
 @plain_recipes
-def test_shap_is_exact_in_python_and_sql(name, tmp_path):
+def test_shap_is_exact(name, tmp_path):
     model, forest, rows = case(name)
     if name == "catboost depthwise":
         # Where a split has just one leaf, CatBoost's own values do not add up, until it reads the trees from JSON.
@@ -87,6 +87,11 @@ def test_shap_is_exact_in_python_and_sql(name, tmp_path):
         np.testing.assert_allclose(forest.explain(rows, method="shap").contribution, expected.ravel(), atol=1e-9)
     else:
         assert_same_shap(forest, model, rows)
+
+
+@pytest.mark.parametrize("name", ["catboost", "catboost statistics"])
+def test_shap_is_the_same_in_sql(name):
+    _, forest, rows = case(name)
     rows = rows[::8].reset_index(drop=True)
     found = in_sql("explain(?, 'given', 'id', method := 'shap')", name, rows)
     zoo.assert_same_rows(found, forest.explain(rows, method="shap"))

@@ -16,12 +16,9 @@ from forestql.importers.catboost_models import json_form
 from forestql.importers.catboost_models.json_form import Stored
 from forestql.importers.hints import Hints
 from forestql.importers.library_inputs import can_be_unseen
+from forestql.importers.pipelines.sample import columns_of, pipeline_inputs, read_sample
 from forestql.model.ensemble import Feature, input_names
-from forestql.names import locate
-from forestql.rows.any_rows import open_source
-from forestql.rows.binding import names_for
 from forestql.rows.frames import as_column
-from forestql.rows.source import Expected
 from forestql.rows.values import is_text
 
 SAVED_LABELS = "forestql_labels"  # The key in a model's metadata for the labels that its JSON file listed.
@@ -76,10 +73,10 @@ class Categories:
         return feature, hashes[kept], np.append(kept, len(found))
 
     def _find_labels(self, hints: Hints) -> dict[int, list[Any]]:
-        if hints.rows is None:
+        if (sample := read_sample(hints)) is None:
             saved = json.loads(self.model.get_metadata().get(SAVED_LABELS, "[]"))
             return dict.fromkeys(self.positions, sorted(saved))
-        rows = _estimator_rows(self.model, hints)
+        rows = _estimator_rows(self.model, sample, hints)
         return {position: _labels(as_column(rows.iloc[:, position])) for position in self.positions}
 
     def _pool(self) -> catboost.Pool:
@@ -138,23 +135,18 @@ def _hashes_with_statistics(column: Stored, stored: Stored) -> set[int]:
     return set(hashes.astype(np.int32).tolist())
 
 
-def _estimator_rows(model: Any, hints: Hints) -> pd.DataFrame:
+def _estimator_rows(model: Any, sample: pd.DataFrame, hints: Hints) -> pd.DataFrame:
     """The user's rows as the model gets them, after any steps of a Pipeline."""
-    first = next((step for step in hints.steps if hasattr(step, "n_features_in_")), None)
-    own_names = column_names(model) if first is None else getattr(first, "feature_names_in_", None)
-    n_inputs = len(model.feature_names_) if first is None else first.n_features_in_
-    names = input_names(own_names, n_inputs)
-    if hints.feature_names and len(hints.feature_names) == n_inputs and set(hints.feature_names) != set(names):
-        names = list(hints.feature_names)
-    assert hints.session is not None
-    source = open_source(hints.rows, hints.session, Expected(names))
-    inputs = [Feature(name, position) for position, name in enumerate(names)]
-    indices = locate(names, names_for(source, inputs, n_inputs))
-    if isinstance(hints.rows, pd.DataFrame):
-        frame = hints.rows.iloc[:, indices]
-    else:
-        frame = source.whole(indices, [None] * n_inputs).to_pandas()
-    rows = frame.set_axis(range(n_inputs) if own_names is None else own_names, axis=1)
-    for step in hints.steps:
-        rows = step.transform(rows)
+    names, n_inputs = column_names(model), len(model.feature_names_)
+    if hints.steps:
+        names, n_inputs = pipeline_inputs(hints.steps, model, hints)
+    is_renamed = hints.feature_names and set(hints.feature_names) != set(names or ())
+    columns = columns_of(sample, hints.feature_names if is_renamed else names, n_inputs)
+    dropped = dict.fromkeys(range(n_inputs), 1)  # The rows need not have the columns that a Pipeline drops.
+    rows = pd.DataFrame(dropped | columns, sample.index).set_axis(names or range(n_inputs), axis=1)
+    try:
+        for step in hints.steps:
+            rows = step.transform(rows)
+    except Exception as error:  # A user's own step may raise anything.
+        raise ForestQLError(f"The Pipeline's steps do not take the rows given as rows=: {error}") from error
     return rows.to_pandas() if hasattr(rows, "to_pandas") else pd.DataFrame(rows).infer_objects()
