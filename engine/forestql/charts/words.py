@@ -16,12 +16,18 @@ SCALES = {
     "log_odds": "log-odds",
     "target": "the target's units",
     "log": "log of the target",
+    "log1p": "log of 1 + the target",
+    "transformed_target": "the transformed target",
+    "uncalibrated_probability": "uncalibrated probability",
+    "uncalibrated_log_odds": "uncalibrated log-odds",
+    "path_length": "path length",
     "sqrt": "square root of the target",
     "raw": "raw score",
     "rescaled_probability": "rescaled to probability",
     "rescaled_target": "rescaled to the target's units",
 }
 PROBABILITY_SCALES = {"probability", "rescaled_probability"}
+CLASSIFIER_SCALES = {"raw", "uncalibrated_probability", "uncalibrated_log_odds"}
 PREDICTION_SCALES = {*PROBABILITY_SCALES, "target", "rescaled_target"}
 METRICS = {"r2": "R²", "mse": "MSE", "mae": "MAE", "accuracy": "accuracy", "auc": "AUC", "log_loss": "log loss"}
 METHODS = {"path": "path method", "shap": "SHAP", "interventional_shap": "SHAP against a background"}
@@ -88,6 +94,8 @@ def scale_name(about: Mapping[Any, Any]) -> str:
 
 def predicts_probability(about: Mapping[Any, Any]) -> bool:
     """Whether predictions are probabilities. They are not for a classifier that returns its raw scores."""
+    if about.get("link") == "composite" and about.get("scale") in CLASSIFIER_SCALES:
+        return True
     return about.get("scale") in PROBABILITY_SCALES or about.get("link") in ("logistic", "softmax")
 
 

@@ -8,6 +8,7 @@ LIMITS = {
     "levels in a tree": 1_000,
     "features": 20_000,
     "outputs": 1_000,
+    "outputs in all members": 1_000,
     "labels in a column": 100_000,
     "grid points": 100_000,
 }

@@ -30,10 +30,10 @@ def compare_decisions(
 
 
 def _scores(job: Job) -> pa.Table:
-    outputs = job.model.output_names
-    parts = (
-        pa.table({"row_key": chunk.keys, "output": pa.repeat(output, len(chunk)), "score": scores})
-        for chunk in job.chunks(len(outputs))
-        for output, scores in zip(outputs, scores_of(job, chunk).T, strict=True)
-    )
+    model, parts = job.model, []
+    for chunk in job.chunks(model.n_sums):
+        scores = scores_of(job, chunk)
+        for output, score, prediction in zip(model.output_names, scores.T, model.link(scores).T, strict=True):
+            names = {"row_key": chunk.keys, "output": pa.repeat(output, len(chunk))}
+            parts.append(pa.table(names | {"score": score, "prediction": prediction}))
     return in_row_groups(pa.concat_tables(parts))

@@ -56,7 +56,7 @@ def explain(
     job = bind(context, rows, key=key, extras=kept)
     explainer = Explainer(job, method, background, scale)
     compute = explainer.wide_columns if wide else explainer.long_columns
-    return job.per_row(compute, len(job.model.outputs) * len(features), method=explainer.method, scale=explainer.scale)
+    return job.per_row(compute, job.model.n_sums * len(features), method=explainer.method, scale=explainer.scale)
 
 
 def average_contributions(
@@ -64,7 +64,7 @@ def average_contributions(
 ) -> Summary:
     job = bind(context, rows, extras=copied_columns("by", by, "average_contributions"), keyed=False)
     explainer, groups = Explainer(job, method, background, scale), Groups()
-    chunks = job.chunks(len(job.model.outputs) * (len(job.model.columns) + 1))
+    chunks = job.chunks(job.model.n_sums * (len(job.model.columns) + 1))
     totals = pa.concat_tables(_totals(job, groups.number(chunk), explainer.contributions(chunk)) for chunk in chunks)
     with job.session.exposing(fql_totals=totals):
         averages = job.session.arrow("from fql_private.averages(?, 'fql_totals')", job.name)
@@ -87,7 +87,8 @@ class Explainer:
         self.scale = prediction_scale.scale_name(job.model, scale)
         self.method = method if background is None else "interventional_shap"
         self._background = None if background is None else Background(job, background)
-        self._baselines = job.model.baselines if self._background is None else self._background.baselines
+        self._baselines = job.model.sum_baselines if self._background is None else self._background.baselines
+        self._rescales = job.model.is_pooled or self.scale != job.model.info["scale"]
         # The categories and the baseline have no numeric value.
         self._not_numeric = np.flatnonzero(np.append(job.model.coding.n_labels >= 0, True))
 
@@ -118,26 +119,29 @@ class Explainer:
 
     def contributions(self, chunk: Chunk, values: np.ndarray | None = None) -> np.ndarray:
         """Rows by outputs by features, with the baseline last. `values`, of that shape, gets the features' values."""
-        contributions = np.zeros((len(chunk), len(self._model.outputs), len(self._features)))
-        fill = partial(self._fill, chunk, contributions, values)
+        contributions = by_sum = np.zeros((len(chunk), self._model.n_sums, len(self._features)))
+        if self._model.is_pooled:
+            contributions = np.empty((len(chunk), len(self._model.outputs), len(self._features)))
+        fill = partial(self._fill, chunk, by_sum, contributions, values)
         if self._background is not None:
-            self._background.add_shap(chunk, contributions, then=fill)
+            self._background.add_shap(chunk, by_sum, then=fill)
         elif self.method == "shap":
             self._job.in_blocks(len(chunk), fill, shap_values.block_rows(self._model))
         else:
             self._job.in_blocks(len(chunk), fill)
         return contributions
 
-    def _fill(self, chunk: Chunk, contributions: np.ndarray, values: np.ndarray | None, rows: slice) -> None:
+    def _fill(self, chunk: Chunk, by_sum: np.ndarray, out: np.ndarray, values: np.ndarray | None, rows: slice) -> None:
         """Complete one block of rows. With a background, their SHAP values are there already."""
         model, block = self._model, chunk.values(rows)
         if self.method == "path":
-            add_path_contributions(*model.walkable(block), contributions[rows])
+            add_path_contributions(*model.walkable(block), by_sum[rows])
         elif self.method == "shap":
-            shap_values.fill_shap(model, block, contributions[rows])
-        contributions[rows, :, -1] = self._baselines
-        if self.scale != model.info["scale"]:
-            prediction_scale.rescale(model, contributions[rows])
+            shap_values.fill_shap(model, block, by_sum[rows])
+        if self._rescales:
+            prediction_scale.rescale(model, by_sum[rows], self._baselines, out[rows])
+        else:
+            out[rows, :, -1] = self._baselines
         if values is not None:
             values[rows, :, :-1] = block.T[:, np.newaxis]
             values[rows, :, self._not_numeric] = np.nan

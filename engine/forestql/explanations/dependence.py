@@ -44,7 +44,7 @@ class Sweep(NamedTuple):
     """A way to score rows at every point of a grid."""
 
     n_points: int
-    # Takes values, each row's group and the number of groups. Gives sums of tree values, groups by outputs by points.
+    # Takes values, each row's group and the number of groups. Gives sums of tree values, groups by sums by points.
     sums: Callable[[np.ndarray, np.ndarray, int], np.ndarray]
 
 
@@ -117,7 +117,7 @@ def curves(model: CompiledModel, axes: Sequence[Axis]) -> Sweep:
     order = np.concatenate(indexes)
 
     def sums(values: np.ndarray, group_of: np.ndarray, n_groups: int) -> np.ndarray:
-        differences = np.zeros((n_groups, len(model.outputs), len(order) + 1))
+        differences = np.zeros((n_groups, model.n_sums, len(order) + 1))
         add_curves(*model.walkable(values), reach, group_of.astype(np.uint32), differences)
         return differences.cumsum(axis=2, out=differences).take(order, axis=2)
 
@@ -132,24 +132,25 @@ def surface(model: CompiledModel, one: Axis, other: Axis) -> Sweep:
     order = (order if first is one else order.T).ravel()
 
     def sums(values: np.ndarray, group_of: np.ndarray, n_groups: int) -> np.ndarray:
-        differences = np.zeros((n_groups, len(model.outputs), len(down) + 1, len(across) + 1))
+        differences = np.zeros((n_groups, model.n_sums, len(down) + 1, len(across) + 1))
         encoded, pair = model.walkable(values)[2], (first.position, second.position)
         add_surfaces(model.trees, model.routes, encoded, reach, pair, group_of.astype(np.uint32), differences)
         differences.cumsum(axis=2, out=differences).cumsum(axis=3, out=differences)
-        return differences.reshape(n_groups, len(model.outputs), -1).take(order, axis=2)
+        return differences.reshape(n_groups, model.n_sums, -1).take(order, axis=2)
 
     return Sweep(len(order), sums)
 
 
 def _row_scores(model: CompiledModel, sweep: Sweep, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Scores and predictions, as rows by outputs by points."""
-    scores = sweep.sums(values, np.arange(values.shape[1]), values.shape[1])
-    scores += model.outputs["intercept"].to_numpy()[:, np.newaxis]
-    return scores, model.link(scores.swapaxes(1, 2)).swapaxes(1, 2)
+    sums = sweep.sums(values, np.arange(values.shape[1]), values.shape[1])
+    sums += model.intercepts[:, np.newaxis]
+    scores = model.scores_from(sums.swapaxes(1, 2))
+    return scores.swapaxes(1, 2), model.link(scores).swapaxes(1, 2)
 
 
 def _block_rows(model: CompiledModel, sweep: Sweep) -> int:
-    return max(1, min(BLOCK_ROWS, BLOCK_SCORES // max(1, len(model.outputs) * sweep.n_points)))
+    return max(1, min(BLOCK_ROWS, BLOCK_SCORES // max(1, model.n_sums * sweep.n_points)))
 
 
 def _averaged(job: Job, chunk: Chunk, sweep: Sweep, points: dict[str, np.ndarray | Coded]) -> Summary:
@@ -181,7 +182,7 @@ def _averaged(job: Job, chunk: Chunk, sweep: Sweep, points: dict[str, np.ndarray
             totals[:, present] += sums
     means = totals / counts[:, np.newaxis, np.newaxis]
     if is_additive:
-        means += model.outputs["intercept"].to_numpy()[:, np.newaxis]
+        means += model.intercepts[:, np.newaxis]
     columns: ResultColumns = {
         GROUP_COLUMN: np.arange(len(counts)).repeat(per_group),
         **_cycled(model, points, sweep.n_points, len(counts)),

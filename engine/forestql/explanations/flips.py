@@ -1,6 +1,6 @@
 """The smallest change to one feature that changes a decision. SQL says what to try; kernels walk the trees."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from typing import Any
 
@@ -21,6 +21,7 @@ from forestql.kernels.grid_reach import reach_of
 from forestql.kernels.grid_scores import add_curves
 from forestql.kernels.nearest_flips import KINDS, Rule, nearest_flips
 from forestql.model.compiled import CompiledModel
+from forestql.model.links import COMPOSITE
 from forestql.names import Names, names_of
 from forestql.rows.binding import Chunk
 
@@ -96,7 +97,7 @@ class Search:
 
     def columns(self, chunk: Chunk) -> ResultColumns:
         model = self._job.model
-        n_scores = len(model.outputs) * (len(self._numbers) + 1)
+        n_scores = model.n_sums * (len(self._numbers) + 1)
         blocks = self._job.in_blocks(
             len(chunk), lambda rows: self._flips(chunk, rows), max(16, BLOCK_SCORES // n_scores)
         )
@@ -122,19 +123,28 @@ class Search:
     def _flips(self, chunk: Chunk, rows: slice) -> tuple[np.ndarray, ...]:
         model, values = self._job.model, chunk.values(rows)
         (n_features, n_rows), n_outputs = values.shape, len(model.outputs)
-        scores = model.scores(values)
-        jumps = np.zeros((n_rows, n_outputs, len(self._numbers) + 1))
+        scores, intercepts = model.sums(values), model.intercepts
+        jumps = np.zeros((n_rows, model.n_sums, len(self._numbers) + 1))
         add_curves(*model.walkable(values), self._reach, np.arange(n_rows, dtype=np.uint32), jumps)
+        link: Callable[[np.ndarray], np.ndarray] = model.link
+        if model.info["link"] == COMPOSITE:  # Its predictions stand in for its scores, as in fql_private.decision_rule.
+            scores, jumps = model.steps(scores), _prediction_jumps(model, jumps)
+            intercepts, link = np.zeros(n_outputs), np.asarray
         values[model.coding.n_labels >= 0] = np.nan
         found = np.full((n_rows, n_features, 5), -1, np.int32)
         new_scores = np.empty((n_rows, n_features, n_outputs))
-        intercepts = model.outputs["intercept"].to_numpy()
         nearest_flips(self._rule, scores, values, intercepts, jumps, self._starts, self._numbers, found, new_scores)
         row, feature = np.nonzero(found[:, :, 0] >= 0)
         found = found[row, feature]
         output = found[:, 3]
-        new_prediction = model.link(new_scores[row, feature])[np.arange(len(row)), output]
-        return row + rows.start, feature, found, values[feature, row], model.link(scores)[row, output], new_prediction
+        new_prediction = link(new_scores[row, feature])[np.arange(len(row)), output]
+        return row + rows.start, feature, found, values[feature, row], link(scores)[row, output], new_prediction
+
+
+def _prediction_jumps(model: CompiledModel, jumps: np.ndarray) -> np.ndarray:
+    """The predictions' moves from each point to the next, given those of the sums of trees."""
+    sums = jumps.cumsum(axis=2) + model.intercepts[:, np.newaxis]
+    return np.ascontiguousarray(np.diff(model.steps(sums.swapaxes(1, 2)).swapaxes(1, 2), prepend=0))
 
 
 def _texts(model: CompiledModel, chunk: Chunk, row: np.ndarray, feature: np.ndarray) -> Coded:

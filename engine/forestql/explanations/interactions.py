@@ -30,8 +30,8 @@ def interaction_strength(
     job = bind(context, rows, keyed=False)
     values = sampled(all_rows(job), sample, seed).values()
     model, n_outputs, n_rows = job.model, len(job.model.outputs), values.shape[1]
-    if n_rows**2 * n_outputs > limits.MAX_SURFACE_SCORES:
-        max_sample = int((limits.MAX_SURFACE_SCORES / n_outputs) ** 0.5)
+    if n_rows**2 * model.n_sums > limits.MAX_SURFACE_SCORES:
+        max_sample = int((limits.MAX_SURFACE_SCORES / model.n_sums) ** 0.5)
         raise ForestQLError(f"sample can be at most {max_sample:,} for this model.")
     axes, points = {}, {}
     for position in sorted({position for pair in chosen for position in pair}):
@@ -41,6 +41,8 @@ def interaction_strength(
     def centred(sweep: Sweep, at: np.ndarray) -> np.ndarray:
         """Outputs by rows: the dependence at each row's own values."""
         means = sweep.sums(values, np.zeros(n_rows), 1)[0][:, at] / n_rows
+        if model.is_pooled:  # Each member counts by its slope at the baseline, so that no link adds an interaction.
+            means = model.steps.rescaled(means[np.newaxis], model.sum_baselines, model.sum_baselines[np.newaxis])[0]
         return means - means.mean(axis=1, keepdims=True)
 
     def mean_squares(block: slice) -> np.ndarray:

@@ -13,6 +13,7 @@ from forestql.model.compiled import CompiledModel
 from forestql.rows.values import as_numbers, label_numbers
 
 EPSILON = np.finfo(float).eps
+TIE_SLACK = 1e-12
 
 
 class Target(NamedTuple):
@@ -21,7 +22,8 @@ class Target(NamedTuple):
     name: str
     outputs: list[int]
     truth: np.ndarray  # Numbers, or each row's class as an index into `outputs`; if binary, 1 for the output's class.
-    wins_ties: bool = False  # Whether a binary output's class is the one predicted at exactly one half.
+    wins_ties: bool = False  # Whether a binary output's class is the one predicted at exactly the cutoff.
+    cutoff: float = 0.5
 
     def own(self, predictions: np.ndarray) -> np.ndarray:
         """Versions by rows, if it has one output."""
@@ -59,7 +61,7 @@ def _accuracy(predictions: np.ndarray, targets: Sequence[Target]) -> np.ndarray:
     def predicted(target: Target) -> np.ndarray:
         if len(target.outputs) > 1:
             return predictions[:, :, target.outputs].argmax(axis=2)
-        return (np.greater_equal if target.wins_ties else np.greater)(target.own(predictions), 0.5)
+        return (np.greater_equal if target.wins_ties else np.greater)(target.own(predictions), target.cutoff)
 
     return np.all([predicted(target) == target.truth for target in targets], axis=0).mean(axis=1)
 
@@ -128,7 +130,11 @@ def read_targets(model: CompiledModel, given: pa.Table) -> list[Target]:
             targets.append(Target(name, outputs, _finite(name, as_numbers(name, column))))
             continue
         labels = [label for output in own for label in (output["other_label"], output["label"]) if label is not None]
-        targets.append(Target(name, outputs, _classes(name, column, labels), _sorts_first(labels[-1], labels[0])))
+        target = Target(name, outputs, _classes(name, column, labels), _sorts_first(labels[-1], labels[0]))
+        if (cutoff := own[0]["cutoff"]) is not None:
+            # Rounding must not decide a tie, as in fql_private.decision_rule.
+            target = target._replace(cutoff=cutoff + (-TIE_SLACK if own[0]["cutoff_is_inclusive"] else TIE_SLACK))
+        targets.append(target)
     return targets
 
 

@@ -18,7 +18,7 @@ from forestql.execution.job import Job, bind, ceil_divide
 from forestql.execution.results import Summary
 from forestql.execution.row_samples import all_rows
 from forestql.explanations.metrics import chosen_metrics, read_targets
-from forestql.explanations.predictions import scores_of
+from forestql.explanations.predictions import sums_of
 from forestql.kernels.shuffles import add_shuffled_changes
 from forestql.names import Names, names_of
 from forestql.rows.binding import Chunk
@@ -50,21 +50,22 @@ def permutation_importance(
         require_length(given, len(chunk))
     targets = read_targets(model, pa.table(chunk.extras) if given is None else given)
 
-    def measured(scores: np.ndarray) -> np.ndarray:
-        """Versions by metrics, from versions by rows by outputs."""
+    def measured(sums: np.ndarray) -> np.ndarray:
+        """Versions by metrics, from versions by rows by sums of trees."""
+        scores = model.scores_from(sums)
         predictions = model.link(scores if model.info["task"] == "regression" else scores.round(DECIMALS))
         return np.column_stack([each.measure(predictions, targets) for each in metrics.values()])
 
-    n_turns = min(len(members), ceil_divide(len(members) * len(chunk) * len(model.outputs), HELD_SCORES))
+    n_turns = min(len(members), ceil_divide(len(members) * len(chunk) * model.n_sums, HELD_SCORES))
     job.progress.total = len(chunk) * (1 + repeats * n_turns)
-    scores = scores_of(job, chunk)
-    baseline = measured(scores[np.newaxis])[0]
+    sums = sums_of(job, chunk)
+    baseline = measured(sums[np.newaxis])[0]
     shuffled = np.empty((len(members), repeats, len(metrics)))
     positions = list(members.values())
     for repeat, order in enumerate(shuffles(len(chunk), repeats, seed)):
         for turn in np.array_split(np.arange(len(members)), n_turns):
             in_turn = [positions[group] for group in turn]
-            shuffled[turn, repeat] = measured(_shuffled_scores(job, chunk, scores, order, in_turn))
+            shuffled[turn, repeat] = measured(_shuffled_sums(job, chunk, sums, order, in_turn))
 
     higher_is_better = [each.higher_is_better for each in metrics.values()]
     importance = np.where(higher_is_better, baseline - shuffled, shuffled - baseline)
@@ -90,21 +91,21 @@ def shuffles(n_rows: int, repeats: int, seed: int) -> Iterator[np.ndarray]:
         yield order
 
 
-def _shuffled_scores(
-    job: Job, chunk: Chunk, scores: np.ndarray, order: np.ndarray, groups: list[list[int]]
+def _shuffled_sums(
+    job: Job, chunk: Chunk, sums: np.ndarray, order: np.ndarray, groups: list[list[int]]
 ) -> np.ndarray:
-    """Groups by rows by outputs."""
+    """Groups by rows by sums."""
     group_of = np.full(len(job.model.columns) + 1, len(groups), np.uint32)
     for group, positions in enumerate(groups):
         group_of[positions] = group
-    shuffled = np.empty((len(groups), *scores.shape))
+    shuffled = np.empty((len(groups), *sums.shape))
 
     def fill(rows: slice) -> None:
         paired = np.column_stack([np.arange(rows.start, rows.stop), order[rows]]).ravel()
         values = np.stack([feature.numbers[paired] for feature in chunk.features])
-        changes = np.zeros((*scores[rows].shape, len(groups)))
+        changes = np.zeros((*sums[rows].shape, len(groups)))
         add_shuffled_changes(*job.model.walkable(values), group_of, changes)
-        shuffled[:, rows] = scores[rows] + changes.transpose(2, 0, 1)
+        shuffled[:, rows] = sums[rows] + changes.transpose(2, 0, 1)
 
     job.in_blocks(len(chunk), fill, max_rows=1024)
     return shuffled

@@ -15,13 +15,18 @@ from forestql.rows.binding import Chunk
 
 def predict(context: Context, rows: Any, *, key: str | None, keep: Names) -> PerRow:
     job = bind(context, rows, key=key, extras=copied_columns("keep", keep, "predict"))
-    return job.per_row(partial(_columns, job), len(job.model.outputs))
+    return job.per_row(partial(_columns, job), job.model.n_sums)
+
+
+def sums_of(job: Job, chunk: Chunk) -> np.ndarray:
+    """Rows by sums of trees."""
+    blocks = job.in_blocks(len(chunk), lambda rows: job.model.sums(chunk.values(rows)), max_rows=1024)
+    return np.concatenate([np.empty((0, job.model.n_sums)), *blocks])
 
 
 def scores_of(job: Job, chunk: Chunk) -> np.ndarray:
     """Rows by outputs."""
-    blocks = job.in_blocks(len(chunk), lambda rows: job.model.scores(chunk.values(rows)), max_rows=1024)
-    return np.concatenate([np.empty((0, len(job.model.outputs))), *blocks])
+    return job.model.scores_from(sums_of(job, chunk))
 
 
 def _columns(job: Job, chunk: Chunk) -> ResultColumns:

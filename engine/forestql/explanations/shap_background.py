@@ -32,7 +32,7 @@ class Background:
             for chunk in bound.chunks(BLOCK_ROWS):
                 values = chunk.values()
                 self._blocks.append(self._encoded(values))
-                totals.append(job.model.scores(values).sum(axis=0))
+                totals.append(job.model.sums(values).sum(axis=0))
         except ForestQLError as error:
             raise ForestQLError(f"In the background: {error}") from error
         self._n_rows = bound.n_read
@@ -41,7 +41,7 @@ class Background:
         self.baselines = np.sum(totals, axis=0) / self._n_rows
 
     def add_shap(self, chunk: Chunk, out: np.ndarray, then: Callable[[slice], None]) -> None:
-        """Add to `out`, rows by outputs by features, and call `then` on each block of rows that is complete.
+        """Add to `out`, rows by sums by features, and call `then` on each block of rows that is complete.
 
         Threads share out the trees, since rows cost less the more of them go together.
         """
@@ -71,7 +71,7 @@ class Background:
 
     def _sums(self, values: np.ndarray, trees: np.ndarray) -> np.ndarray:
         model, rows = self._job.model, self._patterns(*self._encoded(values))
-        sums = np.zeros((len(model.outputs), *values.shape))
+        sums = np.zeros((model.n_sums, *values.shape))
         workspace = self._workspace(values.shape[1], min(self._n_rows, BLOCK_ROWS))
         for block in self._blocks:
             add_interventional_shap(self._order, trees, model.routes, rows, self._patterns(*block), workspace, sums)

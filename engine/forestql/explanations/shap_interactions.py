@@ -18,6 +18,7 @@ from forestql.execution.result_columns import (
     kept_columns,
 )
 from forestql.execution.results import PerRow
+from forestql.explanations.prediction_scale import rescale
 from forestql.explanations.shap_values import block_rows, fill_shap, split_order_of
 from forestql.kernels.shap.interaction_terms import mark_pairs, pack_terms, subtract_pairs
 from forestql.kernels.shap.split_order import SplitOrder
@@ -33,7 +34,7 @@ def shap_interactions(context: Context, rows: Any, *, key: str | None, min_abs: 
         raise ForestQLError(f"min_abs must be a number, 0 or more, not {min_abs!r}.")
     job = bind(context, rows, key=key, extras=copied_columns("keep", keep, "shap_interactions"))
     explainer = PairExplainer(job, float(min_abs))
-    return job.per_row(explainer.columns, len(job.model.outputs) * explainer.n_terms, method="shap")
+    return job.per_row(explainer.columns, job.model.n_sums * explainer.n_terms, method="shap")
 
 
 class PairExplainer:
@@ -42,7 +43,9 @@ class PairExplainer:
     def __init__(self, job: Job, min_abs: float) -> None:
         self._job, order = job, split_order_of(job.model)
         self._term, self._first, self._second = _terms(order, len(job.model.columns))
-        self._floors = np.maximum(_rounding(order, len(job.model.outputs)), min_abs)
+        self._rounding = _rounding(order, job.model.n_sums)
+        # With several members, what is only rounding is removed before it is stretched.
+        self._floors = np.maximum(np.zeros(len(job.model.outputs)) if job.model.is_pooled else self._rounding, min_abs)
         self.n_terms = len(self._first)
 
     def columns(self, chunk: Chunk) -> ResultColumns:
@@ -69,9 +72,14 @@ class PairExplainer:
         effects = np.empty((len(chunk), len(model.outputs), self.n_terms))
 
         def fill(rows: slice) -> None:
-            fill_shap(model, chunk.values(rows), effects[rows], self._term)
-            subtract_pairs(effects[rows], self._first, self._second, len(model.columns))
-            effects[rows, :, -1] = model.baselines
+            by_sum = np.empty((len(effects[rows]), model.n_sums, self.n_terms)) if model.is_pooled else effects[rows]
+            fill_shap(model, chunk.values(rows), by_sum, self._term)
+            subtract_pairs(by_sum, self._first, self._second, len(model.columns))
+            if model.is_pooled:
+                by_sum[np.abs(by_sum) <= self._rounding[:, np.newaxis]] = 0
+                rescale(model, by_sum, model.sum_baselines, effects[rows])
+            else:
+                effects[rows, :, -1] = model.baselines
 
         self._job.in_blocks(len(chunk), fill, block_rows(model, PAIR_PASSES))
         return effects

@@ -13,6 +13,7 @@ from forestql.importers.label_spelling import has_numeric_labels, label_texts
 from forestql.kernels.tree_passes import fill_inner_values, last_turns, leaf_paths
 from forestql.model.ensemble import BASELINE, Ensemble, Feature, Nodes
 from forestql.model.shape import Shape, checked_shape, require
+from forestql.model.stored_links import link_tables
 from forestql.names import folded
 from forestql.rows.values import label_numbers
 
@@ -37,12 +38,14 @@ def to_tables(ensemble: Ensemble) -> Tables:
         "fql.paths": _paths(ensemble, shape),
         "fql_private.label_sets": _label_sets(nodes, shape),
         **_float_tables(ensemble, shape),
+        **link_tables(ensemble.composite_steps, ensemble.output_names),
     }
 
 
 def _check_names(ensemble: Ensemble) -> None:
     limits.enforce("features", len(ensemble.features))
     limits.enforce("outputs", len(ensemble.outputs))
+    limits.enforce("outputs in all members", ensemble.n_members * len(ensemble.outputs))
     names = [feature.name for feature in ensemble.features]
     if BASELINE in names:
         raise ForestQLError(f"{BASELINE!r} cannot name a feature. Rename it with feature_names=.")
@@ -84,7 +87,7 @@ def _has_placeholder(ensemble: Ensemble) -> np.ndarray:
 
 def _model(ensemble: Ensemble) -> pa.Table:
     copied = ["library", "library_version", "estimator", "task", "scale", "link", "is_boosted", "tree_weight"]
-    copied += ["absent_is_missing", "rounds_integer_arrays"]
+    copied += ["absent_is_missing", "rounds_integer_arrays", "n_members"]
     row = {name: getattr(ensemble, name) for name in copied}
     sizes = {"n_trees": len(ensemble.nodes.roots), "n_nodes": len(ensemble.nodes.tree), "n_inputs": ensemble.n_inputs}
     return pa.Table.from_pylist(
@@ -93,11 +96,9 @@ def _model(ensemble: Ensemble) -> pa.Table:
 
 
 def _outputs(ensemble: Ensemble) -> pa.Table:
-    at_roots = ensemble.nodes.value[ensemble.nodes.roots]
-    if ensemble.tree_outputs is None:
-        totals = at_roots.sum(axis=0)
-    else:
-        totals = np.bincount(ensemble.tree_outputs, at_roots[:, 0], len(ensemble.outputs))
+    baselines = ensemble.summed(ensemble.nodes.value[ensemble.nodes.roots])
+    if ensemble.n_members > 1:
+        baselines = ensemble.link_function(baselines)
     return pa.Table.from_pylist(
         [
             {
@@ -107,7 +108,9 @@ def _outputs(ensemble: Ensemble) -> pa.Table:
                 "label": None if output.label is None else str(output.label),
                 "other_label": None if output.other_label is None else str(output.other_label),
                 "intercept": float(output.intercept),
-                "baseline": output.intercept + ensemble.tree_weight * totals[position],
+                "baseline": baselines[position],
+                "cutoff": output.cutoff,
+                "cutoff_is_inclusive": output.cutoff_is_inclusive,
             }
             for position, (name, output) in enumerate(zip(ensemble.output_names, ensemble.outputs, strict=True))
         ]
@@ -160,6 +163,7 @@ def _trees(ensemble: Ensemble, shape: Shape) -> pa.Table:
             "n_nodes": np.bincount(ensemble.nodes.tree),
             "depth": np.maximum.reduceat(shape.depth, roots),
             "gain_weight": np.ones(len(roots)) if ensemble.gain_weights is None else ensemble.gain_weights,
+            "member": np.zeros(len(roots), np.int64) if ensemble.tree_members is None else ensemble.tree_members,
         }
     )
 

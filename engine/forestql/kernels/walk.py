@@ -21,7 +21,7 @@ class Trees(NamedTuple):
     steps: np.ndarray  # STEP records.
     starts: np.ndarray  # Each tree's root, and then the number of nodes.
     depths: np.ndarray
-    first_output: np.ndarray  # A tree feeds value.shape[1] outputs, from this one on.
+    first_output: np.ndarray  # A tree feeds value.shape[1] outputs, from this one on. Each member has its own.
     value: np.ndarray  # Nodes by outputs, with the tree's weight multiplied in.
     change: np.ndarray  # The node's value minus its parent's.
     cover: np.ndarray
@@ -112,7 +112,7 @@ def add_path_contributions(trees: Trees, routes: Routes | None, encoded: np.ndar
     steps, change, width = trees.steps, trees.change, index(trees.change.shape[1])
     n_trees = len(trees.depths)
     at, roots = registers(INTERLEAVE), registers(INTERLEAVE)
-    for first in range(index(out.shape[1] // trees.change.shape[1])):
+    for first in range(index(0), index(out.shape[1]), width):
         tree = 0
         while tree < n_trees:
             depth = 0
@@ -137,6 +137,6 @@ def add_path_contributions(trees: Trees, routes: Routes | None, encoded: np.ndar
                             out[row, first, feature] += change[child, 0]
                         elif child != node:
                             for output in range(width):
-                                out[row, output, feature] += change[child, output]
+                                out[row, first + output, feature] += change[child, output]
                     if not moved:
                         break

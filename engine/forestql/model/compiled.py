@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,13 +12,16 @@ import pyarrow.compute as pc
 from forestql.kernels import walk
 from forestql.kernels.encoding import FIRST_LABEL, MISSING, NEVER, SPECIAL, Coding, encode_numbers, encode_values
 from forestql.model.columns import Column
-from forestql.model.links import LINKS
+from forestql.model.links import Link, rescaled_name
 from forestql.model.shape import checked_shape, require
+from forestql.model.stored_links import read_link
 
 # What compile_model reads of each table, and the order that it needs the rows in.
 NEEDED = {
     "fql.models": ("*", "model asc"),
     "fql.outputs": ("*", "position asc"),
+    "fql.link_steps": ("*", "step asc"),
+    "fql.link_knots": ("*", "step asc, member asc, output asc, x asc"),
     "fql.features": ("*", "position asc"),
     "fql.labels": ("*", "feature asc, code asc"),
     "fql.trees": ("*", "tree asc"),
@@ -53,6 +57,7 @@ class CompiledModel:
     routes: walk.Routes
     unweighted: np.ndarray  # trees.value before the tree weight.
     float_splits: FloatSplits
+    steps: Link  # From the sums of trees to the predictions.
     floats: tuple[int, ...] = ()  # The features that are scaled in float32.
     _float_variants: dict[tuple[int, ...], Self] = field(default_factory=dict, init=False)
 
@@ -67,6 +72,36 @@ class CompiledModel:
     @property
     def baselines(self) -> np.ndarray:
         return self.outputs["baseline"].to_numpy()
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether it has several members. Their trees add up on scales of their own, so its score is its prediction."""
+        return self.info["n_members"] > 1
+
+    @property
+    def n_sums(self) -> int:
+        """The kernels add up trees for each member and output, and know these sums as their outputs."""
+        return self.info["n_members"] * len(self.outputs)
+
+    @property
+    def intercepts(self) -> np.ndarray:
+        """For each sum."""
+        return np.tile(self.outputs["intercept"].to_numpy(), self.info["n_members"])
+
+    @cached_property
+    def sum_baselines(self) -> np.ndarray:
+        if not self.is_pooled:
+            return self.baselines
+        at_roots = self.trees.value[self.trees.starts[:-1]]
+        positions = np.add.outer(self.trees.first_output, np.arange(at_roots.shape[1]))
+        return self.intercepts + np.bincount(positions.ravel(), at_roots.ravel(), self.n_sums)
+
+    @property
+    def prediction_scale(self) -> str:
+        """What fql.runs calls the scale of contributions that add up to the prediction."""
+        if self.info["link"] == "identity":
+            return self.info["scale"]
+        return rescaled_name(self.info["task"])
 
     def given_floats(self, floats: tuple[int, ...]) -> Self:
         """The model as it is when these features are scaled in float32."""
@@ -84,15 +119,23 @@ class CompiledModel:
         encoded, coded = encode_values(values, self.coding)
         return self.trees, self.routes if coded else None, encoded
 
-    def scores(self, values: np.ndarray) -> np.ndarray:
-        """Scores, rows by outputs. Dividing last, as libraries do, makes 50 votes of 100 exactly a half."""
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """Rows by sums. Dividing last, as libraries do, makes 50 votes of 100 exactly a half."""
         trees, routes, encoded = self.walkable(values)
-        totals = np.zeros((len(encoded), len(self.outputs)))
+        totals = np.zeros((len(encoded), self.n_sums))
         walk.add_scores(trees._replace(value=self.unweighted), routes, encoded, totals)
-        return self.outputs["intercept"].to_numpy() + totals / round(1 / self.info["tree_weight"])
+        return self.intercepts + totals / round(1 / self.info["tree_weight"])
+
+    def scores(self, values: np.ndarray) -> np.ndarray:
+        """Rows by outputs."""
+        return self.scores_from(self.sums(values))
+
+    def scores_from(self, sums: np.ndarray) -> np.ndarray:
+        return self.steps(sums) if self.is_pooled else sums
 
     def link(self, scores: np.ndarray) -> np.ndarray:
-        return LINKS[self.info["link"]](scores)
+        """Predictions, from scores with outputs on the last axis."""
+        return scores if self.is_pooled else self.steps(scores)
 
 
 def compile_model(tables: dict[str, pa.Table]) -> CompiledModel:
@@ -123,7 +166,7 @@ def compile_model(tables: dict[str, pa.Table]) -> CompiledModel:
     steps["left"] = np.where(is_leaf, new_index, new_index[left])[order]
     steps["feature"] = np.where(is_leaf, len(columns), feature)[order]
 
-    first_output, unweighted = _values(tables, ids, len(roots))
+    first_output, unweighted = _values(tables, ids, len(roots), info["n_members"])
     value = unweighted * info["tree_weight"]
     trees = walk.Trees(
         steps=steps,
@@ -142,7 +185,8 @@ def compile_model(tables: dict[str, pa.Table]) -> CompiledModel:
     rows = _rows_of(ids, _ids(scaled, "node"))
     require(on_number[rows].all(), "a scaled split is not on a number")
     floats = FloatSplits(new_index[rows], encode_numbers(_filled(scaled["boundary"], np.inf)), _code_sides(scaled))
-    return CompiledModel(info, tables["fql.outputs"], columns, coding, trees, routes, unweighted[order], floats)
+    link = read_link(info, tables)
+    return CompiledModel(info, tables["fql.outputs"], columns, coding, trees, routes, unweighted[order], floats, link)
 
 
 def _filled(column: pa.ChunkedArray, fill: float) -> np.ndarray:
@@ -188,8 +232,8 @@ def _columns(info: dict[str, Any], features: pa.Table, labels: pa.Table) -> list
     return [column(row) for row in features.to_pylist()]
 
 
-def _values(tables: dict[str, pa.Table], ids: np.ndarray, n_trees: int) -> tuple[np.ndarray, np.ndarray]:
-    """The first output that each tree feeds, and values as nodes by the outputs that a tree feeds."""
+def _values(tables: dict[str, pa.Table], ids: np.ndarray, n_trees: int, n_members: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first sum that each tree feeds, and values as nodes by the outputs that a tree feeds."""
     outputs, values = tables["fql.outputs"]["output"], tables["fql.node_values"]
     fed = tables["fql.trees"]["output"].cast(pa.string())
     feeds_all = fed.null_count == len(fed)
@@ -197,7 +241,9 @@ def _values(tables: dict[str, pa.Table], ids: np.ndarray, n_trees: int) -> tuple
     require(len(fed) == n_trees and (first_output < len(outputs)).all(), "a tree feeds no output")
     width = len(outputs) if feeds_all else 1
     require(np.array_equal(_ids(values, "node"), ids.repeat(width)), "nodes and values do not match")
-    return first_output, _filled(values["value"], np.nan).reshape(-1, width)
+    member = _filled(tables["fql.trees"]["member"], -1)
+    require(n_members <= n_trees and set(member.tolist()) == set(range(n_members)), "a tree belongs to no member")
+    return (member * len(outputs) + first_output).astype(np.uint32), _filled(values["value"], np.nan).reshape(-1, width)
 
 
 def _code_sides(splits: pa.Table) -> np.ndarray:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from forestql.model.links import COMPOSITE, Link, Step, plain_steps, target_positions
+
 LEAF = -1
 BASELINE = "(baseline)"
 
@@ -37,6 +39,8 @@ class Output:
     label: Any = None  # The class; None in regression.
     other_label: Any = None  # The negative class of a binary target.
     intercept: float = 0.0
+    cutoff: float | None = None  # These two are as in fql.outputs.
+    cutoff_is_inclusive: bool | None = None
 
 
 @dataclass
@@ -78,13 +82,13 @@ class Nodes:
 
 @dataclass
 class Ensemble:
-    """A model whose score is intercept + tree_weight x the sum of its trees' leaf values."""
+    """A model whose link takes, for each member, intercept + tree_weight x the sum of its trees' leaf values."""
 
     library: str
     library_version: str
     estimator: str
     scale: str
-    link: str  # A key of model.links.LINKS.
+    link: str  # One of model.links.PLAIN_LINKS, or COMPOSITE.
     features: list[Feature]
     n_inputs: int  # Columns that the library expects, with any that a Pipeline drops.
     named: bool  # Whether the features' names are the user's own.
@@ -101,6 +105,32 @@ class Ensemble:
     tree_weight: float = 1.0
     tree_outputs: np.ndarray | None = None  # The output each tree feeds; None if all feed all.
     gain_weights: np.ndarray | None = None  # What each tree's gains count for in importance; None for 1.
+    margin_factor: float = 1.0  # The score divided by what the estimator's decision_function gives, if it has one.
+    composite_steps: tuple[Step, ...] = ()
+    tree_members: np.ndarray | None = None  # The member that each tree belongs to; None if there is only one.
+
+    @property
+    def n_members(self) -> int:
+        return 1 if self.tree_members is None else int(self.tree_members.max()) + 1
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self.composite_steps if self.link == COMPOSITE else plain_steps(self.link, len(self.outputs))
+
+    @property
+    def link_function(self) -> Link:
+        return Link(self.steps, target_positions([output.target for output in self.outputs]))
+
+    def summed(self, by_tree: np.ndarray) -> np.ndarray:
+        """The sum for each member and output, from one node's value in each tree."""
+        n_outputs, first = len(self.outputs), np.zeros(len(by_tree), np.int64)
+        if self.tree_members is not None:
+            first += n_outputs * self.tree_members
+        if self.tree_outputs is not None:
+            first += self.tree_outputs
+        positions = np.add.outer(first, np.arange(by_tree.shape[1]))
+        totals = np.bincount(positions.ravel(), by_tree.ravel(), self.n_members * n_outputs)
+        return np.tile([output.intercept for output in self.outputs], self.n_members) + self.tree_weight * totals
 
     @property
     def task(self) -> str:

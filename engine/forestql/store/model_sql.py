@@ -21,12 +21,13 @@ if TYPE_CHECKING:
 
 
 def create(session: Session, model: CompiledModel) -> None:
+    from forestql.store.link_context import knot_tables
     from forestql.store.shap_tables import shap_context, shap_tables
     from forestql.store.walk_tables import walk_tables
 
     name, model_id = model.info["model"], _checked(model.info["model_id"])
     root_ids = session.arrow("select root_id from fql.trees where model = ? order by tree", name)[0].to_numpy()
-    tables = walk_tables(model, root_ids) | shap_tables(model, root_ids)
+    tables = walk_tables(model, root_ids) | shap_tables(model, root_ids) | knot_tables(model)
     session.run(f"create table fql_private.features_{model_id} as from fql_private.feature_lists(?)", name)
     for table, rows in tables.items():
         rows = rows.rename_columns([f"fql_{column}" for column in rows.column_names])  # Unlike any of the user's.
@@ -64,6 +65,8 @@ def _checked(model_id: str) -> str:
 
 def _context(session: Session, model: CompiledModel, tables: dict[str, Any]) -> dict[str, Any]:
     """What the templates may use."""
+    from forestql.store.link_context import link_context
+
     features = session.arrow(
         """
         select
@@ -82,6 +85,13 @@ def _context(session: Session, model: CompiledModel, tables: dict[str, Any]) -> 
         "id": model.info["model_id"],
         "model": model.info,
         "outputs": model.outputs.to_pylist(),
+        "n_sums": model.n_sums,
+        "intercepts": model.intercepts.tolist(),
+        "sum_baselines": model.sum_baselines.tolist(),
+        "member_starts": (model.trees.first_output // len(model.outputs) * len(model.outputs)).tolist(),
+        "steps": link_context(model),
+        "prediction_scale": model.prediction_scale,
+        "prediction_baselines": model.link(model.baselines).tolist(),
         "features": features,
         "max_depth": int(model.trees.depths.max()),
         "outputs_per_tree": model.trees.value.shape[1],

@@ -1,4 +1,4 @@
--- fql.compare_decisions from the two models' scores: relations with row_key, output and score.
+-- fql.compare_decisions from the two models' scores: relations with row_key, output, score and prediction.
 -- Grain: one row per input row whose decision differs.
 
 create or replace macro fql_private.changed_decisions(
@@ -14,16 +14,22 @@ create or replace macro fql_private.changed_decisions(
 
     fql_before as (
         select
-            s.*,
+            s.row_key,
+            s.output,
+            case when m.link = 'composite' then s.prediction else s.score end as score,
             encode(s.row_key::varchar) as case_id
         from query_table(scores_before) as s
+        inner join fql.models as m on m.model = before
     ),
 
     fql_after as (
         select
-            s.*,
+            s.row_key,
+            s.output,
+            case when m.link = 'composite' then s.prediction else s.score end as score,
             encode(s.row_key::varchar) as case_id
         from query_table(scores_after) as s
+        inner join fql.models as m on m.model = after
     )
 
     select

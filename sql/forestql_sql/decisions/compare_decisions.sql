@@ -5,8 +5,8 @@
 --   after: The second model's name.
 --   rows: The name of a table or view with both models' features as columns.
 --   key: The name of the column that identifies each row.
---   cutoff: If given, the decision is whether the prediction is above this value. By default, the decision is the most
---       probable class.
+--   cutoff: If given, the decision is whether the prediction is above this value. By default, it is the model's own
+--       decision: by its cutoff in fql.outputs, or else the most probable class.
 --   output: The class or target that the decision is about. It is required with a cutoff if the models have several
 --       outputs.
 -- Columns:

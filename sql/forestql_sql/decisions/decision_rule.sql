@@ -3,14 +3,15 @@
 -- odds: whether its log-odds against the other classes are;
 -- top: which class has the highest score, or, if one is chosen, whether that one has.
 -- Scores within `slack` are tied, since the order of adding up trees must not decide. As in scikit-learn, a tie goes
--- to the first class; a prediction that equals a given cutoff is not above it.
+-- to the first class; a prediction that equals a given cutoff is not above it. With no cutoff given, the model's own
+-- applies, if it has one. A composite link need not keep scores in order, so its predictions stand in for its scores.
 -- Grain: one row per output that takes part.
 
 create or replace macro fql_private.decision_rule(model, chosen, cutoff) as table
     with fql_outputs as (
         select
             o.*,
-            m.link,
+            case when m.link = 'composite' then 'identity' else m.link end as link,
             coalesce(o.output = chosen::varchar, m.n_outputs = 1) as is_chosen,
             case
                 when o.label is null or o.other_label is not null then 'above'
@@ -18,7 +19,8 @@ create or replace macro fql_private.decision_rule(model, chosen, cutoff) as tabl
                 when m.link = 'softmax' then 'odds'
                 else 'above'
             end as kind,
-            coalesce(cutoff::double, 0.5) as level
+            m.scale = 'path_length' as finds_outliers,
+            coalesce(cutoff::double, o.cutoff, 0.5) as level
         from fql.outputs as o
         inner join fql.models as m on o.model = m.model
         where o.model = model
@@ -37,6 +39,7 @@ create or replace macro fql_private.decision_rule(model, chosen, cutoff) as tabl
                 else ln(o.level / (1 - o.level))
             end as score,
             cutoff is null and coalesce(
+                o.cutoff_is_inclusive,
                 try_cast(o.label as double) < try_cast(o.other_label as double),
                 encode(o.label) < encode(o.other_label), false
             ) as wins_ties
@@ -52,6 +55,6 @@ create or replace macro fql_private.decision_rule(model, chosen, cutoff) as tabl
         l.is_chosen,
         case when l.label is null then 1e-12 * abs(l.baseline) else 1e-12 end as slack,
         l.score + case when l.wins_ties then -slack else slack end as bar,
-        coalesce(l.label, 'above') as yes,
-        coalesce(l.other_label, 'not ' || l.label, 'not above') as no
+        case when l.finds_outliers then 'inlier' else coalesce(l.label, 'above') end as yes,
+        case when l.finds_outliers then 'outlier' else coalesce(l.other_label, 'not ' || l.label, 'not above') end as no
     from fql_levels as l;

@@ -1,7 +1,7 @@
--- How far a row's scores move over each range of candidate values in which they are constant. A range runs from the
--- index `low` to the index `high`. No range has the row's own value inside it, so its nearest value is one of its two
--- ends. `encoded` names the encoded rows, with a row_id, and `tried` names their fql_private.flip_values.
--- Grain: one row per input row, range and output.
+-- How far a row's sums of trees move over each range of candidate values in which they are constant. A range runs from
+-- the index `low` to the index `high`. No range has the row's own value inside it, so its nearest value is one of its
+-- two ends. `encoded` names the encoded rows, with a row_id, and `tried` names their fql_private.flip_values.
+-- Grain: one row per input row, range, member and output.
 
 create or replace macro fql_private.flip_changes(model, encoded, tried) as table
     with fql_reached as materialized (
@@ -16,10 +16,11 @@ create or replace macro fql_private.flip_changes(model, encoded, tried) as table
     fql_valued as materialized (
         select
             r.*,
-            v.output_position,
+            t.first_sum + v.output_position as sum_position,
             v.value
         from fql_reached as r
         inner join fql.node_values as v on v.model = model and r.node_id = v.node_id
+        inner join fql_private.first_sums(model) as t on r.tree = t.tree
     ),
 
     fql_moves as materialized (
@@ -27,11 +28,11 @@ create or replace macro fql_private.flip_changes(model, encoded, tried) as table
             other.row_id,
             other.free,
             other.node_id,
-            other.output_position,
+            other.sum_position,
             other.value - own.value as change
         from fql_valued as other
         inner join fql_valued as own
-            on other.row_id = own.row_id and other.tree = own.tree and other.output_position = own.output_position
+            on other.row_id = own.row_id and other.tree = own.tree and other.sum_position = own.sum_position
         where own.free is null and other.free is not null
     ),
 
@@ -40,7 +41,7 @@ create or replace macro fql_private.flip_changes(model, encoded, tried) as table
             m.row_id,
             m.free,
             e.value_index,
-            m.output_position,
+            m.sum_position,
             sum(e.sign * m.change) as jump
         from fql_moves as m
         inner join fql_private.flip_edges(model, fql_private.floats(encoded), tried, 'fql_leaves') as e
@@ -70,14 +71,14 @@ create or replace macro fql_private.flip_changes(model, encoded, tried) as table
         b.row_id,
         b.value_index as low,
         lead(b.value_index) over along - 1 as high,
-        o.output,
+        o.sum_position,
         m.tree_weight * sum(coalesce(j.jump, 0)) over along as change
     from fql_breaks as b
-    inner join fql.outputs as o on o.model = model
+    cross join fql_private.sum_positions(model) as o
     inner join fql.models as m on m.model = model
     left join fql_jumps as j
         on
             b.row_id = j.row_id and b.free = j.free
-            and b.value_index = j.value_index and o.position = j.output_position
-    window along as (partition by b.row_id, b.free, o.position order by b.value_index asc rows unbounded preceding)
+            and b.value_index = j.value_index and o.sum_position = j.sum_position
+    window along as (partition by b.row_id, b.free, o.sum_position order by b.value_index asc rows unbounded preceding)
     qualify lead(b.value_index) over along is not null;

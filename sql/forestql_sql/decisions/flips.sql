@@ -7,8 +7,8 @@
 --   model: The model's name.
 --   rows: The name of a table or view with the model's features as columns.
 --   key: The name of the column that identifies each row.
---   cutoff: If given, the decision is whether the prediction is above this value. By default, the decision is the most
---       probable class.
+--   cutoff: If given, the decision is whether the prediction is above this value. By default, it is the model's own
+--       decision: by its cutoff in fql.outputs, or else the most probable class.
 --   output: The class or target that the decision is about. It is required with a cutoff if the model has several
 --       outputs.
 --   features: A list of the features that may change. By default, all of them may.
@@ -64,22 +64,29 @@ create or replace macro fql.flips(
         select * from fql_private.decision_rule(model, output, cutoff)
     ),
 
-    fql_own as materialized (
+    fql_own_sums as materialized (
         select
             s.row_id as case_id,
-            s.output,
-            s.score,
-            s.prediction
-        from query(fql_private.call(model, 'scores', ['fql_encoded'])) as s
+            s.fql_output as sum_position,
+            s.fql_score as total
+        from query(fql_private.call(model, 'sums', ['fql_encoded'])) as s
     ),
 
-    fql_stretches as materialized (
+    fql_own as materialized (
+        select * from query(fql_private.call(model, 'cases', ['fql_own_sums']))
+    ),
+
+    fql_stretch_sums as materialized (
         select
             c.*,
-            own.score + c.change as score,
+            own.total + c.change as total,
             (c.row_id << 32) + c.low as case_id
         from fql_private.flip_changes(model, 'fql_encoded', 'fql_candidates') as c
-        inner join fql_own as own on c.row_id = own.case_id and c.output = own.output
+        inner join fql_own_sums as own on c.row_id = own.case_id and c.sum_position = own.sum_position
+    ),
+
+    fql_stretches as (
+        select * exclude (prediction) from query(fql_private.call(model, 'cases', ['fql_stretch_sums']))
     ),
 
     fql_flipped as (
@@ -93,7 +100,7 @@ create or replace macro fql.flips(
             d.decision as new_decision
         from fql_private.decisions('fql_stretches', 'fql_rule') as d
         inner join fql_private.decisions('fql_own', 'fql_rule') as own on d.case_id >> 32 = own.case_id
-        inner join fql_stretches as s on d.case_id = s.case_id and d.output = s.output
+        inner join fql_stretch_sums as s on d.case_id = s.case_id and s.sum_position = 0
         where d.decision <> own.decision
     ),
 

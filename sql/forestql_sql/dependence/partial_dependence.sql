@@ -83,7 +83,7 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
     fql_conditions as (
         select
             a.pool,
-            v.output,
+            t.first_sum + v.output_position as sum_position,
             p.low,
             p.high,
             p.allows_missing,
@@ -92,6 +92,7 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
             sum(a.weight * v.value) as total
         from fql_leaf_weights as a
         inner join fql.node_values as v on v.model = model and a.node_id = v.node_id
+        inner join fql_private.first_sums(model) as t on v.tree = t.tree
         left join fql_private.paths(model, fql_private.floats('fql_encoded')) as p
             on p.feature = feature and v.tree = p.tree and v.node = p.leaf
         left join fql_private.label_sets as s on s.model = model and p.tree = s.tree and p.labels_node = s.node
@@ -101,7 +102,7 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
     fql_totals as (
         select
             c.pool,
-            c.output,
+            c.sum_position,
             g.point,
             sum(c.total) filter (where case
                 when c.allows_missing is null then true
@@ -112,52 +113,33 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
         group by all
     ),
 
-    fql_scores as materialized (
+    fql_point_sums as (
         select
-            t.pool,
-            t.point,
-            o.output,
-            o.position,
-            m.link,
-            counted.n_rows,
-            o.intercept + t.total / case when m.link = 'identity' then counted.n_rows else 1 end as score
+            t.pool as row_key,
+            t.point as fql_spelling,  -- With the key, it tells the cases apart.
+            t.sum_position as fql_output,
+            o.intercept + t.total / case when m.link = 'identity' then counted.n_rows else 1 end as fql_score
         from fql_totals as t
-        inner join fql.outputs as o on o.model = model and t.output = o.output
+        inner join fql_private.sum_positions(model) as o on t.sum_position = o.sum_position
         inner join fql.models as m on m.model = model
         cross join fql_varied_feature as counted
     ),
 
-    fql_log_sums as (
-        select
-            s.pool,
-            s.point,
-            fql_private.log_sum_exp(list(s.score)) as log_sum
-        from fql_scores as s
-        where s.link = 'softmax'
-        group by s.pool, s.point
-    ),
-
-    fql_predictions as (
-        select
-            s.*,
-            fql_private.link(s.link, s.score - coalesce(l.log_sum, 0)) as prediction
-        from fql_scores as s
-        left join fql_log_sums as l on s.pool = l.pool and s.point = l.point
-    ),
-
     fql_curves as (
         select
-            p.output,
+            o.output,
             feature::varchar as fql_feature,
             g.value,
             g.label as value_text,
-            avg(p.score) as score,
-            avg(p.prediction) as prediction,
-            p.n_rows
-        from fql_predictions as p
-        inner join fql_points as g on p.point = g.point
-        group by p.position, p.output, g.point, g.value, g.label, p.n_rows
-        order by p.position asc, g.point asc
+            avg(p.fql_score) as score,
+            avg(p.fql_prediction) as prediction,
+            counted.n_rows
+        from query(fql_private.call(model, 'linked', ['fql_point_sums'])) as p
+        inner join fql_points as g on p.fql_spelling = g.point
+        inner join fql.outputs as o on o.model = model and p.fql_output = o.position
+        cross join fql_varied_feature as counted
+        group by o.position, o.output, g.point, g.value, g.label, counted.n_rows
+        order by o.position asc, g.point asc
     )
 
     select

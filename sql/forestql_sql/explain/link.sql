@@ -8,4 +8,5 @@ case link
     when 'exp' then exp(score)
     when 'softplus' then greatest(score, 0) + ln(1 + exp(-abs(score)))
     when 'square' then score * abs(score)
+    when 'plain_square' then score * score
 end;

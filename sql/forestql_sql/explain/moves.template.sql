@@ -17,8 +17,9 @@ create or replace macro fql_private.moves_{{ id }}(leaves) as table
         *,
         fql_step_feature[fql_step] as fql_position,
         {% if outputs_per_tree > 1 %}
-        unnest(range({{ outputs_per_tree }})) as fql_output,
-        fql_step_contribution[(fql_step - 1)::bigint * {{ outputs_per_tree }} + fql_output + 1] as fql_contribution
+        unnest(range({{ outputs_per_tree }})) as fql_offset,
+        fql_first_output + fql_offset as fql_output,
+        fql_step_contribution[(fql_step - 1)::bigint * {{ outputs_per_tree }} + fql_offset + 1] as fql_contribution
         {% else %}
         fql_first_output as fql_output,
         fql_step_contribution[fql_step] as fql_contribution

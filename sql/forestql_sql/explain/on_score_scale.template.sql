@@ -20,4 +20,9 @@ create or replace macro fql_private.on_score_scale_{{ id }}(sums, method, keep :
         method::varchar as method,
         '{{ model.scale }}' as scale,
         * exclude (row_key, fql_position, fql_value, fql_text, fql_code, fql_contribution)
+    {% if model.n_members == 1 %}
     from query_table(sums);
+    {% else %}
+    -- The members' trees add up on scales of their own, so the score is the prediction.
+    from fql_private.rescaled_{{ id }}(sums, keep);
+    {% endif %}

@@ -1,6 +1,6 @@
 -- Path contributions for one model: sums, over the leaves that a row reaches, of what each leaf adds.
 -- A template, rendered for each model.
--- Grain: one row per input row, output and feature, as fql_private.with_values gives them.
+-- Grain: one row per input row, member, output and feature, as fql_private.with_values gives them.
 
 {% set width = features | length + 1 %}
 create or replace macro fql_private.path_{{ id }}(encoded) as table
@@ -18,7 +18,7 @@ create or replace macro fql_private.path_{{ id }}(encoded) as table
         union all by name
         select
             * exclude (fql_numbers, fql_is_float),
-            unnest(range({{ outputs | length }})::integer[]) as fql_output
+            unnest(range({{ n_sums }})::integer[]) as fql_output
         from query_table(encoded)
     ),
 
@@ -51,11 +51,11 @@ create or replace macro fql_private.path_{{ id }}(encoded) as table
     fql_moves as (
         select
             columns(lambda name: fql_private.is_carried(name)),
-            {{ "fql_output * %d + " % width if outputs | length > 1 }}fql_position as fql_term,
+            {{ "fql_output * %d + " % width if n_sums > 1 }}fql_position as fql_term,
             sum(fql_contribution) as fql_contribution
         from fql_private.moves_{{ id }}('fql_reached')
         group by all
     )
 
-    select * from fql_private.with_values(encoded, 'fql_moves', {{ width }}, {{ outputs | length }});
+    select * from fql_private.with_values(encoded, 'fql_moves', {{ width }}, {{ n_sums }});
     {% endif %}

@@ -121,8 +121,9 @@ create or replace macro fql_private.shap_{{ id }}(encoded) as table
         select
             *,
             {% if outputs_per_tree > 1 %}
-            unnest(range({{ outputs_per_tree }})) as fql_output,
-            fql_part * fql_leaf_value[(fql_leaf_index - 1) * {{ outputs_per_tree }} + fql_output + 1] as fql_move
+            unnest(range({{ outputs_per_tree }})) as fql_offset,
+            fql_first_output + fql_offset as fql_output,
+            fql_part * fql_leaf_value[(fql_leaf_index - 1) * {{ outputs_per_tree }} + fql_offset + 1] as fql_move
             {% else %}
             fql_first_output as fql_output,
             fql_part as fql_move
@@ -133,11 +134,11 @@ create or replace macro fql_private.shap_{{ id }}(encoded) as table
     fql_moves as (
         select
             columns(lambda name: fql_private.is_carried(name)),
-            {{ "fql_output * %d + " % width if outputs | length > 1 }}fql_step_feature[fql_step] as fql_term,
+            {{ "fql_output * %d + " % width if n_sums > 1 }}fql_step_feature[fql_step] as fql_term,
             sum(fql_move) * {{ model.tree_weight | literal }} as fql_contribution
         from fql_outputs
         group by all
     )
 
-    select * from fql_private.with_values(encoded, 'fql_moves', {{ width }}, {{ outputs | length }});
+    select * from fql_private.with_values(encoded, 'fql_moves', {{ width }}, {{ n_sums }});
     {% endif %}

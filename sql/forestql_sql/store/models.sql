@@ -1,13 +1,17 @@
--- The models in this store. A score is the output's intercept plus tree_weight times the sum of the leaf values.
+-- The models in this store. A score is the output's intercept plus tree_weight times the sum of the leaf values,
+-- unless the model has several members.
 -- Grain: one row per model.
 -- Columns:
 --   model: The name under which the model was added.
 --   library: The library that fitted the model.
 --   library_version: The version of the library that the model was checked against.
---   estimator: The model's class in that library.
+--   estimator: The model's class, with the classes of any models inside it in parentheses.
 --   task: The kind of prediction: binary, multiclass or regression.
---   scale: The scale of scores and contributions: probability, log_odds, target, log, sqrt or raw.
+--   scale: The scale of scores and contributions: probability, log_odds, target, log, log1p, sqrt,
+--       transformed_target, uncalibrated_probability, uncalibrated_log_odds, path_length or raw. With several members,
+--       it is rescaled_probability or rescaled_target.
 --   link: The function that turns a score into a prediction: identity, logistic, softmax, exp, softplus or square.
+--       It is composite if it takes the steps in fql.link_steps.
 --   n_trees: The number of trees.
 --   n_nodes: The number of nodes, including leaves.
 --   n_features: The number of features.
@@ -24,6 +28,8 @@
 --       double or float32. NULL if it has no scaler, or if it uses both precisions, in which case such columns are
 --       refused.
 --   tags: What the user recorded about the model, such as the run that trained it. NULL if there is nothing.
+--   n_members: The number of models inside this one whose trees do not add up on one scale, or 1. If there are several,
+--       the score is the prediction.
 
 create table fql.models (
     model varchar collate "binary" not null,
@@ -45,5 +51,6 @@ create table fql.models (
     absent_is_missing boolean,
     rounds_integer_arrays boolean not null,
     arrow_precision varchar,
-    tags map (varchar, varchar)
+    tags map (varchar, varchar),
+    n_members integer not null default 1
 );

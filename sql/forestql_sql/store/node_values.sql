@@ -1,4 +1,5 @@
 -- The value that each node predicts, on the scale of the score and before it is multiplied by the model's tree_weight.
+-- In a model with several members, each member's trees are on that member's own scale.
 -- Grain: one row per model, tree, node and output that the tree contributes to.
 -- Columns:
 --   model: The model's name.

@@ -10,6 +10,8 @@
 --   other_label: The negative class of a binary target. NULL otherwise.
 --   intercept: The score before any tree is added.
 --   baseline: The expected score before any split is applied. Contributions are measured from it.
+--   cutoff: The model's own decision threshold on the prediction, such as a tuned one. NULL if it has none.
+--   cutoff_is_inclusive: Whether a prediction that equals the cutoff counts as above it. NULL if there is no cutoff.
 
 create table fql.outputs (
     model varchar collate "binary" not null,
@@ -19,5 +21,7 @@ create table fql.outputs (
     label varchar collate "binary",
     other_label varchar collate "binary",
     intercept double not null,
-    baseline double not null
+    baseline double not null,
+    cutoff double,
+    cutoff_is_inclusive boolean
 );

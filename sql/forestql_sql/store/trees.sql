@@ -8,6 +8,7 @@
 --   n_nodes: The number of nodes, including leaves.
 --   depth: The depth of the tree's deepest leaf.
 --   gain_weight: The factor by which the tree's gains are multiplied when feature importance is computed.
+--   member: The member that the tree belongs to, starting from 0. See n_members in fql.models.
 
 create table fql.trees (
     model varchar collate "binary" not null,
@@ -16,5 +17,6 @@ create table fql.trees (
     output varchar collate "binary",
     n_nodes integer not null,
     depth integer not null,
-    gain_weight double not null
+    gain_weight double not null,
+    member integer not null
 );
