@@ -10,7 +10,8 @@ from sklearn.pipeline import Pipeline
 
 import zoo
 
-pytestmark = [pytest.mark.parametrize("name", zoo.RECIPES), pytest.mark.filterwarnings("ignore::UserWarning")]
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+every_model = pytest.mark.parametrize("name", zoo.RECIPES)
 
 
 @cache
@@ -52,6 +53,7 @@ def in_sql(macro, name, rows):
     return zoo.store().sql(f"from fql.{macro}(?, 'given', 'id')", [name])
 
 
+@every_model
 def test_predictions_equal_the_librarys(name):
     model, forest, rows = case(name)
     found = zoo.grid(forest.predict(rows), "prediction", len(rows))
@@ -59,6 +61,7 @@ def test_predictions_equal_the_librarys(name):
     np.testing.assert_allclose(found, zoo.native_predictions(model, rows), rtol=margin, atol=margin)
 
 
+@pytest.mark.parametrize("name", [name for name in zoo.RECIPES if name not in zoo.WRAPPED])  # They name no leaves.
 def test_leaves_equal_the_librarys(name):
     model, forest, rows = case(name)
     found = zoo.grid(forest.leaves(rows), "leaf", len(rows))
@@ -69,6 +72,7 @@ def test_leaves_equal_the_librarys(name):
     np.testing.assert_array_equal(found, expected)
 
 
+@every_model
 def test_contributions_add_up_to_the_score(name):
     _, forest, rows = case(name)
     totals = forest.explain(rows).groupby(["row_key", "output"], observed=True, sort=False).contribution.sum()
@@ -76,12 +80,14 @@ def test_contributions_add_up_to_the_score(name):
 
 
 @pytest.mark.parametrize("method", ["predict", "explain"])
+@every_model
 def test_sql_equals_the_kernels(name, method):
     _, forest, rows = case(name)
     rows = rows.sample(400, random_state=0).reset_index(drop=True)
     zoo.assert_same_rows(in_sql(method, name, rows), getattr(forest, method)(rows))
 
 
+@every_model
 def test_features_are_the_users_own_columns(name):
     _, forest, rows = case(name)
     stats = forest.split_stats()
@@ -89,6 +95,7 @@ def test_features_are_the_users_own_columns(name):
     assert stats.importance.sum() == pytest.approx(1)
 
 
+@every_model
 def test_histograms_hold_all_the_weight(name):
     _, forest, _ = case(name)
     splits = forest.splits().query("split_kind != 'category'").groupby(["output", "feature"]).gain.sum()

@@ -1,5 +1,6 @@
 """Generated rows, and a small fitted model of every kind that forestql imports."""
 
+import pickle
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -8,10 +9,13 @@ import numpy as np
 import pandas as pd
 import xgboost
 from sklearn import ensemble, feature_selection, preprocessing, tree
-from sklearn.base import is_classifier
-from sklearn.compose import make_column_transformer
+from sklearn.base import is_classifier, is_outlier_detector
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
+from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
 
 import forestql
@@ -244,6 +248,78 @@ RECIPES = {
         "two",
     ),
 }
+
+
+def encoded(model):
+    """Each fold of a calibrator gets other scales, and some get fewer labels."""
+    labels = one_hot(sparse_output=False, handle_unknown="infrequent_if_exist", min_frequency=4)
+    return make_pipeline(columns(imputed(preprocessing.StandardScaler()), labels), model)
+
+
+def calibrated(model, method, **options):
+    return CalibratedClassifierCV(model, method=method, **{"cv": 2} | options)
+
+
+def transformed(model, there, back):
+    return TransformedTargetRegressor(model, func=there, inverse_func=back)
+
+
+def lopsided(truth, guess):
+    """A custom objective, for which guessing too low is worse."""
+    weight = np.where(guess < truth, 3.0, 1.0)
+    return weight * (guess - truth), weight
+
+
+# The same, for models that are made of other models.
+WRAPPED = {
+    "sigmoid of one booster": (lambda: calibrated(hist(), "sigmoid", ensemble=False), numeric, "two"),
+    "sigmoid of forests": (lambda: calibrated(forest(), "sigmoid"), numeric, "words"),
+    "isotonic of a frozen forest": (
+        lambda: calibrated(FrozenEstimator(fitted("pipeline").model), "isotonic"),
+        raw,
+        "two",
+    ),
+    "isotonic of pipelines": (lambda: calibrated(encoded(lgbm(n_estimators=4)), "isotonic"), raw, "words"),
+    "temperature of xgboost": (lambda: calibrated(xgb(n_estimators=4), "temperature"), numeric, "three"),
+    "tuned threshold": (
+        lambda: encoded(TunedThresholdClassifierCV(calibrated(xgb(), "sigmoid"), scoring="f1", cv=2)),
+        raw,
+        "two",
+    ),
+    "log1p target": (lambda: transformed(forest(REGRESSOR), np.log1p, np.expm1), numeric, "positive"),
+    "scaled targets": (
+        lambda: TransformedTargetRegressor(
+            MultiOutputRegressor(lgbm(lightgbm.LGBMRegressor)), transformer=preprocessing.StandardScaler()
+        ),
+        numeric,
+        "pair",
+    ),
+    "isolation forest": (
+        lambda: ensemble.IsolationForest(n_estimators=9, max_features=3, random_state=0),
+        numeric,
+        "two",
+    ),
+    "bagging": (
+        lambda: ensemble.BaggingClassifier(
+            tree.DecisionTreeClassifier(max_depth=4), max_features=3, bootstrap_features=True, random_state=0
+        ),
+        numeric,
+        "words",
+    ),
+    "adaboost": (lambda: ensemble.AdaBoostClassifier(n_estimators=9, random_state=0), complete, "words"),
+    "voting": (
+        lambda: ensemble.VotingClassifier(
+            [("forest", encoded(forest(n_estimators=3))), ("booster", lgbm(n_estimators=3))],
+            voting="soft",
+            weights=[2, 1],
+        ),
+        with_categories,
+        "words",
+    ),
+    "one classifier per target": (lambda: MultiOutputClassifier(lgbm(n_estimators=4)), numeric, "classes"),
+}
+RECIPES |= WRAPPED
+RECIPES["lightgbm custom"] = (lambda: lgbm(lightgbm.LGBMRegressor, objective=lopsided), numeric, "number")
 if HAS_NATIVE_CATEGORIES:
     RECIPES["forest categories"] = (lambda: forest(categorical_features=LABELS), raw, "two")
     RECIPES["extra trees categories"] = (
@@ -291,6 +367,8 @@ def added(name):
 
 def native_predictions(model, rows):
     """The library's own predictions, rows by outputs."""
+    if is_outlier_detector(model):
+        return model.score_samples(rows).reshape(len(rows), -1)
     if not is_classifier(model):
         return model.predict(rows).reshape(len(rows), -1)
     shares = model.predict_proba(rows)
@@ -301,7 +379,7 @@ def native_predictions(model, rows):
 
 def tolerance(model):
     """XGBoost sums in float32."""
-    return 1e-5 if "XGB" in repr(model) else 1e-9
+    return 1e-5 if b"xgboost" in pickle.dumps(model) else 1e-9
 
 
 def grid(result, column, n_rows):

@@ -91,9 +91,7 @@ def shuffles(n_rows: int, repeats: int, seed: int) -> Iterator[np.ndarray]:
         yield order
 
 
-def _shuffled_sums(
-    job: Job, chunk: Chunk, sums: np.ndarray, order: np.ndarray, groups: list[list[int]]
-) -> np.ndarray:
+def _shuffled_sums(job: Job, chunk: Chunk, sums: np.ndarray, order: np.ndarray, groups: list[list[int]]) -> np.ndarray:
     """Groups by rows by sums."""
     group_of = np.full(len(job.model.columns) + 1, len(groups), np.uint32)
     for group, positions in enumerate(groups):

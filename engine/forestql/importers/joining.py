@@ -1,5 +1,6 @@
 """Trees as libraries hold them, one at a time, joined into one set of nodes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -40,3 +41,26 @@ def join_trees(trees: list[dict[str, Any]]) -> Nodes:
         for row, labels in tree.get("right_labels", {}).items()
     }
     return Nodes(tree=np.repeat(np.arange(len(trees)), sizes), right_labels=right_labels, **fields)
+
+
+def join_nodes(parts: Sequence[Nodes]) -> Nodes:
+    """The trees of several models, one model after another. What any of them lacks is left out."""
+    starts = np.cumsum([0, *(len(part.tree) for part in parts)]).tolist()
+    first_trees = np.cumsum([0, *(part.tree[-1] + 1 for part in parts)]).tolist()
+    moved = [
+        vars(part)
+        | {side: np.where(getattr(part, side) == LEAF, LEAF, getattr(part, side) + start) for side in ("left", "right")}
+        | {"tree": part.tree + first_tree, "special_right": part.special_side}
+        for part, start, first_tree in zip(parts, starts, first_trees, strict=False)
+    ]
+    fields = {
+        name: np.concatenate([part[name] for part in moved])
+        for name in moved[0]
+        if name != "right_labels" and all(part[name] is not None for part in moved)
+    }
+    right_labels = {
+        start + row: labels
+        for part, start in zip(parts, starts, strict=False)
+        for row, labels in part.right_labels.items()
+    }
+    return Nodes(right_labels=right_labels, **fields)

@@ -21,7 +21,7 @@ from forestql.model.shape import require
 # An objective -> our link and scale.
 OBJECTIVES = {
     **dict.fromkeys(["regression", "regression_l1", "huber", "fair", "quantile", "mape"], ("identity", "target")),
-    **dict.fromkeys(["lambdarank", "rank_xendcg"], ("identity", "raw")),
+    **dict.fromkeys(["lambdarank", "rank_xendcg", "custom"], ("identity", "raw")),
     **dict.fromkeys(["poisson", "gamma", "tweedie"], ("exp", "log")),
     **dict.fromkeys(["binary", "multiclassova", "cross_entropy"], ("logistic", "log_odds")),
     "multiclass": ("softmax", "raw"),
@@ -67,6 +67,8 @@ def load(model: Any, given: Any, _: Hints) -> Ensemble:
 
     @printing_to_stderr()
     def predict(rows: Any) -> np.ndarray:
+        if hasattr(wrapper, "predict_proba") and objective == "custom":  # It returns the raw scores.
+            return given.predict_proba(rows)
         if hasattr(wrapper, "predict_proba"):
             return given.predict_proba(rows)[:, -len(outputs) :]
         return given.predict(rows)
@@ -88,6 +90,7 @@ def load(model: Any, given: Any, _: Hints) -> Ensemble:
         # Only dense rows have their tiny numbers turned into zero.
         sparse_boundary=np.where(nodes.boundary == np.nextafter(-ZERO, -1), -ZERO, nodes.boundary),
         is_boosted=True,
+        margin_factor=steepness,
         tree_weight=len(outputs) / len(blocks) if "average_output" in header else 1.0,
         tree_outputs=np.arange(len(blocks)) % len(outputs),
     )
@@ -127,6 +130,9 @@ def _array(block: dict[str, str], name: str, kind: type = np.int64) -> np.ndarra
 
 def _outputs(objective: str, n_classes: int, wrapper: Any) -> list[Output]:
     classes = getattr(wrapper, "classes_", None)
+    if objective == "custom":  # Its raw scores are not probabilities, so they are explained like targets.
+        names = range(n_classes) if classes is None else classes.tolist()
+        return [Output(str(name)) for name in names] if n_classes > 1 else [Output("target")]
     if objective.startswith("multiclass"):
         return [Output("target", label) for label in (range(n_classes) if classes is None else classes.tolist())]
     if objective == "binary" or classes is not None:

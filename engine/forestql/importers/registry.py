@@ -1,5 +1,6 @@
 """Which importer reads each kind of estimator."""
 
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -17,24 +18,58 @@ IMPORTERS = {
     ("sklearn", "ExtraTreesRegressor"): "sklearn_forests",
     ("sklearn", "BaseGradientBoosting"): "sklearn_boosting",
     ("sklearn", "BaseHistGradientBoosting"): "sklearn_boosting",
+    ("sklearn", "IsolationForest"): "sklearn_isolation",
+    ("sklearn", "BaggingClassifier"): "sklearn_bagging",
+    ("sklearn", "BaggingRegressor"): "sklearn_bagging",
+    ("sklearn", "AdaBoostClassifier"): "sklearn_adaboost",
     ("xgboost", "Booster"): "xgboost_models",
     ("xgboost", "XGBModel"): "xgboost_models",
     ("lightgbm", "Booster"): "lightgbm_models",
     ("lightgbm", "LGBMModel"): "lightgbm_models",
     ("catboost", "CatBoost"): "catboost_models",
 }
+# The same for what hands its rows unchanged to the models inside it, or after steps that it adds to `hints.steps`.
+WRAPPERS = {
+    ("sklearn", "Pipeline"): "pipelines",
+    ("sklearn", "BaseSearchCV"): "pipelines",
+    ("sklearn", "FrozenEstimator"): "pipelines",
+    ("sklearn", "CalibratedClassifierCV"): "sklearn_calibration",
+    ("sklearn", "BaseThresholdClassifier"): "sklearn_thresholds",
+    ("sklearn", "TransformedTargetRegressor"): "sklearn_targets",
+    ("sklearn", "_BaseVoting"): "sklearn_voting",
+    ("sklearn", "_MultiOutputEstimator"): "sklearn_multioutput",
+    ("sklearn", "_BaseStacking"): "refusals",
+    ("sklearn", "AdaBoostRegressor"): "refusals",
+}
+
+
+class UnknownModelError(ForestQLError):
+    """No importer reads this class."""
+
+    kind: str
 
 
 def import_estimator(model: Any, given: Any, hints: Hints) -> Ensemble:
-    """Import an estimator. `given` makes the predictions: the estimator, or a Pipeline or search that ends in it."""
+    """Import an estimator, as a model of the columns that go into `hints.steps`.
+
+    `given` makes the predictions: the estimator, or whatever the user gave that has it inside.
+    """
+    if wrapper := _listed(model, WRAPPERS):
+        return _module(wrapper).load(model, given, hints)
     importer = _module(_importer_name(model))
     require_fitted(model)
-    return importer.load(model, given, hints)
+    ensemble = importer.load(model, given, hints)
+    if not hints.steps:
+        return ensemble
+    # It loads much of scikit-learn.
+    return _module("pipelines.folding").fold(ensemble, hints.steps, model, replace(hints, steps=()))
 
 
 def with_missing(model: Any, missing: float) -> Any:
     """A copy of an XGBoost estimator that reads this number as a missing value."""
-    if _importer_name(model) != "xgboost_models":
+    if _listed(model, WRAPPERS) == "pipelines":
+        return _module("pipelines").with_final(model, lambda final: with_missing(final, missing))
+    if _listed(model, WRAPPERS) or _importer_name(model) != "xgboost_models":
         raise ForestQLError(
             f"missing= is for XGBoost models only, and this {type(model).__name__} is not one. Leave it out."
         )
@@ -50,14 +85,21 @@ def _module(name: str) -> Any:
     return import_module(f"{__package__}.{name}")
 
 
+def _listed(model: Any, modules: dict[tuple[str, str], str]) -> str | None:
+    return next((modules[ancestor] for ancestor in ancestors(model) if ancestor in modules), None)
+
+
 def _importer_name(model: Any) -> str:
-    for ancestor in ancestors(model):
-        if name := IMPORTERS.get(ancestor):
-            return name
-    raise ForestQLError(
-        f"forestql cannot import a {type(model).__name__}. It takes scikit-learn's decision trees, random "
-        "forests, extra trees and gradient boosting, XGBoost, LightGBM and CatBoost, alone or at the end of a Pipeline."
+    if name := _listed(model, IMPORTERS):
+        return name
+    error = UnknownModelError(
+        f"forestql cannot import a {type(model).__name__}. It takes scikit-learn's decision trees, random forests, "
+        "extra trees, isolation forests, gradient boosting and AdaBoostClassifier, XGBoost, LightGBM and CatBoost. "
+        "They may be inside Pipelines, searches, calibrators, thresholds, target transforms, bagging, soft voting and "
+        "MultiOutput wrappers."
     )
+    error.kind = type(model).__name__
+    raise error
 
 
 def require_fitted(model: Any) -> None:
@@ -65,7 +107,8 @@ def require_fitted(model: Any) -> None:
     from sklearn.utils.validation import check_is_fitted
 
     try:
-        if hasattr(model, "fit"):
+        # CatBoost says so itself, and a sum of its models has none of the attributes that scikit-learn looks for.
+        if hasattr(model, "fit") and not (callable(getattr(model, "is_fitted", None)) and model.is_fitted()):
             check_is_fitted(model)
     except NotFittedError:
         raise ForestQLError(f"This {type(model).__name__} is not fitted. Call its fit method first.") from None

@@ -55,6 +55,7 @@ def load(estimator: Any, given: Any, _: Hints) -> Ensemble:
         native=lambda frame: as_fitted(frame, features, names),
         predict=predict,
         is_boosted=True,
+        margin_factor=factor,
         tree_outputs=np.arange(len(trees)) % len(outputs),
         # GradientBoosting's feature_importances_ measures gains per unit of each tree's own sample.
         gain_weights=None if is_binned else 1 / nodes.cover[nodes.roots],

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from forestql.errors import ForestQLError, listed
-from forestql.model.ensemble import Ensemble, Output
+from forestql.importers.composing import with_other_class
+from forestql.model.ensemble import Ensemble
 
 
 def apply(
@@ -60,11 +61,4 @@ def with_positive(ensemble: Ensemble, positive: Any) -> Ensemble:
         raise ForestQLError(
             f"positive={positive!r} is not a class. The classes are {listed([output.other_label, output.label])}."
         )
-    # The other class has 1 - probability, and the negative of the log-odds.
-    whole = 1.0 if ensemble.scale == "probability" else 0.0
-    return replace(
-        ensemble,
-        outputs=[Output(output.target, output.other_label, output.label, -output.intercept + 0.0)],
-        nodes=replace(ensemble.nodes, value=whole - ensemble.nodes.value),
-        predict=lambda rows: 1 - ensemble.predict(rows),
-    )
+    return with_other_class(ensemble)

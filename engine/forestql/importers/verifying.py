@@ -27,6 +27,13 @@ SPARSE_PROBES = 100
 TINY = 1e-30  # LightGBM reads smaller numbers as zero, but only in dense rows.
 
 
+class Predicted(NamedTuple):
+    """Predictions, rows by outputs, and how far a composite link may have magnified the library's rounding in each."""
+
+    values: np.ndarray
+    slack: np.ndarray | float
+
+
 class Findings(NamedTuple):
     """How the library reads unusual kinds of input, as the store must record it."""
 
@@ -55,7 +62,7 @@ def verify(ensemble: Ensemble, paths: pa.Table, model: CompiledModel, *, is_own:
 
 def _check_probes(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> None:
     frame = input_frame(ensemble.features, ensemble.n_inputs, probes)
-    if detail := _disagreement(ensemble, frame, _predicted(model, _as_rows(frame, model))):
+    if detail := _disagreement(ensemble, frame, _predicted(ensemble, model, _as_rows(frame, model))):
         raise ForestQLError(
             f"This {ensemble.estimator} was not added: its trees, as imported, predict differently from "
             f"{ensemble.library} {ensemble.library_version} ({detail}). It has a setting or an overridden method "
@@ -66,15 +73,15 @@ def _check_probes(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) 
 def _follows_float32(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
     """Whether the model agrees with its library when the numbers are float32, too."""
     frame = input_frame(ensemble.features, ensemble.n_inputs, probes, floats=True)
-    return not _disagreement(ensemble, frame, _predicted(model, _as_rows(frame, model)))
+    return not _disagreement(ensemble, frame, _predicted(ensemble, model, _as_rows(frame, model)))
 
 
 def _arrow_precision(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> str | None:
     """The precision in which the Pipeline scales an Arrow table of float32. Some imputers keep it; scalers do not."""
     frame = input_frame(ensemble.features, ensemble.n_inputs, probes, floats=True)
     rows = _as_rows(frame, model)
-    as_floats = _predicted(model, rows)
-    as_doubles = _predicted(model, replace(rows, types=["double"] * rows.width))
+    as_floats = _predicted(ensemble, model, rows)
+    as_doubles = _predicted(ensemble, model, replace(rows, types=["double"] * rows.width))
     with suppress(ForestQLError, pa.ArrowException):  # The Pipeline takes only pandas, or has labels that Arrow lacks.
         table = pa.table(pd.DataFrame(ensemble.native(frame)))
         for precision, found in (("double", as_doubles), ("float32", as_floats)):
@@ -93,7 +100,7 @@ def _takes_none(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) ->
         if pd.api.types.is_string_dtype(frame[position].dtype):
             frame[position] = frame[position].astype(object).where(frame[position].notna(), None)
     try:
-        return not _disagreement(ensemble, frame, model.link(model.scores(probes)))
+        return not _disagreement(ensemble, frame, _linked(ensemble, model, probes))
     except ForestQLError:
         return False
 
@@ -106,7 +113,9 @@ def _follows_sparse(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel
     is_stored = (np.random.default_rng(0).random(dense.shape) < 0.7) & (np.abs(dense) > TINY)
     matrix = sparse.csr_matrix(np.where(is_stored, dense, 0))
     try:
-        return not _disagreement(ensemble, matrix, _predicted(model, from_sparse(matrix, Expected.of(model.columns))))
+        return not _disagreement(
+            ensemble, matrix, _predicted(ensemble, model, from_sparse(matrix, Expected.of(model.columns)))
+        )
     except ForestQLError:
         return True
 
@@ -135,7 +144,7 @@ class Sample:
         """Refuse the model if it predicts these rows differently. Its Findings must have been recorded first."""
         bound = BoundRows(self._source, model.columns, ensemble.n_inputs, keyed=False)
         model, values = model.given_floats(bound.floats()), bound.whole().values()
-        predictions = model.link(model.scores(values))
+        predictions = _linked(ensemble, model, values)
         if detail := _disagreement(ensemble, self._for_library(ensemble, model, values), predictions):
             raise ForestQLError(
                 f"This {ensemble.estimator} was not added: on the rows given, forestql predicts differently from "
@@ -159,29 +168,38 @@ def _as_rows(frame: pd.DataFrame, model: CompiledModel) -> Source:
     return from_pandas(frame[positions].set_axis(model.feature_names, axis=1))
 
 
-def _predicted(model: CompiledModel, source: Source) -> np.ndarray:
+def _predicted(ensemble: Ensemble, model: CompiledModel, source: Source) -> Predicted:
     bound = BoundRows(source, model.columns, model.info["n_inputs"], keyed=False)
     model = model.given_floats(bound.floats())
-    return model.link(model.scores(bound.whole().values()))
+    return _linked(ensemble, model, bound.whole().values())
 
 
-def _disagreement(ensemble: Ensemble, rows: Any, found: np.ndarray) -> str | None:
+def _linked(ensemble: Ensemble, model: CompiledModel, values: np.ndarray) -> Predicted:
+    """XGBoost rounds to float32, and a steep stretch of an isotonic curve makes much more of that."""
+    sums = model.sums(values)
+    if not ensemble.composite_steps:
+        return Predicted(model.steps(sums), 0.0)
+    return Predicted(model.steps(sums), model.steps.error_bound(sums, ensemble.tolerance))
+
+
+def _disagreement(ensemble: Ensemble, rows: Any, predicted: Predicted) -> str | None:
     """Say how the library's predictions differ from those found, if they do.
 
     `rows` is a frame of the model's inputs by position, or else what the library takes as it is.
     """
+    found, slack = predicted
     try:
         with warnings.catch_warnings(action="ignore"):  # Of the unseen labels and missing values among the probes.
             native = ensemble.native(rows) if isinstance(rows, pd.DataFrame) else rows
             expected = np.asarray(ensemble.predict(native), float).reshape(len(found), -1)
-    except (ValueError, TypeError, KeyError) as error:
+    except Exception as error:  # Each library has classes of its own.
         raise ForestQLError(
             f"This {ensemble.estimator} was not added: it could not predict the rows that it was checked on. "
             f"{ensemble.library} says: {error}"
         ) from error
     if expected.shape != found.shape:
         return f"{found.shape[1]} outputs against {expected.shape[1]}"
-    wrong = ~(np.abs(found - expected) <= ensemble.tolerance * max(1.0, np.abs(expected).max()))
+    wrong = ~(np.abs(found - expected) <= slack + ensemble.tolerance * max(1.0, np.abs(expected).max()))
     if wrong.any():
         return f"{found[wrong][0]} against {expected[wrong][0]}, on {wrong.any(axis=1).sum()} of {len(found)} rows"
     return None

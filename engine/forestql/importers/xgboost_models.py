@@ -69,12 +69,15 @@ def load(model: Any, given: Any, _: Hints) -> Ensemble:
     booster = model if wrapper is None else wrapper.get_booster()
     learner = json.loads(booster.save_raw("json"))["learner"]
     objective = learner["objective"]["name"]
-    if objective not in OBJECTIVES or callable(getattr(wrapper, "objective", None)):
+    if objective not in OBJECTIVES:
         raise ForestQLError(
-            f"forestql does not know the XGBoost objective {getattr(wrapper, 'objective', objective)!r}, "
+            f"forestql does not know the XGBoost objective {objective!r}, "
             "so it cannot tell how scores become predictions."
         )
     link, scale = OBJECTIVES[objective]
+    # A custom objective only fits the trees. XGBoost still predicts with the link of the one that it records.
+    if link == "identity" and callable(getattr(wrapper, "objective", None)):
+        scale = "raw"
     # A wrapper predicts with the best round of early stopping; a Booster uses them all.
     rounds = getattr(wrapper, "best_iteration", booster.num_boosted_rounds() - 1) + 1
     trees, tree_outputs, weights = _stored_trees(learner["gradient_booster"], rounds)
@@ -114,6 +117,7 @@ def load(model: Any, given: Any, _: Hints) -> Ensemble:
         native=lambda frame: as_fitted(frame, features, names),
         predict=predict,
         is_boosted=True,
+        predicts_float32=True,
         tolerance=1e-5 * max(1.0, len(trees) ** 0.5 / 10),  # It sums in float32.
         tree_outputs=np.array(tree_outputs),
         absent_is_missing=True,

@@ -232,7 +232,9 @@ def _columns(info: dict[str, Any], features: pa.Table, labels: pa.Table) -> list
     return [column(row) for row in features.to_pylist()]
 
 
-def _values(tables: dict[str, pa.Table], ids: np.ndarray, n_trees: int, n_members: int) -> tuple[np.ndarray, np.ndarray]:
+def _values(
+    tables: dict[str, pa.Table], ids: np.ndarray, n_trees: int, n_members: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The first sum that each tree feeds, and values as nodes by the outputs that a tree feeds."""
     outputs, values = tables["fql.outputs"]["output"], tables["fql.node_values"]
     fed = tables["fql.trees"]["output"].cast(pa.string())

@@ -106,6 +106,7 @@ class Ensemble:
     tree_outputs: np.ndarray | None = None  # The output each tree feeds; None if all feed all.
     gain_weights: np.ndarray | None = None  # What each tree's gains count for in importance; None for 1.
     margin_factor: float = 1.0  # The score divided by what the estimator's decision_function gives, if it has one.
+    predicts_float32: bool = False
     composite_steps: tuple[Step, ...] = ()
     tree_members: np.ndarray | None = None  # The member that each tree belongs to; None if there is only one.
 

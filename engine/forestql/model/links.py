@@ -15,6 +15,7 @@ from scipy import special
 COMPOSITE = "composite"  # What fql.models calls a link that is not one plain function.
 MIN_WIDTH = 1e-5  # Over a shorter stretch of scores, rounding would swamp a smooth function's slope.
 MIN_KINKED_WIDTH = 1e-9  # Widening a stretch could take in a kink, so this is done only as a last resort.
+NOISE = 1e-13  # A smaller probability is 0 but for the order of adding up, which a logarithm or a ratio would magnify.
 
 SMOOTH: dict[str, Callable[[np.ndarray], np.ndarray]] = {  # fql_private.link
     "identity": lambda x: x,
@@ -153,6 +154,21 @@ class Link:
                 before, after = (stage.passed_on(stage.results(end)) for end in ends)
         return moves
 
+    def error_bound(self, sums: np.ndarray, rounding: float) -> np.ndarray:
+        """How far the predictions can move, if what goes into each step is off by this proportion of its size."""
+        # A result rises with its own input, and can only fall with those of the other classes.
+        directions = 2 * np.eye(len(self.targets)) - 1
+        error = np.zeros_like(sums)
+        for stage in self.stages:
+            inputs = stage.inputs(sums)
+            error = np.abs(stage.factors) * (error + rounding * np.abs(sums)) + rounding * np.abs(stage.shifts)
+            results, moved = stage.results(inputs), np.zeros_like(error)
+            for direction in (*directions, *-directions):
+                nudged = stage.results(inputs + error * np.resize(direction, error.shape[-1]))
+                moved = np.maximum(moved, np.abs(nudged - results))
+            sums, error = stage.passed_on(results), np.abs(stage.passed_on(moved))
+        return error
+
 
 def rescaled_name(task: str) -> str:
     """The scale of contributions that have been stretched to add up to the prediction."""
@@ -168,16 +184,16 @@ def evaluate(term: Term, x: np.ndarray) -> np.ndarray:
     """The term's function alone."""
     match term.function:
         case "log":
-            return np.log(np.maximum(x, term.epsilon))
+            return _clipped_log(x, term.epsilon)
         case "logit":
-            return np.log(np.maximum(x, term.epsilon)) - np.log(np.maximum(1 - x, term.epsilon))
+            return _clipped_log(x, term.epsilon) - _clipped_log(1 - x, term.epsilon)
         case "curve":
             return np.interp(x, *term.knots)
         case "softmax":
             return special.softmax(x, axis=-1)
         case "normalize":
             total = x.sum(axis=-1, keepdims=True)
-            return np.divide(x, total, out=np.full_like(x, 1 / x.shape[-1]), where=total != 0)
+            return np.divide(x, total, out=np.full_like(x, 1 / x.shape[-1]), where=total > NOISE)
     return SMOOTH[term.function](x)
 
 
@@ -193,6 +209,10 @@ def slope(term: Term, before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return (evaluate(term, high) - evaluate(term, low)) / width
 
 
+def _clipped_log(x: np.ndarray, epsilon: float) -> np.ndarray:
+    return np.log(np.where(x > max(epsilon, NOISE), x, epsilon))
+
+
 def _exchange(term: Term, moves: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:
     """In place, for a joint function: each feature gives some classes what it takes from the others."""
     if term.function == "softmax":
@@ -203,7 +223,7 @@ def _exchange(term: Term, moves: np.ndarray, before: np.ndarray, after: np.ndarr
     else:
         # An input is its result times the total, and the move of a product is each factor's times the other's mean.
         totals = (before + after).sum(axis=-1, keepdims=True)
-        slopes = np.divide(2, totals, out=np.zeros_like(totals), where=totals != 0)
+        slopes = np.divide(2, totals, out=np.zeros_like(totals), where=totals > NOISE)
         shares = evaluate(term, before) + evaluate(term, after)
     moves *= slopes[..., np.newaxis]
     moves -= (shares / shares.sum(axis=-1, keepdims=True))[..., np.newaxis] * moves.sum(axis=1, keepdims=True)

@@ -40,7 +40,7 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
             f.position,
             unnest([nextafter(f.placeholder_low, '-inf'::double), f.placeholder_high]) as boundary
         from fql_changeable_features as f
-        where f.placeholder_low is not null
+        where isfinite(f.placeholder_low) and isfinite(f.placeholder_high)
     ),
 
     fql_neighbours as (

@@ -31,7 +31,7 @@ end
 {% if function == "softmax" %}
 exp(fql_x - fql_private.log_sum_exp(fql_xs))
 {% elif function == "normalize" %}
-case when list_sum(fql_xs) = 0 then 1 / len(fql_xs) else fql_x / list_sum(fql_xs) end
+case when list_sum(fql_xs) > 1e-13 then fql_x / list_sum(fql_xs) else 1 / len(fql_xs) end
 {% elif function == "curve" %}
 fql_private.between_knots(
     fql_x, fql_knot_xs[fql_knot], fql_knot_xs[fql_knot + 1], fql_knot_ys[fql_knot], fql_knot_ys[fql_knot + 1]
@@ -52,7 +52,8 @@ fql_private.link('{{ function }}', fql_x)
 {% elif function == "softmax" %}
 fql_private.logarithmic_mean({{ before }} - {{ own(step.total_before) }}, fql_x - fql_private.log_sum_exp(fql_xs))
 {% elif function == "normalize" %}
-coalesce(2 / nullif({{ own(step.total_before) }} + list_sum(fql_xs), 0), 0)
+{% set totals = own(step.total_before) ~ " + list_sum(fql_xs)" %}
+case when {{ totals }} > 1e-13 then 2 / ({{ totals }}) else 0 end
 {% elif function in ["log", "logit", "curve"] %}
 case
     when abs(fql_x - {{ before }}) > 1e-9 then (fql_y - {{ own(step.result_before) }}) / (fql_x - {{ before }})

@@ -64,9 +64,11 @@ create or replace macro fql_private.number_tests(conditions) as table
     select
         p.node_id,
         p.position,
-        case p.amendment
-            when 'add' then concat_ws(' or ', p.range_words, p.feature || ' = ' || p.placeholder)
-            when 'remove' then concat_ws(' and ', nullif(p.range_words, ''), p.feature || ' <> ' || p.placeholder)
+        case
+            when p.amendment = 'add' then concat_ws(' or ', p.range_words, p.feature || ' = ' || p.placeholder)
+            -- That a value is not infinite goes without saying.
+            when p.amendment = 'remove' and isfinite(p.placeholder_low) and isfinite(p.placeholder_high)
+                then concat_ws(' and ', nullif(p.range_words, ''), p.feature || ' <> ' || p.placeholder)
             else p.range_words
         end as words,
         case p.amendment

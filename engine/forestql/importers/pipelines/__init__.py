@@ -1,54 +1,49 @@
-"""Pipelines and searches. Preprocessing is folded into the splits, so nothing is transformed at query time."""
+"""Pipelines, searches and frozen models. Preprocessing is folded into the splits, so no query has to run it."""
 
 import copy
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from sklearn.model_selection._search import BaseSearchCV
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from forestql.errors import ForestQLError
 from forestql.importers.hints import Hints
-from forestql.importers.pipelines.folding import fold
-from forestql.importers.registry import import_estimator, require_fitted, with_missing
+from forestql.importers.registry import import_estimator, require_fitted
 from forestql.model.ensemble import Ensemble
 
 
-def import_pipeline(model: Any, hints: Hints) -> Ensemble:
-    """Import a Pipeline or a search as one model of the user's own columns."""
+def load(model: Any, given: Any, hints: Hints) -> Ensemble:
+    """Import what is inside a Pipeline, a search or a FrozenEstimator, behind any steps that lead to it."""
+    if isinstance(model, Pipeline):
+        require_fitted(model)
+        return import_estimator(model.steps[-1][1], given, replace(hints, steps=[*hints.steps, *_acting(model)]))
+    return import_estimator(getattr(model, _holder(model)), given, hints)
+
+
+def with_final(model: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of the model, with the estimator inside it changed. The user's own is left as it was."""
+    model = copy.copy(model)
+    if isinstance(model, Pipeline):
+        name, final = model.steps[-1]
+        model.steps = [*model.steps[:-1], (name, change(final))]
+    else:
+        setattr(model, _holder(model), change(getattr(model, _holder(model))))
+    return model
+
+
+def _acting(pipeline: Pipeline) -> list[Any]:
+    """The steps that act at prediction time. Samplers, in imbalanced-learn's Pipeline, act only while fitting."""
+    steps = [step.estimator if isinstance(step, FrozenEstimator) else step for _, step in pipeline.steps[:-1]]
+    return [step for step in steps if step not in (None, "passthrough") and not hasattr(step, "fit_resample")]
+
+
+def _holder(model: Any) -> str:
+    """The attribute in which a search or a FrozenEstimator keeps its fitted model."""
+    if isinstance(model, FrozenEstimator):
+        return "estimator"
     require_fitted(model)
-    if (missing := hints.missing) is not None:
-        model = _with_final(model, lambda final: with_missing(final, float(missing)))
-    steps, final = _unwrapped(model)
-    ensemble = import_estimator(final, model, replace(hints, steps=steps))
-    return fold(ensemble, steps, final, hints) if steps else ensemble
-
-
-def _with_final(model: Any, change: Callable[[Any], Any]) -> Any:
-    """A copy of a Pipeline or a search, with its final estimator changed. The user's own is left as it was."""
-    if isinstance(model, Pipeline):
-        model, (name, final) = copy.copy(model), model.steps[-1]
-        model.steps = [*model.steps[:-1], (name, _with_final(final, change))]
-        return model
-    if isinstance(model, BaseSearchCV):
-        model = copy.copy(model)
-        model.best_estimator_ = _with_final(_best(model), change)
-        return model
-    return change(model)
-
-
-def _unwrapped(model: Any) -> tuple[list[Any], Any]:
-    """The steps that act at prediction time, and the estimator after them."""
-    if isinstance(model, Pipeline):
-        steps, final = _unwrapped(model.steps[-1][1])
-        # Samplers, in imbalanced-learn's Pipeline, act only while fitting.
-        own = [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
-        return [step for step in own if not hasattr(step, "fit_resample")] + steps, final
-    return _unwrapped(_best(model)) if isinstance(model, BaseSearchCV) else ([], model)
-
-
-def _best(search: Any) -> Any:
-    if not hasattr(search, "best_estimator_"):
-        raise ForestQLError(f"This {type(search).__name__} kept no model. Fit it with refit=True.")
-    return search.best_estimator_
+    if not hasattr(model, "best_estimator_"):
+        raise ForestQLError(f"This {type(model).__name__} kept no model. Fit it with refit=True.")
+    return "best_estimator_"
