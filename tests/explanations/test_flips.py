@@ -19,6 +19,9 @@ CASES = [
     ("lightgbm zero as missing", {"cutoff": 54.0}),
     ("pipeline", {"cutoff": 0.7}),
     ("pipeline sparse xgboost", {}),
+    ("isotonic of pipelines", {}),
+    ("tuned threshold", {}),
+    ("isolation forest", {}),
 ]
 
 

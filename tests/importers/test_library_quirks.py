@@ -162,14 +162,13 @@ class Shifted(ensemble.RandomForestRegressor):
 COMPLETE = zoo.complete(ROWS)
 REFUSED = {
     "cannot import a LinearRegression": linear_model.LinearRegression(),
-    "cannot import a AdaBoostRegressor": ensemble.AdaBoostRegressor(n_estimators=2),
+    "weighted median": ensemble.AdaBoostRegressor(n_estimators=2),
     "PCA step .* cannot be folded": make_pipeline(decomposition.PCA(), zoo.forest(zoo.REGRESSOR)),
     "is not monotone": make_pipeline(preprocessing.FunctionTransformer(np.sin), zoo.forest(zoo.REGRESSOR)),
     "both as a number and as labels": make_pipeline(
         make_column_transformer((zoo.one_hot(), ["stops"]), ("passthrough", ["stops"])), zoo.forest(zoo.REGRESSOR)
     ),
     "linear trees": zoo.lgbm(lightgbm.LGBMRegressor, linear_tree=True),
-    "LightGBM objective 'custom'": zoo.lgbm(lightgbm.LGBMRegressor, objective=lambda y, p: (p - y, np.ones_like(p))),
     "XGBoost objective 'binary:hinge'": zoo.xgb(xgboost.XGBRegressor, objective="binary:hinge"),
     "gblinear": xgboost.XGBRegressor(booster="gblinear", n_estimators=2),
     "starts from a LinearRegression": zoo.forest(

@@ -12,9 +12,9 @@ import pytest
 import xgboost
 from scipy import sparse
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
@@ -262,10 +262,6 @@ class DoubledSearch(GridSearchCV):
         (Doubled([("scale", StandardScaler()), ("tree", tree())]), "predict differently"),
         (DoubledSearch(tree(), {"max_depth": [2]}, cv=2), "predict differently"),
         (light(lightgbm.LGBMClassifier, pred_early_stop=True), "pred_early_stop"),
-        (
-            encoded(TunedThresholdClassifierCV(RandomForestClassifier(2), cv=2, store_cv_results=True)),
-            "cannot import a TunedThresholdClassifierCV",
-        ),
     ],
 )
 def test_a_model_whose_own_method_differs_from_its_trees_is_refused(db, model, message):

@@ -13,7 +13,10 @@ def load(wrapper: Any, given: Any, hints: Hints) -> NoReturn:
     if hasattr(wrapper, "final_estimator_"):
         reason = "feeds its models' predictions to another model, whose inputs are not your columns"
     else:
-        reason = "predicts the weighted median of its trees, and a median is not a sum of contributions"
+        reason = (
+            "predicts the weighted median of its trees, and a median is not a sum of contributions. To explain a whole "
+            "boosted model, fit a GradientBoostingRegressor instead"
+        )
     raise ForestQLError(f"This {type(wrapper).__name__} {reason}. {one_member_alone(wrapper, given, hints)}")
 
 

@@ -12,10 +12,12 @@ from forestql.importers.hints import Hints
 from forestql.importers.registry import import_estimator, require_fitted
 from forestql.importers.sklearn_members import as_predicted_by, column_names, on_decision_function, with_classes
 from forestql.model.ensemble import Ensemble
-from forestql.model.links import Term
+from forestql.model.links import NOISE, Term
 
 # From 1.10, probabilities are clipped and turned into logits before sigmoid or temperature calibration.
 CLIPS_PROBABILITIES = hasattr(calibration, "_ensure_logits")
+# What the calibrators take, in order of preference. The order, too, changed in 1.10.
+METHODS = getattr(calibration, "_CLASSIFIER_RESPONSE_METHODS", ["decision_function", "predict_proba"])
 PADDING = 1e-12  # What earlier versions add to a probability before temperature scaling takes its logarithm.
 FOLDED_SCALES = {"logistic": "log_odds", "softmax": "raw"}
 UNCALIBRATED_SCALES = {"probability": "uncalibrated_probability", "log_odds": "uncalibrated_log_odds"}
@@ -29,7 +31,7 @@ def load(wrapper: Any, given: Any, hints: Hints) -> Ensemble:
 
 def _calibrated(pair: Any, given: Any, hints: Hints) -> Ensemble:
     member = with_classes(import_estimator(pair.estimator, given, hints), pair.estimator, pair.classes)
-    takes_scores = hasattr(pair.estimator, "decision_function")
+    takes_scores = next(name for name in METHODS if hasattr(pair.estimator, name)) == "decision_function"
     if takes_scores:
         member = on_decision_function(member)
     n_outputs = len(member.outputs)
@@ -59,8 +61,12 @@ def _to_logits(method: str, member: Ensemble) -> list[list[Term]]:
     n_outputs = len(member.outputs)
     function = "log" if method == "temperature" and n_outputs > 1 else "logit"
     precision = np.finfo(np.float32 if member.predicts_float32 else np.float64)
-    # Padding is clipping, to within the padding.
-    return [[Term(function, epsilon=float(precision.eps) if CLIPS_PROBABILITIES else PADDING)] * n_outputs]
+    term = Term(function, epsilon=float(precision.eps) if CLIPS_PROBABILITIES else PADDING)
+    if not member.is_boosted:  # A forest's 0 and 1 must be clipped in whatever order its trees were added up.
+        term = term._replace(factor=1 + 2 * NOISE, shift=-NOISE)
+    elif not CLIPS_PROBABILITIES:
+        term = term._replace(shift=PADDING)
+    return [[term] * n_outputs]
 
 
 def _curve(isotonic: Any) -> Term:

@@ -57,8 +57,8 @@ def _reachable(member: Ensemble) -> np.ndarray:
     """Evenly spaced points by outputs, from the lowest prediction that the leaves could add up to, to the highest."""
     nodes = member.nodes
     leaves = np.where((nodes.left < 0)[:, np.newaxis], nodes.value, np.nan)
-    ends = [member.summed(extreme.reduceat(leaves, nodes.roots)) for extreme in (np.fmin, np.fmax)]
-    predictions = member.link_function(np.linspace(*ends, N_POINTS))
+    lowest, highest = [member.summed(extreme.reduceat(leaves, nodes.roots)) for extreme in (np.fmin, np.fmax)]
+    predictions = member.link_function(np.linspace(lowest, highest, N_POINTS))
     low, high = predictions.min(axis=0), predictions.max(axis=0)
     return np.linspace(low, np.where(high > low, high, low + 1), N_POINTS)
 

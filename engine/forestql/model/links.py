@@ -15,7 +15,7 @@ from scipy import special
 COMPOSITE = "composite"  # What fql.models calls a link that is not one plain function.
 MIN_WIDTH = 1e-5  # Over a shorter stretch of scores, rounding would swamp a smooth function's slope.
 MIN_KINKED_WIDTH = 1e-9  # Widening a stretch could take in a kink, so this is done only as a last resort.
-NOISE = 1e-13  # A smaller probability is 0 but for the order of adding up, which a logarithm or a ratio would magnify.
+NOISE = 1e-13  # The most that the order of adding up trees is taken to change a probability by.
 
 SMOOTH: dict[str, Callable[[np.ndarray], np.ndarray]] = {  # fql_private.link
     "identity": lambda x: x,
@@ -184,9 +184,9 @@ def evaluate(term: Term, x: np.ndarray) -> np.ndarray:
     """The term's function alone."""
     match term.function:
         case "log":
-            return _clipped_log(x, term.epsilon)
+            return np.log(np.maximum(x, term.epsilon))
         case "logit":
-            return _clipped_log(x, term.epsilon) - _clipped_log(1 - x, term.epsilon)
+            return np.log(np.maximum(x, term.epsilon)) - np.log(np.maximum(1 - x, term.epsilon))
         case "curve":
             return np.interp(x, *term.knots)
         case "softmax":
@@ -207,10 +207,6 @@ def slope(term: Term, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         low, high = before - is_narrow * MIN_KINKED_WIDTH, np.where(is_narrow, before + MIN_KINKED_WIDTH, after)
         width = high - low
     return (evaluate(term, high) - evaluate(term, low)) / width
-
-
-def _clipped_log(x: np.ndarray, epsilon: float) -> np.ndarray:
-    return np.log(np.where(x > max(epsilon, NOISE), x, epsilon))
 
 
 def _exchange(term: Term, moves: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:
