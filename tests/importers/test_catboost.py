@@ -138,6 +138,7 @@ def test_a_split_on_missing_values_is_shown_as_one():
         assert "missing" in set(splits.split_kind)
         assert splits.threshold.abs().max() < 5
     forest = case("catboost")[1]
+    assert forest.flips(ROWS[:50], features="load").new_value.abs().max() < 5
     assert forest.partial_dependence(ROWS[:20], "load", exact=True).value.abs().max() < 5
 
 
@@ -171,6 +172,17 @@ def test_early_stopping_scale_and_bias(db):
     forest, rows = db.add(model), ROWS[NUMBERS].to_numpy()
     assert db.models().n_trees.item() == model.best_iteration_ + 1 < 60
     np.testing.assert_allclose(forest.predict(rows).prediction, model.predict(rows), rtol=1e-9)
+
+
+def test_a_sum_of_models_and_a_models_own_cutoff(db):
+    model, _, rows = case("catboost")
+    summed = catboost.sum_models([model, model], [0.5, 0.25])
+    np.testing.assert_allclose(db.add(summed, "sum").predict(rows).score, summed.predict(rows), rtol=1e-9)
+    model = model.copy()
+    model.set_probability_threshold(0.3)
+    found = db.add(model).predict(rows).prediction
+    cutoff = db.sql("select cutoff from fql.outputs where model = 'model'").cutoff.item()
+    np.testing.assert_array_equal(found > cutoff, model.predict(rows))
 
 
 def test_labels_of_every_type_in_an_array_with_names_given(db):

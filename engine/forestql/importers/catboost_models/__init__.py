@@ -1,6 +1,7 @@
 """CatBoost's models, read from their JSON form."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import catboost
@@ -103,7 +104,10 @@ def _outputs(model: Any, loss: str, width: int) -> tuple[list[Output], list[int]
     """The outputs, and the column of CatBoost's predictions that each is."""
     classes, columns = np.asarray(model.classes_).tolist(), list(range(width))
     if loss in BINARY:
-        return class_outputs(classes or [0, 1]), [1]
+        (output,) = class_outputs(classes or [0, 1])
+        if cutoff := model.get_metadata().get("binclass_probability_threshold", None):
+            output = replace(output, cutoff=float(cutoff), cutoff_is_inclusive=False)
+        return [output], [1]
     if loss in MULTICLASS:
         if len(classes) > width:  # A class that was declared but had no rows has no score.
             columns = [int(each) for each in json.loads(model.get_metadata()["class_params"])["class_to_label"]]
