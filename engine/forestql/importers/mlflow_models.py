@@ -29,7 +29,7 @@ def from_uri(uri: str, *, trust_pickle: bool, trust: Sequence[str]) -> Loaded:
                 folder = mlflow.artifacts.download_artifacts(source, dst_path=scratch)
         except Exception as error:  # Each kind of store has errors of its own.
             raise ForestQLError(
-                f"MLflow cannot fetch {uri}: {short_reason(error)} Check the name, and that MLFLOW_TRACKING_URI is set."
+                f"MLflow cannot fetch {uri}. Check the name, and MLFLOW_TRACKING_URI. It says: {short_reason(error)}"
             ) from error
         loaded = from_folder(Path(folder), trust_pickle=trust_pickle, trust=trust, shown=uri)
     return replace(loaded, tags={**loaded.tags, "mlflow_uri": uri, **tags})
