@@ -78,15 +78,11 @@ def test_leaves_equal_catboosts(name):
 @plain_recipes
 def test_shap_is_exact(name, tmp_path):
     model, forest, rows = case(name)
-    if name == "catboost depthwise":
+    if "grow_policy" in model.get_params():
         # Where a split has just one leaf, CatBoost's own values do not add up, until it reads the trees from JSON.
         model.save_model(tmp_path / "model.json", format="json")
         model = catboost.CatBoost().load_model(tmp_path / "model.json", "json")
-    if name == "catboost lossguide":  # With several classes too, CatBoost crashes.
-        expected = coalitions.shapley_values(coalitions.worth_by_cover(forest, rows), len(NUMBERS))
-        np.testing.assert_allclose(forest.explain(rows, method="shap").contribution, expected.ravel(), atol=1e-9)
-    else:
-        assert_same_shap(forest, model, rows)
+    assert_same_shap(forest, model, rows)
 
 
 @pytest.mark.parametrize("name", ["catboost", "catboost statistics"])
@@ -147,6 +143,7 @@ def test_a_split_on_missing_values_is_shown_as_one():
     [
         (lambda: cat(REGRESSOR, loss_function="Tweedie:variance_power=1.5"), TARGETS["positive"], "log"),
         (lambda: cat(REGRESSOR, loss_function="MultiQuantile:alpha=0.1,0.9"), TARGETS["number"], "target"),
+        (lambda: cat(loss_function="MultiClassOneVsAll"), TARGETS["three"], "log_odds"),
         (lambda: cat(loss_function="CrossEntropy"), 0.8 * TARGETS["two"], "log_odds"),
         (lambda: cat(class_names=["yes", "no"]), TARGETS["two"].map({0: "no", 1: "yes"}), "log_odds"),
     ],

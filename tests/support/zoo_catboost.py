@@ -45,11 +45,7 @@ RECIPES = {
         "positive",
     ),
     "catboost depthwise": (lambda: cat(cat_features=LABELS, grow_policy="Depthwise"), labelled, "two"),
-    "catboost lossguide": (
-        lambda: cat(grow_policy="Lossguide", max_leaves=7, loss_function="MultiClassOneVsAll"),
-        numeric,
-        "three",
-    ),
+    "catboost lossguide": (lambda: cat(grow_policy="Lossguide", max_leaves=7), numeric, "three"),
     "catboost two targets": (
         lambda: cat(REGRESSOR, cat_features=LABELS, loss_function="MultiRMSE", one_hot_max_size=9),
         labelled,
