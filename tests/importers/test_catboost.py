@@ -129,7 +129,7 @@ def test_shap_is_exact_where_leaves_with_no_weight_have_values(db):
 
 
 def test_a_split_on_missing_values_is_shown_as_one():
-    for name in ("catboost", "catboost one-hot"):
+    for name in ("catboost", "catboost one hot"):
         splits = case(name)[1].splits().query("feature == 'load'")
         assert "missing" in set(splits.split_kind)
         assert splits.threshold.abs().max() < 5
@@ -199,7 +199,7 @@ def test_only_labels_that_the_model_lacks_are_unseen(db):
         db["model"].predict(RAW)
 
 
-@pytest.mark.parametrize("name", ["catboost statistics", "catboost one-hot"])
+@pytest.mark.parametrize("name", ["catboost statistics", "catboost one hot"])
 def test_a_model_is_refused_unless_the_rows_have_every_label_that_it_knows(db, name):
     model = case(name)[0]
     with pytest.raises(ForestQLError, match=r"only hashes of the labels of 'carrier', 'gate'.*rows="):

@@ -37,7 +37,7 @@ def with_steps(numbers, labels, model):
 RECIPES = {
     "catboost": (lambda: cat(border_count=6), numeric, "two"),
     "catboost statistics": (lambda: cat(cat_features=LABELS), labelled, "words"),
-    "catboost one-hot": (
+    "catboost one hot": (
         lambda: cat(
             REGRESSOR, cat_features=LABELS, one_hot_max_size=9, nan_mode="Max", border_count=6, loss_function="Poisson"
         ),
