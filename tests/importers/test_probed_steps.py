@@ -228,7 +228,7 @@ REFUSED = [
     (
         function(lambda x: x.assign(r=x.stops / x.distance)),
         ["distance", "stops", "load"],
-        r"'r' from 'distance', 'stops'\.",
+        r"""'r' from 'distance', 'stops'\..*\s+db.add.*derived=\{"r": "<SQL over distance, stops>"\}\)""",
     ),
     (function(lambda x: x.day.dt.month.rename("month").to_frame()), ["day"], "'month' from 'day'"),
 ]

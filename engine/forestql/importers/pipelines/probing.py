@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from forestql.importers.pipelines.trials import TrialError, Trials, Values, as_f
 
 FEW_ROWS, MIN_ROWS = 200, 600
 MISSING_SHARE = 0.15
-SINGLE_ROWS = 5
+SINGLE_ROWS = np.arange(1, 5)[:, None]
 Rows = dict[int, Values]  # By position, the user's columns that reach the step.
 
 
@@ -92,10 +93,11 @@ class Prober:
                 fixed[position] = pd.Index(self.candidates.sample.get(position, trials.usual[position]))
         free = [position for position in positions if position not in fixed]
         numeric = [position for position in free if trials.usual[position].dtype == float]
-        lenient = trials.accepted(dict.fromkeys(free, objects(ODD_TEXTS[:1])))
+        maybe_text = [position for position in free if not self.candidates.seen(position, is_text=False)]
+        lenient = trials.accepted(dict.fromkeys(maybe_text, objects(ODD_TEXTS[:1])))
         texts = {
             position: self._texts(trials, position, sources[position], is_lenient=lenient[position][0])
-            for position in free
+            for position in maybe_text
             if lenient[position][0] or position not in numeric
         }
         numbers = self._numbers(trials, {position: sources[position] for position in numeric})
@@ -142,9 +144,10 @@ class _Study:
         # A few rows show most mixing, and steps that mix, such as KNNImputer, are often slow.
         few = [{position: own[:FEW_ROWS] for position, own in rows.items()} for rows in rounds]
         outputs = [self._trials.run(rows) for rows in few]
-        for rows, own in zip(few, outputs, strict=True):
-            self._refuse_other_rows(rows, own)
+        self._refuse_other_rows(few, outputs, [np.arange(FEW_ROWS // 2)[::-1], *SINGLE_ROWS])
         self._find_sources(few, outputs)
+        # The first row has only missing values. Imputers that mix columns treat that specially, so it comes after.
+        self._refuse_other_rows(few, outputs, [np.array([0])])
         outputs = [self._trials.run(rows) for rows in rounds]
         sources = self._find_sources(rounds, outputs)
         copies = self._find_copies(rounds, outputs, sources)
@@ -152,10 +155,9 @@ class _Study:
         output = self._trials.output({})
         return Findings(sources, copies, self._find_doubles(), sparse.issparse(output), hasattr(output, "columns"))
 
-    def _refuse_other_rows(self, rows: Rows, outputs: np.ndarray) -> None:
+    def _refuse_other_rows(self, rounds: list[Rows], every_output: list[np.ndarray], subsets: list[np.ndarray]) -> None:
         """A row must come out the same alone, among fewer rows, and in another order."""
-        size = len(outputs)
-        for chosen in (np.arange(size // 2)[::-1], *np.arange(SINGLE_ROWS)[:, None]):
+        for (rows, outputs), chosen in product(zip(rounds, every_output, strict=True), subsets):
             try:
                 again = self._trials.run({position: own.take(chosen) for position, own in rows.items()})
             except TrialError:

@@ -1,5 +1,6 @@
 """Why a Pipeline cannot be folded into its splits, in the user's terms."""
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -49,8 +50,14 @@ def reads_other_rows(step: Step, names: Sequence[str]) -> ForestQLError:
 def derives(step: Step, inputs: dict[str, list[str]]) -> ForestQLError:
     """`inputs` has, for each output that no split on one column can stand for, the columns that it is made from."""
     named = [f"{name!r} from {listed(own)}" for name, own in inputs.items()][:MAX_NAMED_OUTPUTS]
-    more = f"; and {len(inputs) - len(named)} more" if len(inputs) > len(named) else ""
-    return _refusal(step, f"it derives {'; '.join(named)}{more}.")
+    if len(inputs) > len(named):
+        return _refusal(step, f"it derives {'; '.join(named)}; and {len(inputs) - len(named)} more.")
+    blanks = {name: f"<SQL over {', '.join(own)}>" for name, own in inputs.items()}
+    return _refusal(
+        step,
+        f"it derives {'; '.join(named)}. If SQL can compute each from one row, complete this call:\n\n"
+        f"    db.add(model, rows=sample, derived={json.dumps(blanks, ensure_ascii=False)})",
+    )
 
 
 def not_monotone(step: Step | None, name: str, has_sample: bool) -> ForestQLError:

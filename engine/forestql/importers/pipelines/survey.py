@@ -13,7 +13,7 @@ from forestql.importers.pipelines.candidates import distinct, stored_for
 from forestql.importers.pipelines.columns import InputColumn, Traced
 from forestql.importers.pipelines.crossings import Crossings, CrossingSearch
 from forestql.importers.pipelines.curves import Curve, NotMonotone, Output, draw
-from forestql.importers.pipelines.labels import LabelSearch
+from forestql.importers.pipelines.labels import FEW_ODD_NUMBERS, LabelSearch
 from forestql.importers.pipelines.probing import Prober
 from forestql.importers.pipelines.stored_values import Collection, collections_of
 from forestql.importers.pipelines.trials import TrialError, as_frame, objects, same
@@ -84,11 +84,18 @@ class Survey:
         zero_is_missing = is_sparse and self._final.absent_is_missing
         self._trials = replace(trials, transform=lambda frame: self._numbers(frame, zero_is_missing))
         owners = np.array([self._columns[index].source for index in self._indices.tolist()])
+        # Most numbers show what they are at once, in a run that they all share.
+        numeric = [position for position in positions if trials.usual[position].dtype == float]
+        _, values = self._trials.attempt(dict.fromkeys(numeric, FEW_ODD_NUMBERS))
+        plain_numbers = set(owners[~same(values, values[:1]).all(axis=0)].tolist()) - {
+            position for position in positions if self._sources[position].labels
+        }
         points = {}
         for position, own in zip(positions, later, strict=True):
             source, indices = self._sources[position], np.flatnonzero(owners == position)
             collections = [*own, *stored[position]]
-            LabelSearch(self._trials, position, indices, source, collections, candidates).settle()
+            if position not in plain_numbers:
+                LabelSearch(self._trials, position, indices, source, collections, candidates).settle()
             if source.labels is None:
                 source.typical, source.dtype = float(trials.usual[position][0]), None
                 outputs = [self._output(index, is_sparse) for index in indices.tolist()]

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,7 @@ class Trials:
     def output(self, trials: Mapping[int, Values]) -> Any:
         """What the steps return when these columns have these values, and the others their usual ones."""
         size = max(map(len, trials.values()), default=1)
-        columns = (self._padded(position, trials.get(position, own), size) for position, own in enumerate(self.usual))
-        frame = pd.DataFrame({position: pd.Series(own, dtype=own.dtype) for position, own in enumerate(columns)})
+        frame = self._frame(trials, size)
         try:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
                 rows = self.transform(frame)
@@ -91,6 +91,25 @@ class Trials:
             ):
                 pending += [(start, middle), (middle, stop)]
         return accepted
+
+    def _frame(self, trials: Mapping[int, Values], size: int) -> pd.DataFrame:
+        """Doubles are filled in as one block, since a frame of thousands of separate columns is slow to make."""
+        block = np.repeat(self._usual_doubles[:, None], size, axis=1)
+        others = {}
+        for position in sorted({*trials, *np.flatnonzero(np.isnan(self._usual_doubles)).tolist()}):
+            values = self._padded(position, trials.get(position, self.usual[position]), size)
+            if values.dtype == float:
+                block[position] = values
+            else:
+                others[position] = pd.Series(values, dtype=object) if values.dtype == object else values
+        frame = pd.DataFrame(block.T)
+        if not others:
+            return frame
+        return pd.concat([frame.drop(columns=list(others)), pd.DataFrame(others)], axis=1).sort_index(axis=1)
+
+    @cached_property
+    def _usual_doubles(self) -> np.ndarray:
+        return np.array([own[0] if own.dtype == float else np.nan for own in self.usual])
 
     def _padded(self, position: int, values: Values, size: int) -> Values:
         usual = self.usual[position]
