@@ -7,14 +7,14 @@ import zlib
 from functools import cache
 
 import category_encoders
-import imblearn.pipeline
 import numpy as np
 import pandas as pd
 import pytest
 import shap
-from imblearn.under_sampling import RandomUnderSampler
 from sklearn.decomposition import PCA
+from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_selection import SelectKBest
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.pipeline import FeatureUnion, make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, StandardScaler, TargetEncoder
@@ -110,6 +110,21 @@ def test_numbers_far_from_the_training_rows_go_as_in_the_pipeline(name):
     step, values = FUNCTIONS[name]
     model, rows = fitted(step, "distance")
     assert_agrees(model, added(model), pd.concat([rows, pd.DataFrame({"distance": values})], ignore_index=True))
+
+
+@pytest.mark.parametrize("func", [lambda x: np.log(x - 17), lambda x: x.map(lambda v: math.acos((v - 100) / 81))])
+def test_a_function_whose_domain_leaves_out_one_is_folded(func):
+    rows = ROWS[["stops"]] + 98.0
+    model = make_pipeline(function(func), forest(GradientBoostingClassifier)).fit(rows, TARGETS["two"])
+    assert_agrees(model, added(model), rows)
+
+
+def test_an_encoded_column_that_a_selector_drops_is_not_a_feature():
+    rows = ROWS[["city", "distance"]]
+    model = make_pipeline(category_encoders.OrdinalEncoder(), SelectKBest(k=1), forest()).fit(rows, rows.distance > 700)
+    stored = added(model)
+    assert stored.features().feature.tolist() == ["distance"]
+    assert_agrees(model, stored, rows)
 
 
 def test_one_hot_bins_are_explained_as_the_original_trees_are(monkeypatch):
@@ -258,12 +273,10 @@ FALLBACKS = {
         {"pca__pca0", "functiontransformer__distance"},
     ),
     "frames": (make_pipeline(function(with_ratio), forest()), ["distance", "stops"], {"ratio", "stops"}),
-    "a sampler last": (
-        imblearn.pipeline.make_pipeline(KNNImputer(), StandardScaler(), RandomUnderSampler(), forest()),
-        ["load", "stops"],
-        {"load", "stops"},
-    ),
+    "an imputer": (make_pipeline(KNNImputer(), StandardScaler(), forest()), ["load", "stops"], {"load", "stops"}),
 }
+if zoo_steps.HAS_SAMPLERS:
+    FALLBACKS["a sampler last"] = (zoo_steps.with_sampler(KNNImputer()), ["load", "stops"], {"load", "stops"})
 
 
 @pytest.mark.parametrize("name", FALLBACKS)
@@ -272,7 +285,7 @@ def test_the_advice_run_as_it_is_printed_gives_the_pipelines_numbers_under_real_
     rows = ROWS[columns]
     with pytest.raises(ForestQLError, match="do not say what the Pipeline does") as refusal:
         db.add(pipeline.fit(rows, TARGETS["two"]))
-    code = re.search(r"^    transformed = .*?\n\n", str(refusal.value), re.DOTALL | re.MULTILINE)[0]
+    code = re.search(r"^    steps = .*?\n\n", str(refusal.value), re.DOTALL | re.MULTILINE)[0]
     scope = {"db": db, "pipeline": pipeline, "rows": rows}
     exec(textwrap.dedent(code), scope)
     explained = scope["forest"].explain(scope["transformed"], scale="prediction")

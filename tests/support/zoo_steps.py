@@ -1,19 +1,20 @@
 """Small Pipelines whose steps forestql must probe, in the shape of zoo.RECIPES."""
 
 import category_encoders
-import imblearn.pipeline
 import lightgbm
 import numpy as np
 import pandas as pd
+import sklearn
 import xgboost
 from feature_engine import discretisation, encoding, imputation, outliers
-from imblearn.under_sampling import RandomUnderSampler
 from sklearn import ensemble
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer, FunctionTransformer, KBinsDiscretizer, OneHotEncoder, StandardScaler
+
+HAS_SAMPLERS = int(sklearn.__version__.split(".")[1]) < 10  # imbalanced-learn cannot be imported with 1.10.
 
 
 class Tidy(TransformerMixin, BaseEstimator):
@@ -62,6 +63,13 @@ def xgb():
 
 def lgbm():
     return lightgbm.LGBMRegressor(n_estimators=5, num_leaves=10, min_child_samples=5, n_jobs=1, verbose=-1)
+
+
+def with_sampler(*steps):
+    """imbalanced-learn's Pipeline, with a sampler between these steps and a forest."""
+    from imblearn import pipeline, under_sampling
+
+    return pipeline.make_pipeline(*steps, under_sampling.RandomUnderSampler(random_state=0), forest())
 
 
 RECIPES = {
@@ -124,11 +132,10 @@ RECIPES = {
         "number",
     ),
     "pipeline of own classes": (lambda: make_pipeline(Tidy(), HalfScaler(), forest()), all_columns, "words"),
-    "pipeline with a sampler": (
-        lambda: imblearn.pipeline.make_pipeline(
-            on((function(pd.DataFrame.clip, upper=1500), ["distance"])), RandomUnderSampler(random_state=0), forest()
-        ),
+}
+if HAS_SAMPLERS:
+    RECIPES["pipeline with a sampler"] = (
+        lambda: with_sampler(on((function(pd.DataFrame.clip, upper=1500), ["distance"]))),
         numbers,
         "two",
-    ),
-}
+    )

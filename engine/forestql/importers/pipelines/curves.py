@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from forestql.importers.pipelines.bisection import from_ranks, ranks_between, to_ranks
+from forestql.importers.pipelines.candidates import ODD_NUMBERS
 from forestql.importers.pipelines.columns import Traced
 from forestql.importers.pipelines.trials import Trials, same
 from forestql.model.doubles import FLOAT32_MAX
@@ -104,6 +105,12 @@ class Curve:
         """The ranges that the steps refuse, or make into numbers that some estimators do."""
         is_undefined = ~self.accepted | (np.abs(self.values) > FLOAT32_MAX).any(axis=1)
         return tuple(self._range(first, stop) for first, stop in _stretches(is_undefined))
+
+    def ordinary_point(self, preferred: float) -> float:
+        """A number that every estimator takes, near the preferred one."""
+        points = self.points[self.accepted & ~(np.abs(self.values) > FLOAT32_MAX).any(axis=1)]
+        points = points[np.isin(points, ODD_NUMBERS)]
+        return float(points[np.abs(points - preferred).argmin()]) if len(points) else preferred
 
     def _range(self, first: int, stop: int) -> tuple[float, float]:
         """The numbers from one point up to another. What holds at the farthest points is taken to hold beyond."""

@@ -14,9 +14,10 @@ from forestql.names import folded
 ADVICE = """\
 You can still explain the estimator on the transformed columns. With `pipeline` as the fitted Pipeline itself:
 
+    steps = [step for _, step in pipeline.steps[:-1] if hasattr(step, "transform")]
     transformed = rows
-    for _, step in pipeline.steps[:-1]:
-        transformed = step.transform(transformed) if hasattr(step, "transform") else transformed
+    for step in steps:
+        transformed = step.transform(transformed)
     forest = db.add(pipeline[-1]{names})
     forest.explain(transformed)
 
@@ -36,7 +37,7 @@ def advice(steps: Sequence[Any], final: Ensemble) -> str:
         names = input_names(None, final.n_inputs)
     with suppress(Exception):  # Many steps cannot name their outputs.
         if list(steps[-1].get_feature_names_out()) == names == _distinct(names):
-            return ADVICE.format(names=", feature_names=pipeline[-2].get_feature_names_out()")
+            return ADVICE.format(names=", feature_names=steps[-1].get_feature_names_out()")
     return ADVICE.format(names=f", feature_names={_distinct(names)}")
 
 

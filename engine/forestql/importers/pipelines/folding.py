@@ -138,7 +138,7 @@ def _trial_values(feature: Feature) -> np.ndarray:
     """A missing value, the special value, then each label or one ordinary number. What is refused is left ordinary."""
     if feature.labels is None:
         special = placeholder_values(feature)[-1] if feature.placeholder else feature.typical
-        ordinary = [feature.typical if special != feature.typical else 2 * abs(special) + 1]
+        ordinary = [2 * abs(special) + 1 if feature.placeholder and special == feature.typical else feature.typical]
     else:
         ordinary = list(range(len(feature.labels)))
         first_label = 0 if ordinary else np.nan

@@ -48,6 +48,7 @@ class LabelSearch:
         others = set(ODD_TEXTS).union(*map(_variants, labels[:MAX_VARIED_LABELS])) - {*distinct(collections), *seen}
         is_regular = set(self._answers(objects(sorted(others)))) == {unseen}
         self._keep(labels, collections, seen, is_regular=is_regular)
+        self.source.allows_unseen &= unseen is not None
         self.source.dtype = object
 
     def _settle_as_numbers(self) -> bool:
@@ -63,6 +64,7 @@ class LabelSearch:
                 return False
             if answers == {unseen} and (len(labels) > 1 or unseen is None):
                 self._keep(labels, collections, seen, is_regular=True)
+                self.source.allows_unseen &= unseen is not None
                 return True
         self.source.labels = None
         return True

@@ -49,10 +49,11 @@ class Prober:
         found = self._findings[key]
         inputs = {column.source: column for column in columns}
         raw = _still_raw(columns)
+        any_source = next((source for source in found.sources if source is not None), columns[0].source)
         result = []
         for source, copied, is_double in zip(found.sources, found.copies, found.are_doubles, strict=True):
             if source is None:
-                column = Traced(columns[0].source, keeps_numbers=False, changed_by=step, is_constant=True)
+                column = Traced(any_source, keeps_numbers=False, changed_by=step, is_constant=True)
             elif copied is not None:
                 column = columns[copied]
             else:

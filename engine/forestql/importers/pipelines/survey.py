@@ -31,14 +31,13 @@ class Survey:
         columns: Sequence[Traced],
         final: Ensemble,
     ) -> None:
-        self._transform, self._prober, self._sources, self._columns, self._final = (
-            transform,
-            prober,
-            sources,
-            columns,
-            final,
-        )
-        positions = sorted({each.source for each in columns if each.changed_by and not each.is_constant})
+        self._transform, self._prober = transform, prober
+        self._sources, self._columns, self._final = sources, columns, final
+        reaching = {column.source for column in columns if not column.is_constant}
+        positions = [position for position, source in enumerate(sources) if source.changed_by and position in reaching]
+        for position, source in enumerate(sources):
+            if source.changed_by and position not in reaching:  # With no output left, nothing can tell its kind.
+                source.is_read = False
         self._indices = np.flatnonzero([each.source in positions and not each.is_constant for each in columns])
         self._split_on = set(final.nodes.feature[final.nodes.left >= 0].tolist())
         self._curves: dict[int, Curve] = {}
@@ -73,41 +72,37 @@ class Survey:
         return found
 
     def _settle(self, positions: list[int]) -> None:
-        candidates, stored = self._prober.candidates, self._prober.stored
-        later = [_known_values(self._sources[position]) for position in positions]
-        every = [
-            *(each for own in later for each in own),
-            *{id(each): each for at in positions for each in stored[at]}.values(),
-        ]
-        trials = candidates.start(self._transform, self._sources, positions, every)
+        candidates = self._prober.candidates
+        stored = {at: [*_known_values(self._sources[at]), *self._prober.stored[at]] for at in positions}
+        every = {id(collection): collection for own in stored.values() for collection in own}
+        trials = candidates.start(self._transform, self._sources, positions, list(every.values()))
         is_sparse = sparse.issparse(trials.output({}))
         zero_is_missing = is_sparse and self._final.absent_is_missing
         self._trials = replace(trials, transform=lambda frame: self._numbers(frame, zero_is_missing))
         owners = np.array([self._columns[index].source for index in self._indices.tolist()])
-        # Most numbers show what they are at once, in a run that they all share.
-        numeric = [position for position in positions if trials.usual[position].dtype == float]
-        _, values = self._trials.attempt(dict.fromkeys(numeric, FEW_ODD_NUMBERS))
-        plain_numbers = set(owners[~same(values, values[:1]).all(axis=0)].tolist()) - {
-            position for position in positions if self._sources[position].labels
-        }
-        points = {}
-        for position, own in zip(positions, later, strict=True):
+        varying, points = self._varying(positions, owners), {}
+        for position in positions:
             source, indices = self._sources[position], np.flatnonzero(owners == position)
-            collections = [*own, *stored[position]]
-            if position not in plain_numbers:
-                LabelSearch(self._trials, position, indices, source, collections, candidates).settle()
+            if source.labels or position not in varying:
+                LabelSearch(self._trials, position, indices, source, stored[position], candidates).settle()
             if source.labels is None:
-                source.typical, source.dtype = float(trials.usual[position][0]), None
                 outputs = [self._output(index, is_sparse) for index in indices.tolist()]
                 self._curves[position] = Curve(source.name, outputs, zero_is_missing)
-                points[position] = candidates.numbers(
-                    position, distinct(stored_for(source.name, collections, is_text=False))
-                )
+                numbers = distinct(stored_for(source.name, stored[position], is_text=False))
+                points[position] = candidates.numbers(position, [*numbers, *trials.usual[position]])
         draw(self._trials, self._curves, points)
         for position, curve in self._curves.items():
-            self._sources[position].undefined = curve.undefined()
+            source = self._sources[position]
+            source.undefined, source.dtype = curve.undefined(), None
+            source.typical = curve.ordinary_point(float(trials.usual[position][0]))
         for position in positions:
             self._require_changes(position, np.flatnonzero(owners == position))
+
+    def _varying(self, positions: list[int], owners: np.ndarray) -> set[int]:
+        """The columns that are plainly numbers. One run that they all share shows this."""
+        numeric = [position for position in positions if self._trials.usual[position].dtype == float]
+        _, values = self._trials.attempt(dict.fromkeys(numeric, FEW_ODD_NUMBERS))
+        return set(owners[~_never_change(values)].tolist())
 
     def _output(self, index: int, is_sparse: bool) -> Output:
         column, feature = self._columns[self._indices[index]], self._final.features[self._indices[index]]
@@ -133,17 +128,14 @@ class Survey:
     def _require_changes(self, position: int, indices: np.ndarray) -> None:
         """Training rows went both ways at every split. If no value here does, one that matters has been missed."""
         labels = self._sources[position].labels
-        if labels is None:
-            values, others = self._curves[position].values, np.array([np.nan])
-        else:
-            others = objects([*labels, np.nan]).astype(
-                self._trials.usual[position].dtype if _are_numbers(labels) else object
-            )
-            values = np.empty((0, len(indices)))
-        if len(values) and not same(values, values[:1]).all(axis=0).any():
-            return
-        values = np.concatenate([values, self._trials.attempt({position: others})[1][:, indices]])
-        for index in self._indices[indices[same(values, values[:1]).all(axis=0)]].tolist():
+        tried = list(labels or ())
+        if curve := self._curves.get(position):
+            if not _never_change(curve.values[curve.accepted]).any():
+                return
+            tried = curve.points[curve.accepted].tolist()
+        values = objects([*tried, np.nan])
+        _, outputs = self._trials.attempt({position: values.astype(float) if _are_numbers(tried) else values})
+        for index in self._indices[indices[_never_change(outputs[:, indices])]].tolist():
             if index in self._split_on:
                 raise self._never_changes(self._columns[index])
 
@@ -164,6 +156,10 @@ def _known_values(source: InputColumn) -> list[Collection]:
     """The labels and markers of the steps that needed no probing."""
     known = [list(source.labels or ()), source.markers, *source.later_values]
     return [each for values in known for each in collections_of(values, source.name)]
+
+
+def _never_change(outputs: np.ndarray) -> np.ndarray:
+    return np.asarray(same(outputs, outputs[:1]).all(axis=0))
 
 
 def _are_numbers(labels: Any) -> bool:

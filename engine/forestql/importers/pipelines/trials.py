@@ -79,17 +79,23 @@ class Trials:
         def passes(start: int, stop: int) -> bool:
             return self.takes({position: own[start:stop] for position, own in trials.items() if start < len(own)})
 
+        def is_outside_domain(start: int, stop: int) -> bool:
+            """Values come in order, so a short stretch is if its ends and middle are, and no usual value is in it."""
+            if stop - start > SHORT_STRETCH:
+                return False
+            for position, own in trials.items():
+                part, usual = own[start:stop], self.usual[position]
+                if len(part) and part.dtype == usual.dtype == float and part.min() <= usual[0] <= part.max():
+                    return False
+            return not any(passes(row, row + 1) for row in {start, (start + stop) // 2, stop - 1})
+
         accepted, pending = np.zeros(size, bool), [(0, size)] if size else []
         while pending:
             start, stop = pending.pop()
-            middle = (start + stop) // 2
             if passes(start, stop):
                 accepted[start:stop] = True
-            # Values come in order, so a short stretch that fails at both ends and in the middle is outside the domain.
-            elif stop - start > SHORT_STRETCH or (
-                stop - start > 1 and any(passes(row, row + 1) for row in {start, middle, stop - 1})
-            ):
-                pending += [(start, middle), (middle, stop)]
+            elif stop - start > 1 and not is_outside_domain(start, stop):
+                pending += [(start, (start + stop) // 2), ((start + stop) // 2, stop)]
         return accepted
 
     def _frame(self, trials: Mapping[int, Values], size: int) -> pd.DataFrame:
