@@ -50,7 +50,7 @@ def added(model, **options):
 
 
 def assert_agrees(model, stored, rows, *, in_sql=False):
-    expected, margin = zoo.native_predictions(model, rows), zoo.tolerance(model)
+    expected, margin = zoo.native_predictions(model, rows), 1e-5 if hasattr(model[-1], "get_booster") else 1e-9
     np.testing.assert_allclose(zoo.grid(stored.predict(rows), "prediction", len(rows)), expected, atol=margin)
     if in_sql:
         store().connection.register("given", rows.assign(id=range(len(rows))))

@@ -37,6 +37,14 @@ class HalfScaler(StandardScaler):
         return super().transform(rows) / -2
 
 
+def counted_down(rows):
+    return 10 - rows.astype("int64")
+
+
+def filled_and_narrowed(rows):
+    return rows.fillna(-3).astype("float32")
+
+
 def all_columns(rows):
     return rows
 
@@ -77,8 +85,8 @@ RECIPES = {
         lambda: make_pipeline(
             on(
                 (make_pipeline(function(np.log1p), StandardScaler()), ["distance"]),
-                (function(lambda x: 10 - x.astype("int64")), ["stops"]),
-                (function(lambda x: x.fillna(-3).astype("float32")), ["load"]),
+                (function(counted_down), ["stops"]),
+                (function(filled_and_narrowed), ["load"]),
                 (function(np.clip, a_min=-20, a_max=35), ["refund"]),
             ),
             forest(),
