@@ -1,6 +1,5 @@
 """Generated rows, and a small fitted model of every kind that forestql imports."""
 
-import pickle
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -379,7 +378,7 @@ def native_predictions(model, rows):
 
 def tolerance(model):
     """XGBoost sums in float32."""
-    return 1e-5 if b"xgboost" in pickle.dumps(model) else 1e-9
+    return 1e-5 if "XGB" in model.__repr__(N_CHAR_MAX=100_000) else 1e-9
 
 
 def grid(result, column, n_rows):
