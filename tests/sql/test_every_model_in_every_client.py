@@ -15,6 +15,9 @@ import forestql
 import zoo
 from forestql.store import walk_tables
 
+# These two wrappers have all the SQL that any of them needs but for scalar functions.
+NAMES = [name for name in zoo.RECIPES if name not in zoo.WRAPPED or name in ("isotonic of pipelines", "voting")]
+
 
 def rows_on_boundaries(db, name):
     """Real rows, and as many that each have one number on a boundary or just past it."""
@@ -33,7 +36,7 @@ def store(tmp_path_factory):
     """Its path, and what the kernels give for each query."""
     path, expected = tmp_path_factory.mktemp("every_model") / "store.duckdb", {}
     with forestql.connect(path) as db:
-        for name in zoo.RECIPES:
+        for name in NAMES:
             forests = [db.add(zoo.fitted(name).model, name)]
             db.connection.from_df(rows_on_boundaries(db, name)).create(table := name.replace(" ", "_"))
             if n_with_masks(db) > len([model for model in db if model.endswith(" as lists")]):
@@ -51,7 +54,7 @@ def store(tmp_path_factory):
                 expected[f"from fql.explain({arguments}, scale := '{scale}')"] = forest.explain(
                     table, "id", scale=scale
                 )
-        assert 0 < n_with_masks(db) < len(zoo.RECIPES)
+        assert 0 < n_with_masks(db) < len(NAMES)
     return path, expected
 
 

@@ -66,27 +66,39 @@ create or replace macro fql.flips(
 
     fql_own_sums as materialized (
         select
-            s.row_id as case_id,
-            s.fql_output as sum_position,
-            s.fql_score as total
+            s.row_id as row_key,
+            null::integer as fql_spelling,
+            s.fql_output,
+            s.fql_score
         from query(fql_private.call(model, 'sums', ['fql_encoded'])) as s
     ),
 
     fql_own as materialized (
-        select * from query(fql_private.call(model, 'cases', ['fql_own_sums']))
+        select
+            s.row_key as case_id,
+            o.output,
+            case when m.link = 'composite' then s.fql_prediction else s.fql_score end as score,
+            s.fql_prediction as prediction
+        from query(fql_private.call(model, 'linked', ['fql_own_sums'])) as s
+        inner join fql.outputs as o on o.model = model and s.fql_output = o.position
+        inner join fql.models as m on m.model = model
     ),
 
     fql_stretch_sums as materialized (
         select
-            c.*,
-            own.total + c.change as total,
-            (c.row_id << 32) + c.low as case_id
+            (c.row_id << 32) + c.low as row_key,
+            own.fql_spelling,
+            own.fql_output,
+            own.fql_score + c.change as fql_score,
+            c.row_id,
+            c.low,
+            c.high
         from fql_private.flip_changes(model, 'fql_encoded', 'fql_candidates') as c
-        inner join fql_own_sums as own on c.row_id = own.case_id and c.sum_position = own.sum_position
+        inner join fql_own_sums as own on c.row_id = own.row_key and c.sum_position = own.fql_output
     ),
 
     fql_stretches as (
-        select * exclude (prediction) from query(fql_private.call(model, 'cases', ['fql_stretch_sums']))
+        select * from query(fql_private.call(model, 'cases', ['fql_stretch_sums']))
     ),
 
     fql_flipped as (
@@ -100,7 +112,7 @@ create or replace macro fql.flips(
             d.decision as new_decision
         from fql_private.decisions('fql_stretches', 'fql_rule') as d
         inner join fql_private.decisions('fql_own', 'fql_rule') as own on d.case_id >> 32 = own.case_id
-        inner join fql_stretch_sums as s on d.case_id = s.case_id and s.sum_position = 0
+        inner join fql_stretch_sums as s on d.case_id = s.row_key and s.fql_output = 0
         where d.decision <> own.decision
     ),
 
