@@ -724,7 +724,7 @@ class Forest:
 
         Parameters:
             cutoff, output: The decision is whether the prediction for `output` is above `cutoff`. By default, it is
-                the most probable class.
+                the model's own: by its threshold if it has one, and otherwise the most probable class.
             features: The features that may change. By default, all.
             allowed: A dict from features to the only values that they may take.
             integers: Features that must get whole numbers, besides those in integer columns.

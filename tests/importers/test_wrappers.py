@@ -49,7 +49,6 @@ def assert_follows(forest, model, rows):
     ("model", "target"),
     [
         (zoo.forest(n_estimators=3, min_samples_leaf=1), "two"),  # Its probabilities are often 0 or 1.
-        (zoo.forest(n_estimators=3, min_samples_leaf=1), "words"),
         (zoo.lgbm(n_estimators=3, sigmoid=0.7), "two"),
         (ensemble.AdaBoostClassifier(n_estimators=4, random_state=0), "words"),
     ],

@@ -35,8 +35,9 @@ def merged(members: Sequence[Ensemble], names: Sequence[Any] | None) -> Ensemble
         library_version=first.library_version if is_one_library else sklearn.__version__,
         estimator=", ".join(dict.fromkeys(member.estimator for member in members)),
         features=features,
-        named=names is not None,
-        native=lambda frame: as_fitted(frame, features, names),
+        named=names is not None or first.named,
+        # A Pipeline whose first step records no names has had them from the user's rows.
+        native=first.native if names is None and first.named else lambda frame: as_fitted(frame, features, names),
         nodes=joined([member.nodes for member in members]),
         float_nodes=joined([member.float_nodes or member.nodes for member in members]) if has_floats else None,
         sparse_boundary=np.concatenate([_sparse_boundary(member) for member in members]),

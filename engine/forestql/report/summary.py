@@ -72,8 +72,9 @@ def about_labels(coverage: Coverage) -> list[str]:
 
 def about_rows(coverage: Coverage, method: str, n_rows: int, n_sampled: int, has_target: bool) -> list[str]:
     method_name = f"the {METHODS[method]}" if method == "path" else METHODS[method]
+    scale = scale_name(coverage.info)
     sentences = [
-        f"Contributions are in {scale_name(coverage.info)}, by {method_name}: "
+        f"Contributions are {scale if scale.startswith('rescaled') else 'in ' + scale}, by {method_name}: "
         f"{SOURCES[method]}. With the baseline, they add up to the row's score."
     ]
     if n_sampled < n_rows:
