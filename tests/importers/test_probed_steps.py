@@ -272,6 +272,11 @@ FALLBACKS = {
         ["distance", "stops", "refund"],
         {"pca__pca0", "functiontransformer__distance"},
     ),
+    "a ratio in place of a column": (
+        make_pipeline(on((function(lambda x: with_ratio(x)[["stops", "ratio"]]), ["distance", "stops"])), forest()),
+        ["distance", "stops"],
+        {"functiontransformer__stops", "functiontransformer__ratio"},
+    ),
     "frames": (make_pipeline(function(with_ratio), forest()), ["distance", "stops"], {"ratio", "stops"}),
     "an imputer": (make_pipeline(KNNImputer(), StandardScaler(), forest()), ["load", "stops"], {"load", "stops"}),
 }

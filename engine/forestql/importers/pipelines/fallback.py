@@ -11,6 +11,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from forestql.model.ensemble import Ensemble, input_names
 from forestql.names import folded
 
+Known = tuple[Any, list[str]] | None  # A step whose outputs have been seen, and their names.
 ADVICE = """\
 You can still explain the estimator on the transformed columns. With `pipeline` as the fitted Pipeline itself:
 
@@ -28,11 +29,11 @@ the Pipeline does when one of your columns changes. Leave a sparse matrix sparse
 as missing, not as zero."""
 
 
-def advice(steps: Sequence[Any], final: Ensemble) -> str:
+def advice(steps: Sequence[Any], final: Ensemble, known: Known) -> str:
     """Code that gives right numbers, under the best names that the steps have for their outputs."""
     if final.named:
         return ADVICE.format(names="")
-    names = _names_out(Pipeline([(str(index), step) for index, step in enumerate(steps)]), None)
+    names = _names_out(Pipeline([(str(index), step) for index, step in enumerate(steps)]), None, known)
     if names is None or len(names) != final.n_inputs:
         names = input_names(None, final.n_inputs)
     with suppress(Exception):  # Many steps cannot name their outputs.
@@ -41,27 +42,31 @@ def advice(steps: Sequence[Any], final: Ensemble) -> str:
     return ADVICE.format(names=f", feature_names={_distinct(names)}")
 
 
-def _names_out(step: Any, names: list[str] | None) -> list[str] | None:
+def _names_out(step: Any, names: list[str] | None, known: Known) -> list[str] | None:
     """The names of a step's outputs, if they can be told. A step that cannot say is taken to keep those it gets."""
+    if known and step is known[0]:
+        return known[1]
     names = list(getattr(step, "feature_names_in_", names or ())) or None
     if isinstance(step, Pipeline):
         for _, member in step.steps:
-            names = _names_out(member, names)
+            names = _names_out(member, names, known)
         return names
     with suppress(Exception):
         return [str(name) for name in step.get_feature_names_out(names)]
     if isinstance(step, FeatureUnion):
         members = [(name, member) for name, member in step.transformer_list if member != "drop"]
-        return [f"{name}__{each}" for name, member in members for each in _names_out(member, names) or ()]
+        return [f"{name}__{each}" for name, member in members for each in _names_out(member, names, known) or ()]
     if isinstance(step, ColumnTransformer):
         inputs = input_names(names, step.n_features_in_)
-        return [each for name, member, _ in step.transformers_ for each in _member_names(step, name, member, inputs)]
+        return [
+            each for name, member, _ in step.transformers_ for each in _member_names(step, name, member, inputs, known)
+        ]
     return names
 
 
-def _member_names(step: ColumnTransformer, name: str, member: Any, inputs: list[str]) -> list[str]:
+def _member_names(step: ColumnTransformer, name: str, member: Any, inputs: list[str], known: Known) -> list[str]:
     width = step.output_indices_[name].stop - step.output_indices_[name].start
-    own = _names_out(member, [inputs[index] for index in step._transformer_to_input_indices[name]]) or []
+    own = _names_out(member, [inputs[index] for index in step._transformer_to_input_indices[name]], known) or []
     return [f"{name}__{each}" for each in (own if len(own) == width else range(width))]
 
 

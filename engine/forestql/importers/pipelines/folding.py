@@ -26,7 +26,7 @@ def fold(final: Ensemble, steps: Sequence[Any], estimator: Any, hints: Hints) ->
     try:
         return _folded(final, Preprocessing(steps, final, estimator, hints))
     except refusals.Unfoldable as refusal:
-        raise ForestQLError(f"{refusal}\n\n{fallback.advice(steps, final)}") from None
+        raise ForestQLError(f"{refusal}\n\n{fallback.advice(steps, final, refusal.output_names)}") from None
 
 
 def _folded(final: Ensemble, preprocessing: Preprocessing) -> Ensemble:

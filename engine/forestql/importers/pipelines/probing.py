@@ -235,9 +235,10 @@ class _Study:
 
     def _refuse_outputs(self, outputs: Iterable[int], inputs: np.ndarray) -> None:
         names = refusals.output_names(self._step.fitted, self._trials.output({}))
-        raise refusals.derives(
-            self._step, {names[each]: self._names(self._positions[inputs[each]]) for each in outputs}
-        )
+        sources = {names[each]: self._names(self._positions[inputs[each]]) for each in outputs}
+        error = refusals.derives(self._step, sources)
+        error.output_names = self._step.fitted, names
+        raise error
 
     def _names(self, positions: Iterable[int]) -> list[str]:
         return [self._sources[position].name for position in positions]

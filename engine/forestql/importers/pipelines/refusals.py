@@ -17,6 +17,8 @@ PASS_ROWS = "Pass rows=, a sample of the rows that the Pipeline takes"
 class Unfoldable(ForestQLError):
     """A refusal to which the advice on explaining the estimator alone is added."""
 
+    output_names: tuple[Any, list[str]] | None = None  # A step that mixes columns, and what it called its outputs.
+
 
 def refuse_free_text(step: Step, names: Sequence[str]) -> None:
     """Refuse a step that says it takes documents, as vectorisers do."""
@@ -47,7 +49,7 @@ def reads_other_rows(step: Step, names: Sequence[str]) -> ForestQLError:
     )
 
 
-def derives(step: Step, inputs: dict[str, list[str]]) -> ForestQLError:
+def derives(step: Step, inputs: dict[str, list[str]]) -> Unfoldable:
     """`inputs` has, for each output that no split on one column can stand for, the columns that it is made from."""
     named = [f"{name!r} from {listed(own)}" for name, own in inputs.items()][:MAX_NAMED_OUTPUTS]
     if len(inputs) > len(named):
