@@ -213,6 +213,10 @@ def test_hard_voting_is_refused_until_it_is_made_soft(one_db):
     ("models", "message"),
     [
         ([zoo.hist(categorical_features=["stops"]), zoo.forest()], "'stops' as a number, and another as labels"),
+        (
+            [make_pipeline(preprocessing.FunctionTransformer(np.sqrt), zoo.hist()), zoo.forest()],
+            "different values of '(load|refund)' as missing",
+        ),
         ([zoo.xgb(missing=0), zoo.xgb(missing=1)], "different values of 'distance' as missing"),
     ],
 )

@@ -11,8 +11,11 @@ import sklearn
 
 from forestql.errors import ForestQLError
 from forestql.importers.joining import join_nodes
-from forestql.importers.library_inputs import as_fitted
+from forestql.importers.library_inputs import PartialFeature, as_fitted
+from forestql.model.doubles import FLOAT32_MAX
 from forestql.model.ensemble import Ensemble, Feature, Nodes
+
+NEARLY_ZERO = 1e-30  # A placeholder that is narrower than this is 0, with what a library rounds to it.
 
 
 def merged(members: Sequence[Ensemble], names: Sequence[Any] | None) -> Ensemble:
@@ -108,14 +111,14 @@ def _feature(name: str, readings: list[tuple[Feature, bool]]) -> Feature:
             "column under a name of its own, and fit it again."
         )
     placeholders = {feature.placeholder for feature in every if feature.placeholder and not labelled}
+    if len({feature.placeholder for feature in every}) > 1:
+        # What is beyond float32 goes the same way as a number, and a member that does not set it apart may refuse it.
+        placeholders = {placeholder for placeholder in placeholders if np.abs(placeholder).min() < FLOAT32_MAX / 2}
     if len(placeholders) > 1:
-        raise ForestQLError(
-            f"The models inside this one read different values of {name!r} as missing. Give them all NaN for a "
-            "missing value, and fit it again."
-        )
+        raise _different_missing_values(name)
     alike = labelled or every
     dtypes = [feature.dtype for feature in alike if feature.dtype is not None]
-    return replace(
+    feature = replace(
         alike[0],
         name=name,
         labels=_labels(labelled) if labelled else None,
@@ -126,6 +129,15 @@ def _feature(name: str, readings: list[tuple[Feature, bool]]) -> Feature:
         # Whatever takes objects also takes a categorical, but not the reverse.
         dtype=next((dtype for dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)), next(iter(dtypes), None)),
         missing_is_none=any(feature.missing_is_none for feature in alike),
+    )
+    undefined = [span for each in every if isinstance(each, PartialFeature) for span in each.undefined]
+    return PartialFeature(**vars(feature) | {"undefined": tuple(undefined)}) if undefined else feature
+
+
+def _different_missing_values(name: str) -> ForestQLError:
+    return ForestQLError(
+        f"The models inside this one read different values of {name!r} as missing. Give them all NaN for a missing "
+        "value, and fit it again."
     )
 
 
@@ -145,9 +157,12 @@ def _on_features(nodes: Nodes, own: list[Feature], shared: list[Feature]) -> Nod
         if old.labels is not None:
             code_of = {label: code for code, label in enumerate(old.labels)}
             codes[position] = np.array([code_of.get(label, -1) for label in new.labels or ()], np.int64)
-        elif new.placeholder and not old.placeholder:  # To this member, it is an ordinary number.
-            is_own = feature == position
-            special_right[is_own] = np.clip(0.0, *new.placeholder) > nodes.boundary[is_own]
+        elif new.placeholder and new.placeholder != old.placeholder:  # To this member, it is an ordinary number.
+            is_own, (low, high) = feature == position, new.placeholder
+            boundary = nodes.boundary[is_own]
+            if high - low > NEARLY_ZERO and ((low <= boundary) & (boundary < high)).any():
+                raise _different_missing_values(new.name)
+            special_right[is_own] = np.clip(0.0, low, high) > boundary
     # A label that only other members know goes the way of an unseen one.
     right_labels = {
         row: np.append(goes_right, special_right[row])[codes[feature[row]]]

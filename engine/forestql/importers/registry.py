@@ -62,7 +62,8 @@ def import_estimator(model: Any, given: Any, hints: Hints) -> Ensemble:
     if not hints.steps:
         return ensemble
     # It loads much of scikit-learn.
-    return _module("pipelines.folding").fold(ensemble, hints.steps, model, replace(hints, steps=()))
+    folded = _module("pipelines.folding").fold(ensemble, hints.steps, model, replace(hints, steps=()))
+    return replace(folded, sparse_boundary=None)  # Those were for the estimator's own columns.
 
 
 def with_missing(model: Any, missing: float) -> Any:
