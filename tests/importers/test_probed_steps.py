@@ -196,6 +196,12 @@ def test_a_label_that_the_step_knows_but_the_sample_lacks_is_not_taken_for_unsee
     assert_agrees(model, stored, pd.concat([rows, rows[:1].assign(**{column: new})], ignore_index=True))
 
 
+def test_a_known_label_that_is_scored_as_an_unseen_one_is_still_a_label():
+    rows = ROWS[["city"]].assign(city=["once", *ROWS.city[1:]])
+    model = make_pipeline(category_encoders.WOEEncoder(), forest()).fit(rows, TARGETS["two"])
+    assert set(import_model(model).features[0].labels) == set(rows.city)
+
+
 def test_a_strict_encoder_needs_no_sample_and_unseen_labels_are_refused():
     model, rows = fitted(category_encoders.OrdinalEncoder(handle_unknown="error"), "city")
     stored = added(model)

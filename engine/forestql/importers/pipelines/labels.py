@@ -47,6 +47,10 @@ class LabelSearch:
             return
         others = set(ODD_TEXTS).union(*map(_variants, labels[:MAX_VARIED_LABELS])) - {*distinct(collections), *seen}
         is_regular = set(self._answers(objects(sorted(others)))) == {unseen}
+        if is_regular and unseen is not None:  # An encoder may know a rare label, and yet score it as an unseen one.
+            found = set(labels)
+            lists = [values for values in collections if 2 * len(found.intersection(values)) > len(values)]
+            labels = distinct([labels, *lists])
         self._keep(labels, collections, seen, is_regular=is_regular)
         self.source.allows_unseen &= unseen is not None
         self.source.dtype = object
