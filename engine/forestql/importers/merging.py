@@ -131,7 +131,7 @@ def _feature(name: str, readings: list[tuple[Feature, bool]]) -> Feature:
         missing_is_none=any(feature.missing_is_none for feature in alike),
     )
     undefined = [span for each in every if isinstance(each, PartialFeature) for span in each.undefined]
-    return PartialFeature(**vars(feature) | {"undefined": tuple(undefined)}) if undefined else feature
+    return replace(PartialFeature(**vars(feature)), undefined=tuple(undefined)) if undefined else feature
 
 
 def _different_missing_values(name: str) -> ForestQLError:

@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 
 from forestql.errors import ForestQLError
 from forestql.importers.composing import wrapped_in
+from forestql.importers.quiet import printing_to_stderr
 from forestql.model.ensemble import Ensemble, class_outputs, with_intercepts
 
 
@@ -33,12 +34,15 @@ def as_predicted_by(ensemble: Ensemble, wrapper: Any, given: Any) -> Ensemble:
 
 
 def predictions_of(given: Any, classifies: bool) -> Callable[[Any], np.ndarray]:
-    def probabilities(rows: Any) -> np.ndarray:
+    @printing_to_stderr()
+    def predict(rows: Any) -> np.ndarray:
+        if not classifies:
+            return given.predict(rows)
         found = given.predict_proba(rows)
         by_target = found if isinstance(found, list) else [found]
         return np.hstack([shares[:, 1:] if shares.shape[1] == 2 else shares for shares in by_target])
 
-    return probabilities if classifies else lambda rows: given.predict(rows)
+    return predict
 
 
 def require_decision_function(member: Ensemble) -> None:
