@@ -42,6 +42,17 @@ def add_options(wrapper: Command, options: dict[str, Any], default: Any) -> None
     wrapper.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *added])  # type: ignore[attr-defined]
 
 
+def pairs(option: str, texts: list[str] | None) -> dict[str, str]:
+    """The names and values of an option that is repeated as NAME=VALUE."""
+    found = {}
+    for text in texts or ():
+        name, equals, value = text.partition("=")
+        if not name or not equals:
+            raise ForestQLError(f"{option} takes NAME=VALUE, not {text!r}.")
+        found[name] = value
+    return found
+
+
 @contextmanager
 def opened(store: Path, *, write: bool = False) -> Iterator[forestql.Database]:
     """Open an existing store. It is read-only unless the command must write, so that others can read it too."""

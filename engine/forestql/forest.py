@@ -17,7 +17,7 @@ from forestql.duck.session import Session
 from forestql.errors import ForestQLError
 from forestql.execution.context import Context, open_context
 from forestql.execution.result_files import Into
-from forestql.names import Names
+from forestql.names import Names, names_of
 from forestql.store.model_repository import Models
 
 if TYPE_CHECKING:
@@ -779,6 +779,81 @@ class Forest:
         request = Request(rows, target, key, method, sample, features, outputs, title)
         with self._context("report") as context:
             return write_report(context, Path(path).expanduser(), request)
+
+    # In a warehouse.
+
+    def to_sql(
+        self,
+        query: str,
+        table: str | None = None,
+        key: str | None = None,
+        *,
+        dialect: str = "duckdb",
+        scale: str = "score",
+        keep: Names = None,
+        columns: Mapping[str, str] | None = None,
+        schema: str = "fql",
+        inline: bool | None = None,
+    ) -> str:
+        """Write one SELECT that scores or explains a table inside a warehouse.
+
+        Parameters:
+            query: "predict" or "explain", which give the columns of fql.predict and fql.explain. "check" needs no
+                table, and returns no rows if the engine scores some made-up rows as forestql does.
+            table: The table's name in the warehouse, such as "public.flights".
+            key: Its column that identifies each row.
+            dialect: "postgres", "spark", "clickhouse", "duckdb", "snowflake" or "bigquery".
+            scale, keep: As in `explain`.
+            columns: For each feature that the table names otherwise, the column's name.
+            schema: Where the published tables walk_splits and walk_values are.
+            inline: Whether the trees are written into the query, or read from those tables. By default, they are
+                written into it if the model is small enough for the dialect.
+
+        Returns:
+            The query's text.
+        """
+        from forestql.warehouse.to_sql import to_sql
+
+        with self._context("to_sql") as context:
+            return to_sql(
+                context,
+                query,
+                table,
+                key,
+                dialect=dialect,
+                scale=scale,
+                keep=keep,
+                columns=columns,
+                schema=schema,
+                inline=inline,
+            )
+
+    def export(
+        self,
+        folder: str | os.PathLike[str],
+        table: str,
+        key: str,
+        *,
+        dialect: str,
+        scale: str = "score",
+        keep: Names = None,
+        columns: Mapping[str, str] | None = None,
+    ) -> pd.DataFrame:
+        """Write a dbt package with models for a table's scores, explanations and reasons.
+
+        Parameters:
+            folder: Where to write it. An earlier export of this model there is replaced.
+            table, key, dialect, scale, keep, columns: As in `to_sql`.
+
+        Returns:
+            One row per file.
+        """
+        from forestql.publishing.dbt_export import export
+        from forestql.warehouse.queries import Rows
+
+        with self._context("export") as context:
+            rows = Rows(table, key, names_of(keep), columns or {})
+            return export(context, Path(folder).expanduser(), rows, dialect, scale)
 
     def _run(
         self,

@@ -59,10 +59,13 @@ def relations() -> tuple[Relation, ...]:
 @cache
 def templates() -> dict[str, str]:
     """The Jinja templates, by name. NAME.template.sql says in its header what it is rendered for."""
-    return {
-        path.name.removesuffix(".template.sql"): _without_comments(path.read_text(encoding="utf-8"))
-        for path in filter(_is_template, _files())
-    }
+    return {_template_name(path): _template(path) for path in filter(_is_template, _files())}
+
+
+@cache
+def warehouse_templates() -> dict[str, str]:
+    """Likewise, those of the queries that run in other engines. They are no part of a store."""
+    return {_template_name(path): _template(path) for path in FOLDER.glob("warehouse/*/*.template.sql")}
 
 
 @cache
@@ -107,6 +110,14 @@ def _files() -> list[Path]:
 
 def _is_template(path: Path) -> bool:
     return path.name.endswith(".template.sql")
+
+
+def _template_name(path: Path) -> str:
+    return path.name.removesuffix(".template.sql")
+
+
+def _template(path: Path) -> str:
+    return _without_comments(path.read_text(encoding="utf-8"))
 
 
 def _without_comments(sql: str) -> str:

@@ -1,12 +1,15 @@
-"""The command that publishes a store."""
+"""The commands that deliver a store or a model to where the analysts are."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from forestql import ADDRESS, ForestQLError
-from forestql_cli.options import Command, Format, Out, Store, opened
+from forestql_cli.options import Command, Format, Keep, Model, Out, Store, opened, pairs
 from forestql_cli.output import emit
+
+Scale = Annotated[str, typer.Option(help="score, or prediction for contributions that add up to the prediction.")]
 
 
 def publish(
@@ -22,6 +25,14 @@ def publish(
     install: Annotated[
         bool, typer.Option("--install", help="Put the models and macros inside an existing DuckDB database.")
     ] = False,
+    views_over: Annotated[
+        str | None,
+        typer.Option(help="A table in PostgreSQL, such as public.flights, to score and explain in live views."),
+    ] = None,
+    key: Annotated[str | None, typer.Option(help="The column that identifies each of that table's rows.")] = None,
+    keep: Keep = None,
+    scale: Scale = "score",
+    model: Model = None,
     style: Format = None,
     out: Out = None,
 ) -> None:
@@ -35,7 +46,35 @@ def publish(
     if ADDRESS.search(str(store)):
         raise ForestQLError("The store comes first, and then the address: forestql publish STORE TARGET")
     with opened(store) as db:
-        emit(db.publish(target, tables=table, schema=schema, install=install), style, out)
+        views: dict[str, Any] = {"views_over": views_over, "key": key, "keep": keep, "scale": scale, "model": model}
+        emit(db.publish(target, tables=table, schema=schema, install=install, **views), style, out)
 
 
-COMMANDS: list[Command] = [publish]
+def export(
+    store: Store,
+    folder: Annotated[Path, typer.Argument(help="The folder of the dbt package, or of your own dbt project.")],
+    dialect: Annotated[str, typer.Option(help="postgres, spark, clickhouse, duckdb, snowflake or bigquery.")],
+    table: Annotated[str, typer.Option(help="The table, such as public.flights, or ref('flights') if dbt builds it.")],
+    key: Annotated[str, typer.Option(help="The column that identifies each of its rows.")],
+    keep: Keep = None,
+    scale: Scale = "score",
+    column: Annotated[
+        list[str] | None, typer.Option(help="FEATURE=COLUMN, where the table has another name for it. May be repeated.")
+    ] = None,
+    model: Model = None,
+    style: Format = None,
+    out: Out = None,
+) -> None:
+    """Write a dbt package that scores and explains a table inside your warehouse.
+
+    After a retrain, export to the same folder again and run dbt build.
+
+    Example: forestql export store.duckdb churn_dbt --dialect postgres --table public.accounts --key customer_id
+    """
+    columns = pairs("--column", column)
+    with opened(store) as db:
+        files = db.model(model).export(folder, table, key, dialect=dialect, keep=keep, scale=scale, columns=columns)
+    emit(files, style, out)
+
+
+COMMANDS: list[Command] = [publish, export]

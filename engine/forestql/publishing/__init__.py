@@ -1,5 +1,6 @@
 """Delivering a store's tables to where the analysts are."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,7 @@ from forestql.duck.session import Session
 from forestql.errors import ForestQLError
 from forestql.names import Names, names_of
 from forestql.publishing import install, parquet, postgres, snapshot
+from forestql.publishing.postgres_views import Views
 from forestql.publishing.publication import reading
 
 SNAPSHOT_SUFFIXES = {".duckdb", ".ddb", ".db"}
@@ -16,23 +18,31 @@ OTHER_FILES = {".csv", ".json", ".parquet", ".sqlite", ".xlsx"}
 TARGETS = "Publish to a .duckdb file, a folder, or postgresql://user@host/database."
 
 
-def publish(session: Session, target: str, tables: Names, schema: str | None, *, installs: bool) -> pd.DataFrame:
+def publish(
+    session: Session, target: str, tables: Names, schema: str | None, views: Views, *, installs: bool
+) -> pd.DataFrame:
     to_server = target.startswith(("postgresql://", "postgres://"))
     if not to_server and (ADDRESS.search(target.strip()) or not target.strip()):
         raise ForestQLError(f"Cannot publish to that address. {TARGETS}")
     if not to_server and schema is not None:
         raise ForestQLError("schema (--schema) is only for PostgreSQL.")
+    if not to_server and views.new:
+        raise ForestQLError(
+            "views_over (--views-over) is only for PostgreSQL. In DuckDB, use install=True (--install)."
+        )
     if to_server and installs:
         raise ForestQLError("install=True (--install) is only for a DuckDB file. PostgreSQL cannot run the macros.")
+    row_counts: Mapping[str, int | None]
     with reading(session, names_of(tables), with_results=not installs) as publication:
         if installs:
             row_counts = install.publish(publication, Path(target).expanduser())
         elif to_server:
-            row_counts = postgres.publish(publication, target, "fql" if schema is None else schema)
+            row_counts = postgres.publish(publication, target, "fql" if schema is None else schema, views)
         elif (path := Path(target).expanduser()).suffix.lower() in SNAPSHOT_SUFFIXES:
             row_counts = snapshot.publish(publication, path)
         elif not path.is_dir() and (path.exists() or path.suffix.lower() in OTHER_FILES):
             raise ForestQLError(f"{path} is not a folder. {TARGETS}")
         else:
             row_counts = parquet.publish(publication, path)
-    return pd.DataFrame(row_counts.items(), columns=["published", "n_lines"])
+    published = pd.DataFrame(row_counts.items(), columns=["published", "n_lines"])
+    return published.astype({"n_lines": "Int64"}) if published.n_lines.hasnans else published

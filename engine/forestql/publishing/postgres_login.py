@@ -46,7 +46,7 @@ def in_transaction(url: str, work: Callable[[Any], Result]) -> Result:
 
 def _reason(text: str) -> str:
     """The server's message, without the driver's codes, the statement, or advice to drop other people's views."""
-    text = re.sub(r"^\w+: (\[libpq\] )?(.*?ERROR: +|Failed to [\w ]+: )?", "", text)
+    text = re.sub(r"^\w+: (\[libpq\] )?(.*?ERROR: +|Failed to [\w ]+: )?", "", text, flags=re.DOTALL)
     text = re.split(r"\s*(?:Query was|\.? SQLSTATE:|HINT: +Use DROP)", text)[0].strip()
     if "lock timeout" in text:
         return "another publish, or an open transaction on a table that must be dropped, did not end in time."

@@ -137,6 +137,8 @@ def _described(cursor: duckdb.DuckDBPyConnection, entry: _Entry) -> Table:
 def _key(schema: str, columns: list[str]) -> list[str]:
     if schema != "fql":
         wanted = ["row_key"]
+    elif "tree" not in columns and "node_id" in columns:
+        wanted = ["model_id", "node_id"]
     else:
         wanted = ["model", "tree", "node", "leaf"] if "tree" in columns else ["model", "feature"]
     return [name for name in wanted if name in columns]

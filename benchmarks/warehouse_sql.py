@@ -1,0 +1,156 @@
+"""The queries of to_sql in PostgreSQL and Spark. Usage: python benchmarks/warehouse_sql.py [part ...]
+
+PostgreSQL is a new server with its default settings. Each timed statement writes its result into a table.
+"""
+
+import copy
+import pickle
+import runpy
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import xgboost
+from adbc_driver_postgresql import dbapi
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import Pipeline
+
+import forestql
+from delivery import drain, in_spark
+from harness import CACHE, compare, news, news_forest, news_rows, run, seconds
+
+N_ROWS = 100_000
+MODELS = ["XGBoost of depth 6", "shallow"]
+
+
+@cache
+def model(name: str):
+    return xgboost.XGBClassifier(n_estimators=100, max_depth=6).fit(*news()) if name == MODELS[0] else news_forest(name)
+
+
+@contextmanager
+def postgres(**sizes: int) -> Iterator:
+    """A server with a table of each size. Gives its URL and a cursor."""
+    server = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "support" / "deliveries.py"))["postgres"]
+    with (
+        server() as address,
+        dbapi.connect(url := f"{address}/postgres", autocommit=True) as connection,
+        connection.cursor() as cursor,
+    ):
+        for name, size in sizes.items():
+            cursor.adbc_ingest(name, pa.Table.from_pandas(news_rows(size).astype(float).reset_index(names="id")))
+            cursor.execute(f"alter table {name} add primary key (id)")
+            cursor.execute(f"vacuum analyze {name}")
+        yield url, cursor
+
+
+def into_table(cursor, query: str) -> float:
+    def work() -> None:
+        cursor.execute("drop table if exists result")
+        cursor.execute(f"create table result as {query}")
+
+    cursor.execute("checkpoint")
+    return seconds(work)
+
+
+def by_orbital() -> tuple[RandomForestClassifier, str]:
+    """The shallow forest, and orbital's query for one class's probability. Writing it is slow, so it is kept."""
+    path = CACHE / "orbital.pickle"
+    if not path.exists():
+        import orbital
+
+        forest = copy.copy(news_forest("shallow"))
+        forest.classes_ = np.arange(2)  # orbital takes no booleans.
+        types = dict.fromkeys(news()[0], orbital.types.DoubleColumnType())
+        query = orbital.export_sql("articles", orbital.parse_pipeline(Pipeline([("model", forest)]), types), "postgres")
+        path.write_bytes(pickle.dumps((forest, f'select "output_probability.1" from ({query}) as q')))
+    return pickle.loads(path.read_bytes())
+
+
+def predict() -> None:
+    forest, theirs = by_orbital()
+    with postgres(articles=N_ROWS) as (_, cursor), forestql.connect() as db:
+        ours = db.add(forest).to_sql("predict", "articles", "id", dialect="postgres")
+        for jit, work, floor in (("on", "default settings", 1), ("off", "`jit = off`", None)):
+            cursor.execute(f"set jit = {jit}")
+            times = into_table(cursor, theirs), into_table(cursor, ours)
+            compare(f"predict {N_ROWS:,} rows, shallow, {work}", "orbital", *times, floor)
+
+
+def round_trip(cursor, explainer) -> None:
+    """Fetch the rows, explain them with shap, and copy back the same long table, all through Arrow."""
+    cursor.execute("select * from articles")
+    rows = cursor.fetch_arrow_table().to_pandas()
+    keys, values = rows.pop("id").to_numpy(), rows.to_numpy()
+    parts = explainer.shap_values(rows, approximate=True, check_additivity=False)
+    parts, baseline = parts[..., -1] if parts.ndim == 3 else parts, np.ravel(explainer.expected_value)[-1]
+    size = len(rows) * (len(rows.columns) + 1)
+    constants = {"output": "True", "model": "model", "model_id": "0" * 32, "method": "path", "scale": "probability"}
+    long = {
+        "row_key": keys.repeat(len(rows.columns) + 1),
+        "feature": pa.array([*rows.columns, "(baseline)"]).take(np.arange(size) % (len(rows.columns) + 1)),
+        "value": pa.array(np.column_stack([values, np.full(len(rows), np.nan)]).ravel(), from_pandas=True),
+        "value_text": pa.nulls(size, pa.string()),
+        "contribution": np.column_stack([parts, np.full(len(rows), baseline)]).ravel(),
+        "is_unseen": pa.repeat(False, size),
+        **{name: pa.repeat(text, size) for name, text in constants.items()},
+    }
+    cursor.adbc_ingest("copied", pa.table(long), "replace")
+
+
+def explain() -> None:
+    import shap
+
+    with postgres(articles=N_ROWS) as (_, cursor), forestql.connect() as db:
+        for name in MODELS:
+            explainer = shap.TreeExplainer(model(name))
+            query = db.add(model(name), replace=True).to_sql("explain", "articles", "id", dialect="postgres")
+            theirs, ours = seconds(lambda: round_trip(cursor, explainer)), into_table(cursor, query)
+            cursor.execute(
+                "select max(abs(a.contribution - b.contribution)) from result as a "
+                "join copied as b using (row_key, feature) where row_key < 100"
+            )
+            assert cursor.fetchone()[0] < 1e-4
+            compare(f"explain {N_ROWS:,} rows, {name}", "fetching, shap and copying back", theirs, ours, 1 / 3)
+
+
+def one_row() -> None:
+    with postgres(million=1_000_000, one=1) as (url, cursor), forestql.connect() as db:
+
+        def ask(table: str, key: int) -> None:
+            cursor.execute(f"select * from fql.{table}_model_explanations where row_key = {key}")
+            assert len(cursor.fetchall()) == len(news()[0].columns) + 1
+
+        for name in [*MODELS, "deep"]:
+            db.add(model(name), replace=True)
+            for table in ("one", "million"):
+                db.publish(url, views_over=table, key="id")
+            times = seconds(lambda: ask("one", 0), 5), seconds(lambda: ask("million", 777), 5)
+            compare(f"one key of 1,000,000 through the view, {name}", "a table of one row", *times, 1 / 3)
+
+
+def spark() -> None:
+    with in_spark(N_ROWS) as rows, tempfile.TemporaryDirectory() as folder, forestql.connect(progress=False) as db:
+        session = rows.sparkSession
+        rows.createTempView("articles")
+        for number, name in enumerate(MODELS):
+            forest = db.add(model(name), replace=True)
+            db.publish(lake := Path(folder, str(number)))
+            for table in ("walk_splits", "walk_values"):
+                session.read.parquet(str(lake / f"{table}.parquet")).createOrReplaceGlobalTempView(table)
+            for kind in ("predict", "explain"):
+                query = forest.to_sql(kind, "articles", "id", dialect="spark", schema="global_temp")
+                drain(getattr(forest, kind)(rows.limit(100), "id"))  # This starts the workers.
+                theirs, ours = (
+                    seconds(lambda: drain(getattr(forest, kind)(rows, "id"))),
+                    seconds(lambda: drain(session.sql(query))),
+                )
+                compare(f"{kind} {N_ROWS:,} rows in Spark SQL, {name}", "forestql's Python route", theirs, ours)
+
+
+if __name__ == "__main__":
+    run(predict, explain, one_row, spark)

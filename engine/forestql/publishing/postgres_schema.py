@@ -1,0 +1,84 @@
+"""The schema in PostgreSQL that a publication goes to, within the publication's transaction."""
+
+import zlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from forestql.duck.quoting import identifier, literal
+
+LOCK_TIMEOUT = "30s"
+
+
+class Schema:
+    def __init__(self, cursor: Any, name: str) -> None:
+        self.cursor, self.name = cursor, name
+
+    def enter(self) -> None:
+        """Wait for any other publisher, and then see what it left."""
+        self.run("set transaction isolation level read committed")
+        self.run("set local client_encoding = 'UTF8'")  # What the driver sends, whatever the database holds.
+        self.run("set local standard_conforming_strings = on")  # As `literal` assumes.
+        self.run("set local client_min_messages = error")
+        self.run(f"set local lock_timeout = '{LOCK_TIMEOUT}'")
+        self.ask(f"select 1 from pg_advisory_xact_lock({zlib.crc32(f'forestql {self.name}'.encode())})")
+        # IF NOT EXISTS would need the right to create schemas even when there is one.
+        if not self.ask("select 1 from pg_namespace where nspname = $1", self.name):
+            self.run(f"create schema {identifier(self.name)}")
+
+    def comments(self) -> dict[str, str]:
+        """Everything in the schema, by name, with its comment."""
+        return dict(
+            self.ask(
+                "select c.relname::text, coalesce(obj_description(c.oid, 'pg_class'), '') from pg_class as c "
+                "join pg_namespace as n on n.oid = c.relnamespace where n.nspname = $1",
+                self.name,
+            )
+        )
+
+    def columns(self, relation: str) -> list[tuple[str, str]]:
+        """The names and types of the columns. The relation's name is SQL, and it may be in any schema."""
+        return self.ask(
+            "select attname::text, format_type(atttypid, atttypmod) from pg_attribute "
+            "where attrelid = $1::text::regclass and attnum > 0 and not attisdropped order by attnum",
+            relation,
+        )
+
+    def describe(self, kind: str, name: str, comment: str, columns: Mapping[str, str]) -> None:
+        self.run_all(
+            f"comment on {kind} {self.path(name)} is {literal(comment)}",
+            *(
+                f"comment on column {self.path(name)}.{identifier(column)} is {literal(text)}"
+                for column, text in columns.items()
+            ),
+        )
+
+    def grants(self, name: str) -> list[tuple[str, str]]:
+        """Each privilege, with its quoted role."""
+        return self.ask(
+            "select a.privilege_type, case when a.grantee = 0 then 'public' else a.grantee::regrole::text end "
+            "from pg_class as c, aclexplode(c.relacl) as a "
+            "where c.oid = $1::text::regclass and a.grantee <> c.relowner",
+            self.path(name),
+        )
+
+    def set_grants(self, name: str, grants: Iterable[tuple[str, str]]) -> None:
+        for privilege, quoted_role in self.grants(name):  # From the schema's default privileges.
+            self.run(f"revoke {privilege} on {self.path(name)} from {quoted_role}")
+        for privilege, quoted_role in grants:
+            self.run(f"grant {privilege} on {self.path(name)} to {quoted_role}")
+
+    def path(self, name: str) -> str:
+        return identifier(self.name, name)
+
+    def run(self, statement: str, *values: str) -> None:
+        self.cursor.execute(statement, values or None)
+
+    def run_all(self, *statements: str) -> None:
+        """In one round trip. The cursor's `executescript` would commit."""
+        with self.cursor.connection.cursor() as cursor:
+            cursor.adbc_statement.set_sql_query(";".join(statements))
+            cursor.adbc_statement.execute_update()
+
+    def ask(self, query: str, *values: str) -> list[Any]:
+        self.run(query, *values)
+        return self.cursor.fetchall()

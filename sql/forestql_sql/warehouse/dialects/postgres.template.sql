@@ -1,0 +1,59 @@
+-- PostgreSQL 15 and later.
+
+{% set limits = {"columns": (1600, "the most in a table or view"), "bytes in a name": (63, "NAMEDATALEN")} %}
+-- Beyond this, planning takes seconds.
+{% set max_inline_bytes = 12000000 %}
+{% set is_row_by_row = true %}
+{% set fence = "offset 0" %}
+{% set planned_once = " materialized" %}
+{% set double_type = "float8" %}
+{% set text_type = "text" %}
+
+-- A bare number would be a numeric, whose arithmetic is slow.
+{% macro double(number) %}'{{ number }}'::float8{% endmacro %}
+
+{% macro is_one_of(column, types) %}pg_typeof({{ column }}) = any('{{ "{" ~ types ~ "}" }}'::regtype[]){% endmacro %}
+{% macro is_text(column) %}not {{ is_one_of(column, "int2,int4,int8,numeric,float4,float8,bool") }}{% endmacro %}
+{% macro drops_trailing_spaces(column) %}{{ is_one_of(column, "bpchar") }}{% endmacro %}
+{% macro is_float32(column) %}{{ is_one_of(column, "float4") }}{% endmacro %}
+{% macro fits_float32(column) %}{{ is_one_of(column, "float4,int2,bool") }}{% endmacro %}
+
+{% macro text(column) %}({{ column }}::text collate "C"){% endmacro %}
+-- JSON is in ISO 8601 under any DateStyle.
+{% macro time_text(column) %}((to_json({{ column }}) #>> '{}') collate "C"){% endmacro %}
+-- The cast's own error would not name the column.
+{% macro unless_words(column) %}
+when {{ is_one_of(column, "text,varchar,bpchar") }} and {{ column }}::text collate "C" !~* '{{ d.number_pattern }}' then null
+{%- endmacro %}
+{% macro number(column) %}case {{ unless_words(column) }} else {{ column }}::float8 end{% endmacro %}
+-- A boolean cannot be cast to a number, but any type can be compared with '0' and cast to text.
+{% macro number_or_boolean(column) %}
+case
+    when {{ column }} = '0' then 0
+    when {{ column }} = '1' then 1
+    {{ unless_words(column) }}
+    when {{ is_float32(column) }} then {{ column }}::text::float4::float8
+    else {{ column }}::text::float8
+end
+{%- endmacro %}
+
+{% macro to_double(text) %}({{ text }})::float8{% endmacro %}
+{% macro to_float32(text) %}({{ text }})::float4::float8{% endmacro %}
+{% macro to_microseconds(text) %}(extract(epoch from ({{ text }})::timestamptz) * 1000000)::float8{% endmacro %}
+{% macro from_microseconds(number) %}
+to_char(timestamp 'epoch' + (({{ number }})::bigint || ' microseconds')::interval, 'YYYY-MM-DD HH24:MI:SS.US')
+{%- endmacro %}
+{% macro extract(text, pattern) %}substring({{ text }} from {{ pattern | literal }}){% endmacro %}
+
+-- Plain SQL has no function that raises an error, but a failed cast quotes its input.
+{% macro fail(message) %}coalesce(({{ message }})::integer, 0){% endmacro %}
+
+{% macro array(items) %}array[{{ items | join(", ") }}]{% endmacro %}
+{% macro integers(numbers) %}'{{ "{" ~ numbers | join(",") ~ "}" }}'::integer[]{% endmacro %}
+{% macro doubles(numbers) %}'{{ "{" ~ numbers | join(",") ~ "}" }}'::float8[]{% endmacro %}
+{% macro item(array, position, type) %}({{ array }})[{{ position }} + 1]{% endmacro %}
+
+{% macro each_integer(columns, source, start, stop, name) %}
+select {{ (columns + ["generate_series(%s, %s - 1) as %s" % (start, stop, name)]) | join(", ") }}
+from {{ source }}
+{%- endmacro %}

@@ -1,0 +1,43 @@
+-- The frame of `predict` and `explain`. They fill in the block `steps` with CTEs that end in fql_result, which has the
+-- `computed` columns, and the block `columns` with what the user sees.
+
+{% macro all_steps() %}
+{% include "rows" %},
+
+{{ self.steps() }}
+{% endmacro %}
+with fql_source as (
+    select
+        {{ key }} as row_key,
+        {% for column in keep %}
+        fql_table.{{ column }} as fql_kept_{{ loop.index }},
+        {% endfor %}
+        {% for f in raw_features %}
+        {{ columns[f.position] }} as {{ f.column }},
+        {% endfor %}
+        -- The window is by the key alone, so a filter on the key still reaches the table.
+        count(*) over (partition by {{ key }}) as fql_copies
+    from {{ table }} as fql_table
+){{ "," if not d.is_row_by_row }}
+
+{% if not d.is_row_by_row %}
+{{ all_steps() }}
+{% endif %}
+select
+    row_key,
+    {{ self.columns() | trim }}
+    {%- for column in keep %},
+    fql_kept_{{ loop.index }} as {{ column }}
+    {%- endfor %}
+
+{% if d.is_row_by_row %}
+from fql_source
+-- PostgreSQL's planner counts the cost of a function's argument once, not once for each row. That keeps it from compiling
+-- the trees to machine code (JIT), which takes far longer than running them.
+cross join unnest(array(
+with {{ all_steps() }}
+select row({{ computed | join(", ") }}) from fql_result
+)) as fql_row ({% for name, type in computed.items() %}{{ name }} {{ type }}{{ ", " if not loop.last }}{% endfor %})
+{% else %}
+from fql_result
+{% endif %}

@@ -1,0 +1,27 @@
+-- A model's features, with what the queries of `to_sql` need besides. A message that quotes a value is a list of the text
+-- before it and the text after it.
+-- Grain: one row per feature.
+
+create or replace macro fql_private.warehouse_features(model) as table
+    -- A column of booleans is split only between 0 and 1, and never into three ranges.
+    with fql_not_boolean as (
+        select distinct p.feature
+        from fql.paths as p
+        where
+            p.model = model and case
+                when isfinite(p.low) and isfinite(p.high) then true
+                when isfinite(p.low) then p.low < -1e-30 or p.low >= 1
+                else isfinite(p.high) and (p.high < -1e-30 or p.high >= 1)
+            end
+    )
+
+    select
+        f.*,
+        f.feature not in (select n.feature from fql_not_boolean as n) as may_be_boolean,
+        fql_private.value_error(-1, f.feature, f.value_type, f.time_unit, null, null) as missing_error,
+        string_split(fql_private.value_error(-2, f.feature, f.value_type, f.time_unit, 0, chr(0)), chr(0)) as kind_error,
+        string_split(fql_private.value_error(-3, f.feature, f.value_type, f.time_unit, 0, chr(0)), chr(0)) as unseen_error,
+        fql_private.float_error(f.feature) as float_error
+    from fql.features as f
+    where f.model = model
+    order by f.position asc;

@@ -1,0 +1,127 @@
+"""Views that publish keeps over a table in a real PostgreSQL."""
+
+import pandas as pd
+import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeRegressor
+
+import deliveries
+import warehouses
+import zoo
+from forestql import ForestQLError
+
+VIEWS = [f"fql.trips_late_{result}" for result in ("scores", "explanations", "reasons")]
+db, original = deliveries.db, deliveries.original
+
+
+@pytest.fixture(scope="module")
+def server(need):
+    with warehouses.started("postgres", need) as engine:
+        engine.run("create role analyst")
+        yield engine
+
+
+@pytest.fixture
+def postgres(server):
+    server.run("reset role; drop schema if exists fql, public cascade; create schema public")
+    server.load("trips", deliveries.trips(20).rename(columns={"stops": "STOPS"}).assign(region="north"))
+    return server
+
+
+def publish(db, postgres, **options):
+    return db.publish(postgres.url, views_over="public.trips", key="id", **options)
+
+
+def views(postgres):
+    return set(postgres.run("select 'fql.' || viewname as name from pg_views where schemaname = 'fql'").name)
+
+
+def test_a_new_row_is_explained_at_once(db, postgres):
+    assert list(publish(db, postgres, keep="region").published[-3:]) == VIEWS
+    postgres.run("insert into trips values (777, 1500, 4, 'south')")
+    row = pd.DataFrame({"id": [777], "distance": [1500.0], "stops": [4], "region": ["south"]})
+    scores, explanations, reasons = (postgres.run(f"select * from {view} where row_key = 777") for view in VIEWS)
+    zoo.assert_same_rows(scores, db["late"].predict(row, "id", keep="region"))
+    zoo.assert_same_rows(explanations, db["late"].explain(row, "id", keep="region"))
+    expected = db["late"].reasons(db["late"].explain(row, "id")).drop(columns="sentence")
+    zoo.assert_same_rows(reasons[expected.columns], expected)
+    strongest = expected.iloc[0]
+    assert reasons.sentence[0].startswith(f"{strongest.feature} is {strongest.value:g}, which raises the score by 0.")
+
+
+def test_labels_match_in_padded_and_decimal_columns(db, postgres):
+    rows = pd.DataFrame({"sale": ["WD ", "New"] * 10, "rate": [0.5] * 19 + [0.1]})
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), DecisionTreeRegressor(max_depth=1))
+    forest = db.add(model.fit(rows, [9, 0] * 10), "price")
+    postgres.run("create table sales (id integer, sale char(3), rate numeric(6, 2))")
+    postgres.run("insert into sales values (18, 'WD ', 0.5), (19, 'New', 0.1), (20, 'Con', 0.2)")
+    db.publish(postgres.url, views_over="sales", key="id", model="price")
+    expected = forest.explain(pd.concat([rows[18:], pd.DataFrame({"sale": "Con", "rate": 0.2}, [20])]))
+    found = postgres.run("table fql.sales_price_explanations")
+    zoo.assert_same_rows(found.drop(columns="value_text"), expected.drop(columns="value_text"))
+
+
+def test_a_filter_on_the_key_reaches_the_tables_index(db, postgres):
+    publish(db, postgres)
+    postgres.run("create index on trips (id); set enable_seqscan = off")
+    for view in VIEWS:
+        assert "Index Cond: (id = 7)" in "".join(
+            postgres.run(f"explain select * from {view} where row_key = 7").iloc[:, 0]
+        )
+
+
+def test_any_later_publish_brings_the_views_up_to_date(db, postgres):
+    publish(db, postgres)
+    postgres.run(f"create view dashboard as select * from {VIEWS[0]}; alter table trips rename to journeys")
+    postgres.run(f"grant usage on schema fql to analyst; grant select on {VIEWS[0]}, journeys to analyst")
+    retrained = db.add(deliveries.model(seed=1), "late", replace=True)
+    db.publish(postgres.url)
+    expected = retrained.predict(deliveries.trips(20), "id")
+    zoo.assert_same_rows(postgres.run("table dashboard"), expected)
+    postgres.run("set role analyst")
+    zoo.assert_same_rows(postgres.run(f"table {VIEWS[0]}"), expected)
+
+
+def test_views_do_not_get_round_the_tables_grants(db, postgres):
+    publish(db, postgres, keep="region")
+    postgres.run("grant usage on schema fql to analyst; grant select on all tables in schema fql to analyst")
+    publish(db, postgres)  # With other columns, so that the views are made anew.
+    postgres.run("set role analyst")
+    for view in VIEWS:
+        with pytest.raises(Exception, match="permission denied for table trips"):
+            postgres.run(f"table {view}")
+
+
+def test_a_model_that_the_table_cannot_feed_publishes_nothing(db, postgres):
+    publish(db, postgres)
+    before = postgres.run("select model_id from fql.models").model_id[0]
+    db.add(deliveries.model(), "late", feature_names=["distance", "halts"], replace=True)
+    with pytest.raises(ForestQLError, match=r"trips_late_\* over trips. The rows have no column 'halts'"):
+        db.publish(postgres.url)
+    assert postgres.run(f"select model_id from fql.models union select model_id from {VIEWS[0]}").values == [[before]]
+
+
+def test_views_go_with_their_model_and_stay_dropped(db, postgres):
+    db.add(deliveries.model(), "other")
+    for name in db:
+        publish(db, postgres, model=name)
+    postgres.run(f"drop view {', '.join(VIEWS)}")
+    db.remove("other")
+    db.publish(postgres.url)
+    assert views(postgres) == set()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"views_over": "trips"}, "both a table and its key"),
+        ({"views_over": "absent", "key": "id"}, 'no table or view "absent"'),
+        ({"views_over": "trips", "key": "ID2"}, "no column 'ID2'"),
+        ({"views_over": "trips", "key": "id", "scale": "odds"}, "no scale 'odds'"),
+    ],
+)
+def test_mistakes_are_named_and_publish_nothing(db, postgres, options, message):
+    with pytest.raises(ForestQLError, match=message):
+        db.publish(postgres.url, **options)
+    assert postgres.run("select * from pg_namespace where nspname = 'fql'").empty
