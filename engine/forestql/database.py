@@ -74,6 +74,7 @@ class Database:
         name: str = "model",
         *,
         rows: Any = None,
+        derived: Mapping[str, str] | None = None,
         feature_names: Sequence[str] | None = None,
         target_names: str | Sequence[str] | None = None,
         positive: Scalar = None,
@@ -87,6 +88,7 @@ class Database:
 
         `model` may also be a model's file, or an MLflow folder or URI, such as `models:/churn/3`.
         `rows` is a sample of real rows. They are checked too, and none of them is stored.
+        `derived` gives the SQL of each column that a Pipeline computes from others, such as `debt / income`.
         `missing` is the number that an XGBoost model was told to read as a missing value, which its file does not say.
         `feature_names` names the columns of a model fitted on an array. `target_names` names what it predicts.
         `positive` is the class that a binary classifier is explained for; by default the last.
@@ -102,7 +104,7 @@ class Database:
         loaded = open_model(model, trust_pickle=trust_pickle, trust=names_of(trust))
         if hasattr(rows, "read_all"):  # An Arrow stream can be read once, but the importer and the check both read it.
             rows = rows.read_all()
-        hints = Hints(missing, rows, self._session, feature_names=feature_names or loaded.feature_names)
+        hints = Hints(missing, rows, self._session, feature_names or loaded.feature_names, derived=derived)
         imported = loaded.with_names(import_model(loaded.model, hints))
         ensemble = user_options.apply(imported, feature_names, target_names, positive)
         self._models.add(name, ensemble, replace=replace, rows=rows, tags=loaded.tags | dict(tags or {}))
@@ -167,6 +169,11 @@ class Database:
         tables: str | Sequence[str] | None = None,
         schema: str | None = None,
         install: bool = False,
+        views_over: str | None = None,
+        key: str | None = None,
+        keep: str | Sequence[str] | None = None,
+        scale: str = "score",
+        model: str | None = None,
     ) -> pd.DataFrame:
         """Deliver the public relations and stored results, in place of the target's previous publication.
 
@@ -174,11 +181,21 @@ class Database:
         Your own tables and views go only if `tables` names them. `schema` is PostgreSQL's; by default, fql.
         `install` puts the models and macros inside an existing DuckDB database instead, beside its own tables. Stored
         results then go only if `tables` names them. Returns a row for each table.
+
+        `views_over` names a table in PostgreSQL, whose rows are identified by `key`. It gets live views of a `model`'s
+        scores, explanations and reasons, with `keep` and `scale` as in `explain`. Every later publish updates them.
         """
         from forestql.publishing import publish
+        from forestql.publishing.postgres_views import Request, Views
 
+        request = None
+        if views_over is not None and key is not None:
+            request = Request(self.model(model).name, views_over, key, names_of(keep), scale)
+        elif (views_over, key, keep, scale, model) != (None, None, None, "score", None):
+            raise ForestQLError("Views need both a table and its key: views_over= and key= (--views-over and --key).")
+        views = Views(self._session, self._models.compiled, request)
         with self._session.lock:
-            return publish(self._session, os.fspath(target), tables, schema, installs=install)
+            return publish(self._session, os.fspath(target), tables, schema, views, installs=install)
 
     def close(self) -> None:
         """Write everything to the file and let go of it. A connection that was passed in stays open."""

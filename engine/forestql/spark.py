@@ -47,7 +47,7 @@ def on_executors(
         options = options | {"background": _portable(context, options["background"])}
 
     # Only the columns in use go to Python. They are numbered on the way, since Spark reads dots in names as paths.
-    indexes = locate([*model.feature_names, *names_of(options.get("keep"))], rows.columns)
+    indexes = locate([*model.raw_names, *names_of(options.get("keep"))], rows.columns)
     [key_index] = locate([key], rows.columns, "key column")
     used = {index: rows.schema[index] for index in [*indexes, key_index]}
     nulls = [functions.lit(None).cast(field.dataType).alias(field.name) for field in used.values()]

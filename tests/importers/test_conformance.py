@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 from sklearn.pipeline import Pipeline
 
+import warehouses
 import zoo
+import zoo_steps
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 every_model = pytest.mark.parametrize("name", zoo.RECIPES)
@@ -18,23 +20,15 @@ every_model = pytest.mark.parametrize("name", zoo.RECIPES)
 def case(name):
     """The model, its Forest, and its real rows followed by rows on and beside every boundary."""
     model, rows, _ = zoo.fitted(name)
-    forest = zoo.added(name)
-    cuts = zoo.store().sql(
-        "select distinct feature, boundary from fql.nodes where model = ? and split_kind = 'number'", [name]
-    )
-    numbers = zoo.store().sql("select feature from fql.features where model = ? and kind = 'number'", [name]).feature
-    rows = rows.astype(dict.fromkeys(numbers, float))
-    parts = [rows]
-    for feature, own in cuts.sort_values(["feature", "boundary"]).groupby("feature"):
-        edges = np.concatenate([np.nextafter(own.boundary, -np.inf), own.boundary, np.nextafter(own.boundary, np.inf)])
-        parts.append(rows.sample(2 * len(edges), replace=True, random_state=0).assign(**{feature: np.tile(edges, 2)}))
-    return model, forest, pd.concat(parts, ignore_index=True)
+    return model, zoo.added(name), zoo.on_boundaries(zoo.added(name), rows)
 
 
 def native_leaves(model, rows):
     model = getattr(model, "best_estimator_", model)
     if isinstance(model, Pipeline):
         rows, model = model[:-1].transform(rows), model[-1]
+    if hasattr(model, "calc_leaf_indexes"):  # Its leaves are numbered after its splits.
+        return model.calc_leaf_indexes(rows) + model.get_tree_leaf_counts() - 1
     if hasattr(model, "booster_"):
         return model.predict(rows, pred_leaf=True)
     if hasattr(model, "_predictors"):  # It names no leaves, so each tree is made to predict its nodes' numbers.
@@ -61,7 +55,8 @@ def test_predictions_equal_the_librarys(name):
     np.testing.assert_allclose(found, zoo.native_predictions(model, rows), rtol=margin, atol=margin)
 
 
-@pytest.mark.parametrize("name", [name for name in zoo.RECIPES if name not in zoo.WRAPPED])  # They name no leaves.
+# Wrappers name no leaves, and the trees of probed steps may have copies of theirs.
+@pytest.mark.parametrize("name", [name for name in zoo.RECIPES if name not in {*zoo.WRAPPED, *zoo_steps.RECIPES}])
 def test_leaves_equal_the_librarys(name):
     model, forest, rows = case(name)
     found = zoo.grid(forest.leaves(rows), "leaf", len(rows))
@@ -85,6 +80,21 @@ def test_sql_equals_the_kernels(name, method):
     _, forest, rows = case(name)
     rows = rows.sample(400, random_state=0).reset_index(drop=True)
     zoo.assert_same_rows(in_sql(method, name, rows), getattr(forest, method)(rows))
+
+
+@pytest.fixture(scope="module")
+def postgres(need):
+    with warehouses.started("postgres", need) as engine:
+        yield engine
+
+
+@every_model
+def test_a_warehouse_equals_the_kernels(name, postgres):
+    """tests/warehouse runs the other engines, on fewer models."""
+    _, forest, rows = case(name)
+    postgres.load("given", rows := rows.sample(100, random_state=0).assign(id=range(100)))
+    found = postgres.run(forest.to_sql("explain", "given", "id", dialect="postgres", scale="prediction"))
+    zoo.assert_same_rows(found, forest.explain(rows, "id", scale="prediction"))
 
 
 @every_model

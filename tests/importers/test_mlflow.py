@@ -44,7 +44,8 @@ def assert_predicts_as(forest, model):
 
 
 def tags(db, name="model"):
-    return db.connection.execute("select tags from fql.models where model = ?", [name]).fetchone()[0]
+    query = "select tags::json::map(varchar, varchar) from fql.models where model = ?"
+    return db.connection.execute(query, [name]).fetchone()[0]
 
 
 @pytest.mark.parametrize(

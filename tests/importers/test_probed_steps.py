@@ -58,28 +58,19 @@ def assert_agrees(model, stored, rows, *, in_sql=False):
         zoo.assert_same_rows(found, stored.explain(rows.reset_index(drop=True)))
 
 
-def beside_every_boundary(name, rows, dtype):
-    cuts = store().sql(
-        "select distinct feature, boundary from fql.nodes where model = ? and split_kind = 'number'", [name]
+def test_float32_is_refused_where_a_function_and_a_later_scaler_may_compute_in_different_precisions():
+    model, rows = fitted(
+        make_pipeline(function(np.log1p), StandardScaler()), "distance", "stops", final=zoo_steps.xgb()
     )
-    parts = []
-    for feature, own in cuts.sort_values(["feature", "boundary"]).groupby("feature"):
-        near = own.boundary.to_numpy(dtype)
-        edges = np.concatenate([near + step * np.spacing(near) for step in range(-2, 3)] * 2)
-        parts.append(rows.sample(len(edges), replace=True, random_state=0).assign(**{feature: edges}))
-    return pd.concat(parts, ignore_index=True).astype(dict.fromkeys(zoo.NUMBERS, dtype))
+    with pytest.raises(ForestQLError, match=r"'distance' is float32.*Cast it to double"):
+        added(model).predict(rows.astype({"distance": "float32"}))
 
 
-@pytest.mark.parametrize("name", zoo_steps.RECIPES)
-def test_real_rows_and_rows_at_every_boundary_go_as_in_the_pipeline(name):
-    make, choose, target = zoo_steps.RECIPES[name]
-    rows = choose(zoo.trips()[0])
-    model = make().fit(rows, TARGETS[target])
-    stored = store().add(model, name)
-    assert set(stored.features().feature) == set(rows.columns)
-    edges = beside_every_boundary(name, rows, "float64")
-    assert_agrees(model, stored, pd.concat([rows, edges], ignore_index=True), in_sql=True)
-    assert_agrees(model, stored, beside_every_boundary(name, rows, "float32"))
+def test_rules_say_which_numbers_are_outside_a_functions_domain():
+    model, rows = fitted(function(np.log1p), "distance")
+    stored = added(model)
+    assert stored.rules(rows).rule.str.contains("distance < -1").any()
+    assert_agrees(model, stored, pd.DataFrame({"distance": [*FAR, np.nan]}), in_sql=True)
 
 
 def test_a_cut_after_a_falling_function_is_said_in_the_columns_own_units():
@@ -303,3 +294,11 @@ def test_the_advice_run_as_it_is_printed_gives_the_pipelines_numbers_under_real_
     assert names <= set(explained.feature)
     found = explained.groupby("row_key").contribution.sum()
     np.testing.assert_allclose(found, pipeline.predict_proba(rows)[:, 1], atol=1e-6)
+
+
+def test_short_integers_are_refused_where_a_function_would_round_them():
+    model, rows = fitted(function(np.log1p), "stops", "gate")
+    stored = store().add(model, "short integers")
+    assert_agrees(model, stored, rows.astype("int32"))
+    with pytest.raises(ForestQLError, match="'stops' is int8"):
+        stored.predict(rows.astype("int8"))

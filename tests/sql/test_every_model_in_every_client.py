@@ -37,13 +37,13 @@ def store(tmp_path_factory):
     path, expected = tmp_path_factory.mktemp("every_model") / "store.duckdb", {}
     with forestql.connect(path) as db:
         for name in NAMES:
-            forests = [db.add(zoo.fitted(name).model, name)]
+            forests = [db.add(zoo.fitted(name).model, name, rows=zoo.needed_rows(name))]
             db.connection.from_df(rows_on_boundaries(db, name)).create(table := name.replace(" ", "_"))
             if n_with_masks(db) > len([model for model in db if model.endswith(" as lists")]):
                 with pytest.MonkeyPatch.context() as patch:
                     patch.setattr(walk_tables, "MAX_MASK_LEAVES", 0)
                     patch.setattr(walk_tables, "MAX_WIDE_CELLS", 0)
-                    forests.append(db.add(zoo.fitted(name).model, f"{name} as lists"))
+                    forests.append(db.add(zoo.fitted(name).model, f"{name} as lists", rows=zoo.needed_rows(name)))
             shap = f"from fql.explain('{name}', '{table}', 'id', method := 'shap') where row_key between 20 and 59"
             expected[shap] = forests[0].explain(db.sql(f"from {table} where id between 20 and 59"), "id", method="shap")
             for forest in forests:

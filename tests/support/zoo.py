@@ -18,6 +18,8 @@ from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
 
 import forestql
+import zoo_catboost
+import zoo_steps
 
 NUMBERS = ["distance", "stops", "load", "refund"]
 LABELS = ["carrier", "gate"]
@@ -317,8 +319,9 @@ WRAPPED = {
     ),
     "one classifier per target": (lambda: MultiOutputClassifier(lgbm(n_estimators=4)), numeric, "classes"),
 }
-RECIPES |= WRAPPED
+RECIPES |= WRAPPED | zoo_catboost.RECIPES
 RECIPES["lightgbm custom"] = (lambda: lgbm(lightgbm.LGBMRegressor, objective=lopsided), numeric, "number")
+RECIPES |= zoo_steps.RECIPES
 if HAS_NATIVE_CATEGORIES:
     RECIPES["forest categories"] = (lambda: forest(categorical_features=LABELS), raw, "two")
     RECIPES["extra trees categories"] = (
@@ -361,7 +364,12 @@ def store():
 @cache
 def added(name):
     """The fitted model's Forest, in a store that tests share."""
-    return store().add(fitted(name).model, name)
+    return store().add(fitted(name).model, name, rows=needed_rows(name))
+
+
+def needed_rows(name):
+    """The rows that a model cannot be added without, if any."""
+    return fitted(name).rows if name in zoo_catboost.RECIPES else None
 
 
 def native_predictions(model, rows):
@@ -396,3 +404,14 @@ def assert_same_rows(found, expected):
         return frame.sort_values([*order, *frame.columns.intersection(["value"])]).reset_index(drop=True)
 
     pd.testing.assert_frame_equal(plain(found), plain(expected), check_dtype=False, rtol=1e-9, atol=1e-9)
+
+
+def on_boundaries(forest, rows):
+    """The rows, followed by some that are on and beside every boundary."""
+    cuts = forest.splits().query("split_kind == 'number'")[["feature", "boundary"]].drop_duplicates()
+    rows = rows.astype(dict.fromkeys(forest.features().query("kind == 'number'").feature, float))
+    parts = [rows]
+    for feature, own in cuts.sort_values(["feature", "boundary"]).groupby("feature"):
+        edges = np.concatenate([np.nextafter(own.boundary, -np.inf), own.boundary, np.nextafter(own.boundary, np.inf)])
+        parts.append(rows.sample(2 * len(edges), replace=True, random_state=0).assign(**{feature: np.tile(edges, 2)}))
+    return pd.concat(parts, ignore_index=True)

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from forestql import ForestQLError
-from forestql_cli.options import Command, Data, Format, Out, Store, created, opened
+from forestql_cli.options import Command, Data, Format, Out, Store, created, opened, pairs
 from forestql_cli.output import emit
 
 Name = Annotated[str | None, typer.Option("--name", "--model", help="What to call the model in the store.")]
@@ -69,6 +68,10 @@ def add(
     rows: Annotated[
         str | None, typer.Option(help="A file or table of real rows to check the model on. They are not stored.")
     ] = None,
+    derived: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=SQL", help="A column that the Pipeline computes from others. May be repeated."),
+    ] = None,
     missing: Annotated[float | None, typer.Option(help="The number that an XGBoost model reads as missing.")] = None,
     replace_model: ReplaceModel = False,
     trust_pickle: Annotated[
@@ -93,6 +96,7 @@ def add(
             model_file,
             name or _default_name(model_file),
             rows=rows,
+            derived=pairs("--derived", derived),
             feature_names=feature_names.split(",") if feature_names else None,
             target_names=target_names.split(",") if target_names else None,
             missing=missing,
@@ -100,7 +104,7 @@ def add(
             replace=replace_model,
             trust_pickle=trust_pickle,
             trust=trust,
-            tags=_pairs("--tag", tag),
+            tags=pairs("--tag", tag),
         )
         added = db.models()
     emit(added.loc[added.model == forest.name, MODEL_COLUMNS], style, out)
@@ -128,16 +132,6 @@ def _default_name(model_file: str) -> str:
     """The name of a model in MLflow's registry, or else of the file or folder."""
     registered = re.match(r"models:/([^/@]+)", model_file)
     return registered[1] if registered else Path(model_file).absolute().stem
-
-
-def _pairs(option: str, texts: list[str] | None) -> dict[str, str]:
-    pairs = {}
-    for text in texts or ():
-        name, equals, value = text.partition("=")
-        if not name or not equals:
-            raise ForestQLError(f"{option} takes NAME=VALUE, not {text!r}.")
-        pairs[name] = value
-    return pairs
 
 
 COMMANDS: list[Command] = [fit, add, models, remove]

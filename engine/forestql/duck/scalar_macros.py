@@ -13,7 +13,7 @@ from forestql_sql import REFERENCE, relations
 MACROS = ["label_number", "label_key", "label_type", "time_count", "number_text", "value_description"]
 
 
-def evaluate(expressions: str, **columns: pa.Array | pa.ChunkedArray) -> pa.Table:
+def evaluate(expressions: str, /, **columns: pa.Array | pa.ChunkedArray) -> pa.Table:
     """Evaluate SQL expressions on each row of these columns."""
     with plain_errors(), _scratch(os.getpid()).cursor() as cursor:
         cursor.execute("set timezone = 'UTC'")

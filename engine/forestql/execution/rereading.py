@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from forestql.execution.context import Context
 from forestql.execution.job import Job, bind, bind_source, source_of
+from forestql.model.columns import raw_columns
 from forestql.model.compiled import CompiledModel
 from forestql.names import locate, names_of
 from forestql.rows.binding import names_for
@@ -20,7 +21,7 @@ WIDE_INTEGERS = {"HUGEINT", "UHUGEINT"}  # These are read as text.
 def read_columns(source: Source, model: CompiledModel, extras: Sequence[str]) -> pa.Table:
     """All rows of the model's features and of some other columns, under the source's own names."""
     names, indexes = _names(source, model), _indexes(source, model, extras=extras)
-    features = dict(zip(locate(model.feature_names, names), model.columns, strict=True))
+    features = dict(zip(locate(model.raw_names, names), raw_columns(model.columns), strict=True))
     table = source.whole(indexes, [features.get(index) for index in indexes])
     return table.rename_columns([names[index] for index in indexes])
 
@@ -34,12 +35,12 @@ def bind_with_types(context: Context, rows: Any, key: str | None) -> tuple[Job, 
     tables = iter(source.read(indexes))
     first = next(tables)
     job = bind_source(context, _replaying(source, indexes, chain([first], tables)), key=key)
-    originals = map(source.original_type, indexes[: len(model.columns)])
+    originals = map(source.original_type, indexes[: len(model.raw_names)])
     columns = [
         pa.array([], pa.int64()) if original and original.sql_type in WIDE_INTEGERS else column[:0]
         for column, original in zip(first.columns, originals, strict=False)
     ]
-    return job, pa.table(columns, model.feature_names)
+    return job, pa.table(columns, model.raw_names)
 
 
 def bind_both(first: Context, second: Context, rows: Any, key: str | None) -> tuple[Job, Job]:
@@ -53,13 +54,13 @@ def bind_both(first: Context, second: Context, rows: Any, key: str | None) -> tu
 
 
 def _names(source: Source, model: CompiledModel) -> list[str]:
-    return names_for(source, model.columns, model.info["n_inputs"])
+    return names_for(source, raw_columns(model.columns), model.info["n_inputs"])
 
 
 def _indexes(source: Source, model: CompiledModel, *, extras: Sequence[str] = (), key: str | None = None) -> list[int]:
     """Where the source has the features, and then the other columns."""
     names = _names(source, model)
-    indexes = locate([*model.feature_names, *extras], names) + locate(names_of(key), names, "key column")
+    indexes = locate([*model.raw_names, *extras], names) + locate(names_of(key), names, "key column")
     return list(dict.fromkeys(indexes))
 
 

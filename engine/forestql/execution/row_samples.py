@@ -7,7 +7,6 @@ import numpy as np
 from forestql.errors import ForestQLError
 from forestql.execution.job import Job
 from forestql.rows.binding import Chunk
-from forestql.rows.values import Values
 
 
 def all_rows(job: Job) -> Chunk:
@@ -19,7 +18,7 @@ def all_rows(job: Job) -> Chunk:
 
 
 def subset(chunk: Chunk, rows: np.ndarray) -> Chunk:
-    features = [Values(numbers[rows], None if texts is None else texts.take(rows)) for numbers, texts in chunk.features]
+    features = [values.take(rows) for values in chunk.features]
     extras = {name: each.take(rows) for name, each in chunk.extras.items()}
     return Chunk(chunk.keys.take(rows), features, extras, chunk.original_types)
 

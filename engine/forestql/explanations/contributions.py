@@ -164,7 +164,8 @@ def _unseen(model: CompiledModel, chunk: Chunk) -> np.ndarray:
     """Rows by outputs by features: whether the value is a label that the model did not see in training."""
     is_unseen = np.zeros((len(chunk), len(model.outputs), len(chunk.features) + 1), bool)
     for position, n_labels in enumerate(model.coding.n_labels):
-        if n_labels >= 0:
+        # A text that only derived features read has no labels, so none of its values is new to the model.
+        if n_labels > 0 or (n_labels == 0 and not model.columns[position].is_input):
             is_unseen[np.flatnonzero(chunk.features[position].numbers == n_labels), :, position] = True
     return is_unseen
 

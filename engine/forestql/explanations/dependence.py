@@ -1,10 +1,10 @@
 """Partial dependence: set a column, predict, average. fql.partial_dependence is the same in SQL."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ from forestql.execution.results import PerRow, Summary
 from forestql.execution.row_samples import all_rows, sampled, split
 from forestql.explanations import dependence_grid
 from forestql.explanations.dependence_grid import Axis
-from forestql.kernels.grid_scores import add_curves, add_surfaces
+from forestql.explanations.sweeps import Sweep, curves, surface
 from forestql.model.compiled import CompiledModel
 from forestql.names import Names
 from forestql.rows.binding import Chunk
@@ -38,14 +38,6 @@ from forestql.rows.values import date_texts
 
 SHARED_ROWS = 2_048  # Rows that a thread takes at once, when they add to the same scores.
 BLOCK_SCORES = 2_000_000  # Scores that a thread holds at once, when each row has its own.
-
-
-class Sweep(NamedTuple):
-    """A way to score rows at every point of a grid."""
-
-    n_points: int
-    # Takes values, each row's group and the number of groups. Gives sums of tree values, groups by sums by points.
-    sums: Callable[[np.ndarray, np.ndarray, int], np.ndarray]
 
 
 def partial_dependence(
@@ -111,39 +103,10 @@ def dependence_surface(
     return _averaged(job, chunk, surface(job.model, one, other), columns)
 
 
-def curves(model: CompiledModel, axes: Sequence[Axis]) -> Sweep:
-    """One feature at a time, the axes' points end to end."""
-    reach, indexes = dependence_grid.lay_out(model, axes)
-    order = np.concatenate(indexes)
-
-    def sums(values: np.ndarray, group_of: np.ndarray, n_groups: int) -> np.ndarray:
-        differences = np.zeros((n_groups, model.n_sums, len(order) + 1))
-        add_curves(*model.walkable(values), reach, group_of.astype(np.uint32), differences)
-        return differences.cumsum(axis=2, out=differences).take(order, axis=2)
-
-    return Sweep(len(order), sums)
-
-
-def surface(model: CompiledModel, one: Axis, other: Axis) -> Sweep:
-    """Two features at once: for each of one's points, all of the other's."""
-    first, second = sorted([one, other], key=lambda axis: axis.position)
-    reach, (down, across) = dependence_grid.lay_out(model, [first, second])
-    order = np.add.outer(down * (len(across) + 1), across - len(down))
-    order = (order if first is one else order.T).ravel()
-
-    def sums(values: np.ndarray, group_of: np.ndarray, n_groups: int) -> np.ndarray:
-        differences = np.zeros((n_groups, model.n_sums, len(down) + 1, len(across) + 1))
-        encoded, pair = model.walkable(values)[2], (first.position, second.position)
-        add_surfaces(model.trees, model.routes, encoded, reach, pair, group_of.astype(np.uint32), differences)
-        differences.cumsum(axis=2, out=differences).cumsum(axis=3, out=differences)
-        return differences.reshape(n_groups, model.n_sums, -1).take(order, axis=2)
-
-    return Sweep(len(order), sums)
-
-
-def _row_scores(model: CompiledModel, sweep: Sweep, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _row_scores(model: CompiledModel, sweep: Sweep, chunk: Chunk, rows: slice) -> tuple[np.ndarray, np.ndarray]:
     """Scores and predictions, as rows by outputs by points."""
-    sums = sweep.sums(values, np.arange(values.shape[1]), values.shape[1])
+    n_rows = rows.stop - rows.start
+    sums = sweep.sums(chunk, rows, np.arange(n_rows), n_rows)
     sums += model.intercepts[:, np.newaxis]
     scores = model.scores_from(sums.swapaxes(1, 2))
     return scores.swapaxes(1, 2), model.link(scores).swapaxes(1, 2)
@@ -169,8 +132,8 @@ def _averaged(job: Job, chunk: Chunk, sweep: Sweep, points: dict[str, np.ndarray
         rows = slice(start + block.start, start + block.stop)
         present, group_of = np.unique(group[rows], return_inverse=True)
         if is_additive:
-            return present, sweep.sums(chunk.values(rows), group_of, len(present))
-        each = _row_scores(model, sweep, chunk.values(rows))
+            return present, sweep.sums(chunk, rows, group_of, len(present))
+        each = _row_scores(model, sweep, chunk, rows)
         masks = (group_of == index for index in range(len(present)))
         return present, np.array([[part[mask].sum(axis=0) for part in each] for mask in masks]).swapaxes(0, 1)
 
@@ -205,7 +168,7 @@ def _each_row(job: Job, sweep: Sweep, points: dict[str, np.ndarray | Coded], chu
     scores, predictions = np.empty((2, len(chunk), len(model.outputs), sweep.n_points))
 
     def fill(rows: slice) -> None:
-        scores[rows], predictions[rows] = _row_scores(model, sweep, chunk.values(rows))
+        scores[rows], predictions[rows] = _row_scores(model, sweep, chunk, rows)
 
     job.in_blocks(len(chunk), fill, _block_rows(model, sweep))
     per_row = len(model.outputs) * sweep.n_points

@@ -17,7 +17,7 @@ from forestql.model.compiled import CompiledModel
 from forestql.model.doubles import shortest_between
 from forestql.rows.binding import Chunk
 from forestql.rows.frames import as_column
-from forestql.rows.values import read_values
+from forestql.rows.values import Values, read_values
 
 
 class Axis(NamedTuple):
@@ -35,6 +35,10 @@ class Axis(NamedTuple):
     @property
     def value_texts(self) -> Sequence[str | None]:
         return [None] * len(self.numbers) if self.texts is None else self.texts
+
+    def as_rows(self) -> Values:
+        texts = None if self.texts is None else pa.array(self.texts, pa.string()).dictionary_encode()
+        return Values(np.asarray(self.numbers, float), texts)
 
 
 def given_axes(context: Context, grid: Any, positions: list[int]) -> dict[int, Axis]:
@@ -83,6 +87,11 @@ def exact_axes(job: Job, chunk: Chunk, positions: list[int]) -> dict[int, Axis]:
     axes = {}
     for position in positions:
         labels, coding = job.model.columns[position].labels, job.model.coding
+        if labels is None and job.model.columns[position].is_input:
+            raise ForestQLError(
+                f"{job.model.feature_names[position]!r} has no exact steps, since each row's derived features cross "
+                "their boundaries at other values of it. Leave out exact=, or ask for other features."
+            )
         missing = np.array([np.nan] if np.isnan(chunk.features[position].numbers).any() else [])
         if labels is not None:
             axes[position] = _axis(job.model, position, np.append(np.arange(len(labels)), missing))

@@ -1,7 +1,7 @@
 """The smallest change to one feature that changes a decision. SQL says what to try; kernels walk the trees."""
 
 from collections.abc import Callable, Iterable, Mapping
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ from forestql.execution.job import Job
 from forestql.execution.rereading import bind_with_types
 from forestql.execution.result_columns import Coded, Repeated, ResultColumns
 from forestql.execution.results import PerRow
-from forestql.kernels.encoding import encode_numbers
+from forestql.explanations.what_ifs import sums_at_points
+from forestql.kernels.encoding import FIRST_LABEL, encode_numbers
 from forestql.kernels.grid_reach import reach_of
 from forestql.kernels.grid_scores import add_curves
 from forestql.kernels.nearest_flips import KINDS, Rule, nearest_flips
@@ -24,6 +25,7 @@ from forestql.model.compiled import CompiledModel
 from forestql.model.links import COMPOSITE
 from forestql.names import Names, names_of
 from forestql.rows.binding import Chunk
+from forestql.rows.values import Values
 
 BLOCK_SCORES = 100_000  # Scores that a thread holds at once: few enough to stay in its cache.
 OPTIONS = "$2::varchar[], map($3::varchar[], $4::varchar[][]), $5::varchar[]"  # features, allowed and integers.
@@ -94,6 +96,13 @@ class Search:
         is_number, codes = tried["code"].is_null().to_numpy(), tried["code"].fill_null(0).to_numpy()
         points = np.where(is_number, encode_numbers(self._numbers), codes.astype(np.uint64))
         self._reach = reach_of(model.trees, model.routes, points, self._starts)
+        # The values to try for each feature that derived ones are computed from.
+        numbers = np.where(tried["value"].is_null().to_numpy(), codes - FIRST_LABEL, self._numbers)
+        self._inputs = {
+            position: Values(numbers, None if column.labels is None else texts).take(np.arange(start, end))
+            for position, (column, (start, end)) in enumerate(zip(model.columns, pairwise(self._starts), strict=True))
+            if column.is_input and start < end
+        }
 
     def columns(self, chunk: Chunk) -> ResultColumns:
         model = self._job.model
@@ -126,6 +135,12 @@ class Search:
         scores, intercepts = model.sums(values), model.intercepts
         jumps = np.zeros((n_rows, model.n_sums, len(self._numbers) + 1))
         add_curves(*model.walkable(values), self._reach, np.arange(n_rows, dtype=np.uint32), jumps)
+        if self._inputs:
+            sums = jumps.cumsum(axis=2)
+            for position, points in self._inputs.items():
+                own = slice(self._starts[position], self._starts[position + 1])
+                sums[:, :, own] = sums_at_points(model, chunk, rows, {position: points})
+            jumps = np.diff(sums, prepend=0)
         link: Callable[[np.ndarray], np.ndarray] = model.link
         if model.info["link"] == COMPOSITE:  # Its predictions stand in for its scores, as in fql_private.decision_rule.
             scores, jumps = model.steps(scores), _prediction_jumps(model, jumps)

@@ -17,8 +17,8 @@ from forestql.execution.feature_names import pair_of
 from forestql.execution.job import bind
 from forestql.execution.results import Summary
 from forestql.execution.row_samples import all_rows, sampled
-from forestql.explanations.dependence import Sweep, curves, surface
 from forestql.explanations.dependence_grid import Axis
+from forestql.explanations.sweeps import Sweep, curves, surface
 
 
 def interaction_strength(
@@ -28,19 +28,22 @@ def interaction_strength(
     require_seed(seed)
     chosen = _pairs(context, pairs)
     job = bind(context, rows, keyed=False)
-    values = sampled(all_rows(job), sample, seed).values()
-    model, n_outputs, n_rows = job.model, len(job.model.outputs), values.shape[1]
+    chunk = sampled(all_rows(job), sample, seed)
+    model, n_outputs, n_rows = job.model, len(job.model.outputs), len(chunk)
     if n_rows**2 * model.n_sums > limits.MAX_SURFACE_SCORES:
         max_sample = int((limits.MAX_SURFACE_SCORES / model.n_sums) ** 0.5)
         raise ForestQLError(f"sample can be at most {max_sample:,} for this model.")
     axes, points = {}, {}
     for position in sorted({position for pair in chosen for position in pair}):
-        distinct, points[position] = np.unique(values[position], return_inverse=True)
-        axes[position] = Axis(position, distinct)
+        _, first_rows, points[position] = np.unique(
+            chunk.features[position].numbers, return_index=True, return_inverse=True
+        )
+        numbers, texts = chunk.features[position].take(first_rows)
+        axes[position] = Axis(position, numbers, None if texts is None else texts.to_pylist())
 
     def centred(sweep: Sweep, at: np.ndarray) -> np.ndarray:
         """Outputs by rows: the dependence at each row's own values."""
-        means = sweep.sums(values, np.zeros(n_rows), 1)[0][:, at] / n_rows
+        means = sweep.sums(chunk, slice(0, n_rows), np.zeros(n_rows), 1)[0][:, at] / n_rows
         if model.is_pooled:  # Each member counts by its slope at the baseline, so that no link adds an interaction.
             means = model.steps.rescaled(means[np.newaxis], model.sum_baselines, model.sum_baselines[np.newaxis])[0]
         return means - means.mean(axis=1, keepdims=True)

@@ -19,6 +19,7 @@ from forestql.execution.results import Summary
 from forestql.execution.row_samples import all_rows
 from forestql.explanations.metrics import chosen_metrics, read_targets
 from forestql.explanations.predictions import sums_of
+from forestql.explanations.what_ifs import changed_sums
 from forestql.kernels.shuffles import add_shuffled_changes
 from forestql.names import Names, names_of
 from forestql.rows.binding import Chunk
@@ -104,6 +105,10 @@ def _shuffled_sums(job: Job, chunk: Chunk, sums: np.ndarray, order: np.ndarray, 
         changes = np.zeros((*sums[rows].shape, len(groups)))
         add_shuffled_changes(*job.model.walkable(values), group_of, changes)
         shuffled[:, rows] = sums[rows] + changes.transpose(2, 0, 1)
+        for group, positions in enumerate(groups):
+            if any(job.model.columns[position].is_input for position in positions):
+                borrowed = {position: chunk.features[position].take(order[rows]) for position in positions}
+                shuffled[group, rows] = changed_sums(job.model, chunk, np.arange(rows.start, rows.stop), borrowed)
 
     job.in_blocks(len(chunk), fill, max_rows=1024)
     return shuffled

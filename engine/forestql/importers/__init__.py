@@ -4,6 +4,7 @@ from numbers import Real
 from typing import Any
 
 from forestql.errors import ForestQLError
+from forestql.importers.derived_inputs import with_derived_inputs
 from forestql.importers.hints import NO_HINTS, Hints
 from forestql.importers.registry import import_estimator, require_fitted, with_missing
 from forestql.model.ensemble import Ensemble
@@ -16,4 +17,5 @@ def import_model(model: Any, hints: Hints = NO_HINTS) -> Ensemble:
             raise ForestQLError(f"missing= must be a number, such as -999, not {missing!r}.")
         require_fitted(model)
         model = with_missing(model, float(missing))
-    return import_estimator(model, model, hints)
+    ensemble = import_estimator(model, model, hints)
+    return with_derived_inputs(ensemble, hints.derived) if hints.derived else ensemble

@@ -1,6 +1,6 @@
 """What the user can tell an importer that the model itself does not."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ class Hints:
     session: Session | None = None  # Where `rows` is, if it is the name of a table.
     feature_names: Sequence[str] | None = None  # Names for the columns of a model that was fitted on an array.
     steps: Sequence[Any] = ()  # The fitted steps that `rows` go through on their way to the estimator.
+    derived: Mapping[str, str] | None = None  # SQL for the outputs of a step that mixes columns, by their names.
 
 
 NO_HINTS = Hints()

@@ -30,6 +30,8 @@ def input_frame(features: list[Feature], n_inputs: int, values: np.ndarray, *, f
     precision = np.float32 if floats else np.float64
     columns: dict[int, Any] = dict.fromkeys(range(n_inputs), np.ones(values.shape[1], precision))
     for feature, own in zip(features, values, strict=True):
+        if feature.expression:
+            continue
         labels = feature.labels
         columns[feature.input_position] = own.astype(precision) if labels is None else _labelled(labels, own, precision)
     return pd.DataFrame(columns)
@@ -39,7 +41,7 @@ def as_fitted(frame: pd.DataFrame, features: list[Feature], names: Sequence[Any]
     """The frame with the model's own column types and names, or as an array if it has no names."""
     frame = frame.set_axis(range(frame.shape[1]), axis=1)
     for feature in features:
-        if feature.dtype is not None:
+        if feature.dtype is not None and not feature.expression:
             frame[feature.input_position] = _typed(frame[feature.input_position], feature)
     return frame.to_numpy() if names is None else frame.set_axis(list(names), axis=1)
 

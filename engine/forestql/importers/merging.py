@@ -47,6 +47,7 @@ def merged(members: Sequence[Ensemble], names: Sequence[Any] | None) -> Ensemble
         absent_is_missing=all(member.absent_is_missing for member in members),
         rounds_integer_arrays=all(member.rounds_integer_arrays for member in members),
         predicts_float32=all(member.predicts_float32 for member in members),
+        has_probed_steps=any(member.has_probed_steps for member in members),
         is_boosted=any(member.is_boosted for member in members),
         tolerance=max(member.tolerance for member in members),
         tree_outputs=None if first.tree_outputs is None else np.concatenate([each.tree_outputs for each in members]),
@@ -95,10 +96,8 @@ def _features(members: Sequence[Ensemble], names: Sequence[Any] | None) -> list[
         split_on = set(np.unique(member.nodes.feature[member.nodes.left >= 0]).tolist())
         for position, feature in enumerate(member.features):
             readings[feature.input_position].append((feature, position in split_on))
-    return [
-        _feature(readings[position][0][0].name if names is None else str(names[position]), readings[position])
-        for position in sorted(readings)
-    ]
+    named = {} if names is None else dict(enumerate(map(str, names)))  # Derived features come after these.
+    return [_feature(named.get(position, own[0][0].name), own) for position, own in sorted(readings.items())]
 
 
 def _feature(name: str, readings: list[tuple[Feature, bool]]) -> Feature:

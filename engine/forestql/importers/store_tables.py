@@ -134,6 +134,11 @@ def _features(features: list[Feature]) -> pa.Table:
             "scaler": feature.scaler,
             "value_type": feature.value_type,
             "time_unit": feature.time_unit,
+            "allows_float32": not feature.is_input,
+            "allows_short_integers": not feature.is_input,
+            "expression": feature.expression,
+            "is_input": feature.is_input,
+            **dict(zip(["search_low", "search_high"], feature.search_range or (None, None), strict=True)),
         }
 
     return pa.Table.from_pylist([row(position, feature) for position, feature in enumerate(features)])

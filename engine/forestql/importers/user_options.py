@@ -27,6 +27,8 @@ def with_feature_names(ensemble: Ensemble, names: Sequence[str]) -> Ensemble:
     names = [str(name) for name in names]
     if len(names) != ensemble.n_inputs:
         raise ForestQLError(f"feature_names has {len(names)} names, but the model takes {ensemble.n_inputs} columns.")
+    if ensemble.sample is not None:
+        raise ForestQLError("feature_names= does not go with derived=, whose SQL uses the model's own names.")
     moved = [
         feature.name
         for feature in ensemble.features

@@ -14,8 +14,9 @@ from forestql.duck.session import Session
 from forestql.errors import ForestQLError
 from forestql.importers.library_inputs import input_frame
 from forestql.importers.probes import probe_values
+from forestql.model.columns import raw_columns
 from forestql.model.compiled import CompiledModel
-from forestql.model.ensemble import Ensemble
+from forestql.model.ensemble import Ensemble, Feature
 from forestql.names import locate
 from forestql.rows.any_rows import open_source
 from forestql.rows.binding import BoundRows, names_for
@@ -41,6 +42,7 @@ class Findings(NamedTuple):
     arrow_precision: str | None  # As in fql.models.
     takes_none: bool
     follows_sparse: bool
+    follows_short_integers: bool
 
 
 def verify(ensemble: Ensemble, paths: pa.Table, model: CompiledModel, *, is_own: bool) -> Findings:
@@ -57,11 +59,23 @@ def verify(ensemble: Ensemble, paths: pa.Table, model: CompiledModel, *, is_own:
         arrow_precision,
         takes_none=is_own or _takes_none(ensemble, probes, model),
         follows_sparse=_follows_sparse(ensemble, probes, model),
+        follows_short_integers=not ensemble.has_probed_steps or _follows_short_integers(ensemble, probes, model),
     )
 
 
+def _probe_frame(ensemble: Ensemble, probes: np.ndarray, *, floats: bool = False) -> pd.DataFrame:
+    """One column per input. Made-up values might not go through the SQL of derived columns, so it gets real ones."""
+    frame = input_frame(ensemble.features, ensemble.n_inputs, probes, floats=floats)
+    if ensemble.sample is not None:
+        real = ensemble.sample.sample(len(frame), replace=True, random_state=0, ignore_index=True)
+        made_up = {feature.input_position for feature in ensemble.features if not feature.is_input}
+        for position in set(range(ensemble.n_inputs)) - made_up:
+            frame[position] = real.iloc[:, position]
+    return frame
+
+
 def _check_probes(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> None:
-    frame = input_frame(ensemble.features, ensemble.n_inputs, probes)
+    frame = _probe_frame(ensemble, probes)
     if detail := _disagreement(ensemble, frame, _predicted(ensemble, model, _as_rows(frame, model))):
         raise ForestQLError(
             f"This {ensemble.estimator} was not added: its trees, as imported, predict differently from "
@@ -71,14 +85,35 @@ def _check_probes(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) 
 
 
 def _follows_float32(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
-    """Whether the model agrees with its library when the numbers are float32, too."""
-    frame = input_frame(ensemble.features, ensemble.n_inputs, probes, floats=True)
-    return not _disagreement(ensemble, frame, _predicted(ensemble, model, _as_rows(frame, model)))
+    """Whether the model agrees with its library when the numbers are float32, all of them or only some scalers'."""
+    floats = _probe_frame(ensemble, probes, floats=True)
+    frames = [floats]
+    scalers = sorted({feature.scaler for feature in ensemble.features if feature.scaler})
+    if len(scalers) > 1:  # A later step may join the columns of several in one array.
+        for half in (set(scalers[::2]), set(scalers[1::2])):
+            doubles = [each.input_position for each in _raw(ensemble) if each.scaler in half]
+            frames.append(floats.astype(dict.fromkeys(doubles, float)))
+    return not any(
+        _disagreement(ensemble, frame, _predicted(ensemble, model, _as_rows(frame, model))) for frame in frames
+    )
+
+
+def _follows_short_integers(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
+    """Whether the Pipeline's steps compute with short integers as with doubles. NumPy's functions do not."""
+    frame, random = _probe_frame(ensemble, probes), np.random.default_rng(0)
+    positions = [each.input_position for each in _raw(ensemble) if each.scaler and not each.is_input]
+    whole = frame[positions].fillna(1).round().to_numpy() + random.integers(2, size=(len(frame), len(positions)))
+    for kind in (np.int8, np.int16):
+        frame[positions] = whole.clip(np.iinfo(kind).min, np.iinfo(kind).max).astype(kind)
+        with suppress(ForestQLError):  # The Pipeline refuses some of these numbers.
+            if _disagreement(ensemble, frame, _predicted(ensemble, model, _as_rows(frame, model))):
+                return False
+    return True
 
 
 def _arrow_precision(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> str | None:
     """The precision in which the Pipeline scales an Arrow table of float32. Some imputers keep it; scalers do not."""
-    frame = input_frame(ensemble.features, ensemble.n_inputs, probes, floats=True)
+    frame = _probe_frame(ensemble, probes, floats=True)
     rows = _as_rows(frame, model)
     as_floats = _predicted(ensemble, model, rows)
     as_doubles = _predicted(ensemble, model, replace(rows, types=["double"] * rows.width))
@@ -92,15 +127,16 @@ def _arrow_precision(ensemble: Ensemble, probes: np.ndarray, model: CompiledMode
 
 def _takes_none(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
     """Whether the library reads None among labels as it reads NaN. scikit-learn's imputers and encoders do not."""
-    positions = [column.input_position for column in model.columns if column.text_labels and column.allows_missing]
+    positions = [each.input_position for each in raw_columns(model.columns) if each.text_labels and each.allows_missing]
     if not positions:
         return True
-    frame = input_frame(ensemble.features, ensemble.n_inputs, probes)
+    frame = _probe_frame(ensemble, probes)
+    as_nan = _predicted(ensemble, model, _as_rows(frame, model))
     for position in positions:
         if pd.api.types.is_string_dtype(frame[position].dtype):
             frame[position] = frame[position].astype(object).where(frame[position].notna(), None)
     try:
-        return not _disagreement(ensemble, frame, _linked(ensemble, model, probes))
+        return not _disagreement(ensemble, frame, as_nan)
     except ForestQLError:
         return False
 
@@ -109,6 +145,8 @@ def _follows_sparse(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel
     """Whether the model agrees with its library on a sparse matrix, if the library takes one."""
     if any(column.labels is not None for column in model.columns):
         return True
+    if ensemble.sample is not None:
+        return False
     dense = input_frame(ensemble.features, ensemble.n_inputs, probes[:, :SPARSE_PROBES]).to_numpy(float)
     is_stored = (np.random.default_rng(0).random(dense.shape) < 0.7) & (np.abs(dense) > TINY)
     matrix = sparse.csr_matrix(np.where(is_stored, dense, 0))
@@ -124,7 +162,7 @@ class Sample:
     """Real rows that the user gave to `add`. They are read once, and never stored."""
 
     def __init__(self, rows: Any, ensemble: Ensemble, session: Session) -> None:
-        features = ensemble.features
+        features = _raw(ensemble)
         numbers = [feature.name for feature in features if feature.labels is None]
         names = [feature.name for feature in features]
         source = open_source(
@@ -156,6 +194,8 @@ class Sample:
         """The user's own objects wherever the library can take them, so that the two readings are independent."""
         if isinstance(self._rows, np.ndarray) or sparse.issparse(self._rows):
             return self._rows
+        if ensemble.sample is not None:
+            return ensemble.sample
         frame = input_frame(ensemble.features, ensemble.n_inputs, values, floats=bool(model.floats))
         if isinstance(self._rows, pd.DataFrame):
             for feature, index in zip(ensemble.features, self._indices, strict=True):
@@ -164,8 +204,12 @@ class Sample:
 
 
 def _as_rows(frame: pd.DataFrame, model: CompiledModel) -> Source:
-    positions = [column.input_position for column in model.columns]
-    return from_pandas(frame[positions].set_axis(model.feature_names, axis=1))
+    positions = [column.input_position for column in raw_columns(model.columns)]
+    return from_pandas(frame[positions].set_axis(model.raw_names, axis=1))
+
+
+def _raw(ensemble: Ensemble) -> list[Feature]:
+    return [feature for feature in ensemble.features if feature.expression is None]
 
 
 def _predicted(ensemble: Ensemble, model: CompiledModel, source: Source) -> Predicted:

@@ -29,6 +29,9 @@ class Column:
     allows_none: bool
     value_type: str
     time_unit: str | None
+    allows_short_integers: bool
+    expression: str | None
+    is_input: bool
     absent_is_missing: bool | None  # These three are the model's, as in fql.models.
     rounds_integer_arrays: bool
     arrow_precision: str | None
@@ -36,6 +39,21 @@ class Column:
     @cached_property
     def label_keys(self) -> pa.Array:
         return to_label_keys(self.labels, self.value_type)
+
+    def as_input(self, number: str, text: str) -> str:
+        """SQL for the value that derived features are computed from, given SQL for it as a number and as text."""
+        if self.labels is None and self.value_type == "timestamp":
+            return f"fql_private.number_time({number}, 'timestamp', {literal(str(self.time_unit))})"
+        if self.value_type in {"timestamp", "timestamptz"}:
+            return f"make_timestamp(fql_private.parse_time({text}))"
+        if self.labels is None:
+            return number
+        return text if self.text_labels else f"fql_private.label_number({text})"
+
+
+def raw_columns(columns: list[Column]) -> list[Column]:
+    """Those that rows must have. The derived ones come after them."""
+    return [column for column in columns if column.expression is None]
 
 
 def to_label_keys(texts: pa.Array, value_type: str) -> pa.Array:

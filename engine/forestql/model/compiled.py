@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from forestql.kernels import walk
 from forestql.kernels.encoding import FIRST_LABEL, MISSING, NEVER, SPECIAL, Coding, encode_numbers, encode_values
-from forestql.model.columns import Column
+from forestql.model.columns import Column, raw_columns
 from forestql.model.links import Link, rescaled_name
 from forestql.model.shape import checked_shape, require
 from forestql.model.stored_links import read_link
@@ -64,6 +64,11 @@ class CompiledModel:
     @property
     def feature_names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def raw_names(self) -> list[str]:
+        """The features that rows must have."""
+        return [column.name for column in raw_columns(self.columns)]
 
     @property
     def output_names(self) -> list[str]:
@@ -224,6 +229,9 @@ def _columns(info: dict[str, Any], features: pa.Table, labels: pa.Table) -> list
             allows_none=row["allows_none"],
             value_type=row["value_type"],
             time_unit=row["time_unit"],
+            allows_short_integers=row["allows_short_integers"],
+            expression=row["expression"],
+            is_input=row["is_input"],
             absent_is_missing=info["absent_is_missing"],
             rounds_integer_arrays=info["rounds_integer_arrays"],
             arrow_precision=info["arrow_precision"],

@@ -29,6 +29,9 @@ class Feature:
     time_unit: str | None = None  # As in fql.features.
     dtype: Any = None  # The pandas dtype that the library needs labels in; None if it takes any.
     missing_is_none: bool = False  # Whether the library met its missing values as None, and not as NaN.
+    expression: str | None = None  # These three are as in fql.features.
+    is_input: bool = False
+    search_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,8 @@ class Ensemble:
     rounds_integer_arrays: bool = False  # Whether the library reads a NumPy array of integers as float32.
     sparse_boundary: np.ndarray | None = None  # The boundaries for sparse input, if they differ.
     float_nodes: Nodes | None = None  # Where a Pipeline's scalers send float32 columns, if it has any.
+    has_probed_steps: bool = False  # Whether a Pipeline step is known only from what it was seen to do.
+    sample: pd.DataFrame | None = None  # Real rows to check derived columns on, with one column per input.
     is_boosted: bool = False
     tolerance: float = 1e-9
     tree_weight: float = 1.0

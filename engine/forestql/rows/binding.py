@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forestql.errors import ForestQLError
-from forestql.model.columns import Column
+from forestql.model.columns import Column, raw_columns
 from forestql.names import folded, locate, names_of
+from forestql.rows.derived import derived_values
 from forestql.rows.files.text_values import Notation
 from forestql.rows.float32 import scaled_as_floats
 from forestql.rows.original_types import OriginalType
@@ -49,6 +50,7 @@ class BoundRows:
         keyed: bool = True,
     ) -> None:
         """Find the columns. With `keyed` off, rows are only numbered, so that a summary accepts any index."""
+        self._all_columns, columns = columns, raw_columns(columns)
         self.source, self._columns, self._key, self._extras = source, columns, key, list(dict.fromkeys(extras))
         self._uses_default_keys = keyed and key is None
         names = names_for(source, columns, n_inputs)
@@ -95,11 +97,13 @@ class BoundRows:
                 if is_last:
                     _check_keys(pa.chunked_array(all_keys), self._key)
             extras = dict(zip(self._extras, others, strict=True))
-            yield Chunk(keys, list(map(read_values, self._columns, features)), extras, self.original_types)
+            raw = list(map(read_values, self._columns, features))
+            inputs = {position: own for position, own in enumerate(raw) if self._columns[position].is_input}
+            yield Chunk(keys, raw + derived_values(self._all_columns, inputs), extras, self.original_types)
 
     def floats(self) -> tuple[int, ...]:
         """The features that a Pipeline would scale in float32."""
-        return scaled_as_floats(self.source, self._columns, self._feature_indices)
+        return scaled_as_floats(self.source, self._all_columns, self._feature_indices)
 
     def whole(self) -> Chunk:
         (chunk,) = self.chunks()

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from forestql.errors import ForestQLError, plain_errors
-from forestql.model.columns import Column
+from forestql.model.columns import Column, raw_columns
 from forestql.rows.files.text_values import Notation
 from forestql.rows.original_types import OriginalType, of_sql_type
 from forestql.rows.values import is_text, without_nan
@@ -28,7 +28,8 @@ class Expected:
     rounds_integer_arrays: bool = False
 
     @classmethod
-    def of(cls, columns: Sequence[Column]) -> Self:
+    def of(cls, columns: list[Column]) -> Self:
+        columns = raw_columns(columns)
         return cls(
             [each.name for each in columns],
             [each.name for each in columns if each.labels is None],

@@ -16,6 +16,9 @@ class Values(NamedTuple):
     numbers: np.ndarray  # NaN if missing. For a category, the label's code, or the count of labels if unseen.
     texts: pa.DictionaryArray | None  # For a category, each row's label.
 
+    def take(self, rows: np.ndarray) -> "Values":
+        return Values(self.numbers[rows], None if self.texts is None else self.texts.take(rows))
+
 
 def read_values(column: Column, array: pa.ChunkedArray) -> Values:
     if pa.types.is_nested(array.type):

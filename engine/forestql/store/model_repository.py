@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import uuid
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -71,7 +72,7 @@ class Models:
             self._insert(name, tables)
             if tags:
                 texts = {str(tag): None if value is None else str(value) for tag, value in tags.items()}
-                self._update(name, "fql.models", "tags = map(?, ?::varchar[])", list(texts), list(texts.values()))
+                self._update(name, "fql.models", "tags = ?", json.dumps(texts, ensure_ascii=False))
             findings = verifying.verify(ensemble, tables["fql.paths"], self.compiled(name), is_own=is_own)
             self._record(name, findings)
             if sample:
@@ -106,7 +107,9 @@ class Models:
         if findings.arrow_precision:
             self._update(name, "fql.models", "arrow_precision = ?", findings.arrow_precision)
         if not findings.follows_float32:
-            self._update(name, "fql.features", "allows_float32 = scaler is null")
+            self._update(name, "fql.features", "allows_float32 = allows_float32 and scaler is null")
+        if not findings.follows_short_integers:
+            self._update(name, "fql.features", "allows_short_integers = scaler is null and not is_input")
         if not findings.takes_none:
             self._update(name, "fql.features", "allows_none = text_labels is not true")
         if not findings.follows_sparse:

@@ -73,9 +73,10 @@ def _context(session: Session, model: CompiledModel, tables: dict[str, Any]) -> 
             *,
             'fql_column_' || position as "column",
             fql_private.same_name(feature) as same_name,
+            feature in (select l.feature from fql.labels as l where l.model = $1) as has_labels,
             fql_private.value_description(value_type) is not null and kind = 'category' as has_keyed_labels
         from fql.features
-        where model = ?
+        where model = $1
         order by position
         """,
         model.info["model"],
@@ -93,9 +94,24 @@ def _context(session: Session, model: CompiledModel, tables: dict[str, Any]) -> 
         "prediction_scale": model.prediction_scale,
         "prediction_baselines": model.link(model.baselines).tolist(),
         "features": features,
+        "raw_features": [feature for feature in features if feature["expression"] is None],
+        **_derivation(model),
         "max_depth": int(model.trees.depths.max()),
         "outputs_per_tree": model.trees.value.shape[1],
         "is_wide": "wide_contributions" in tables,
         "uses_masks": "masks" in tables,
         "search_steps": [2**power for power in reversed(range(max_cuts.bit_length() or 1))],
     }
+
+
+def _derivation(model: CompiledModel) -> dict[str, Any]:
+    """For encode.template.sql: the SQL of each input of the derived features, by its name there, and theirs."""
+    from forestql.duck.expressions import renamed
+
+    names, inputs = {}, {}
+    for number, column in enumerate(model.columns, start=1):
+        if column.is_input:
+            names[column.name] = f"fql_input_{number}"
+            inputs[names[column.name]] = column.as_input(f"nullif(fql_cast[{number}], 'nan')", f"fql_written[{number}]")
+    derived = [renamed(column.expression, names) for column in model.columns if column.expression]
+    return {"inputs": inputs, "expressions": derived}

@@ -34,5 +34,5 @@ def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.DictLoader(templates()), undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"literal": literal, "literals": literals}
+    environment.filters |= {"literal": literal, "literals": literals, "identifier": quoting.identifier}
     return environment

@@ -17,5 +17,14 @@ create or replace macro fql_private.flip_error(
         order by message asc nulls last
         limit 1
     ),
+    (
+        select min('''' || f.feature || ''' is derived, so it changes only with its inputs. Name those.')
+        from fql.features as f
+        where
+            f.model = model_name and f.expression is not null and list_contains(
+                list_concat(fql_private.name_list(feature_names), map_keys(allowed_lists::map (varchar, varchar[]))),
+                f.feature
+            )
+    ),
     (select min(a.error_message) from fql_private.allowed_values(model_name, allowed_lists) as a)
 );

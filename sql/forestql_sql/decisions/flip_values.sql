@@ -26,7 +26,9 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
             end as steps_in_one
         from fql.features as f
         inner join fql_private.column_types(rows) as c on fql_private.same_name(f.feature) = c.name
-        where f.model = model and coalesce(list_contains(fql_private.name_list(features), f.feature), true)
+        where
+            f.model = model and f.expression is null
+            and coalesce(list_contains(fql_private.name_list(features), f.feature), true)
     ),
 
     fql_boundaries as (
@@ -73,11 +75,32 @@ create or replace macro fql_private.flip_values(model, rows, floats, features, a
         where not f.is_listed
     ),
 
+    -- Where a derived feature crosses its boundaries depends on the row, so its inputs are searched.
+    fql_searched as (
+        select
+            f.*,
+            unnest(case
+                when f.type = 'BOOLEAN' then [0::double, 1::double]
+                when f.time_unit is null then fql_private.round_numbers(f.search_low, f.search_high)
+                else fql_private.whole_days(f.search_low, f.search_high, f.time_unit)
+            end) as value
+        from fql_changeable_features as f
+        where f.search_low is not null and not f.is_listed
+    ),
+
     fql_candidates as (
         select distinct
             n.position,
             n.value + 0 as value
-        from fql_neighbours as n
+        from (
+            select * from fql_neighbours
+            union all
+            select
+                s.position,
+                s.value
+            from fql_searched as s
+            where coalesce(round(s.value * s.steps_in_one) / s.steps_in_one = s.value, true)
+        ) as n
         where isfinite(n.value)
         union all by name
         select

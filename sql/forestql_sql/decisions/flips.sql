@@ -1,7 +1,8 @@
 -- The smallest change to one feature that changes the decision. The result is exact, because it comes from the model's
 -- own boundaries. It describes the model, not the real world. A number changes to the nearest value that flips the
 -- decision, or to the lower of two equally near values. A label or a missing value has no nearest value, so it changes
--- to the value that flips the decision while moving the score least.
+-- to the value that flips the decision while moving the score least. A derived feature changes only with its inputs, for
+-- which round numbers are tried too.
 -- Grain: one row per input row and feature that can change the decision.
 -- Parameters:
 --   model: The model's name.
@@ -60,6 +61,14 @@ create or replace macro fql.flips(
         )
     ),
 
+    -- Changing any other feature leaves the rest of the row as it is.
+    fql_lone_candidates as materialized (
+        select c.*
+        from fql_candidates as c
+        inner join fql.features as f on f.model = model and c.position = f.position
+        where not f.is_input
+    ),
+
     fql_rule as materialized (
         select * from fql_private.decision_rule(model, output, cutoff)
     ),
@@ -93,8 +102,18 @@ create or replace macro fql.flips(
             c.row_id,
             c.low,
             c.high
-        from fql_private.flip_changes(model, 'fql_encoded', 'fql_candidates') as c
+        from fql_private.flip_changes(model, 'fql_encoded', 'fql_lone_candidates') as c
         inner join fql_own_sums as own on c.row_id = own.row_key and c.sum_position = own.fql_output
+        union all
+        select
+            (v.row_id << 32) + v.value_index as row_key,
+            null as fql_spelling,
+            v.fql_output,
+            v.fql_score,
+            v.row_id,
+            v.value_index as low,
+            v.value_index as high
+        from query(fql_private.call(model, 'varied', ['fql_encoded', 'fql_candidates'])) as v
     ),
 
     fql_stretches as (

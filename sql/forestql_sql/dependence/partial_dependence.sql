@@ -68,6 +68,18 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
             on l.model = model and l.feature = feature and g.code = l.code + fql_private.first_label_code()
     ),
 
+    -- If derived features are computed from this one, every row is scored again at every point.
+    fql_input_points as materialized (
+        select
+            g.position,
+            g.value,
+            g.label as value_text,
+            g.point as value_index
+        from fql_points as g
+        inner join fql.features as f on f.model = model and g.position = f.position
+        where f.is_input
+    ),
+
     -- Where the prediction is the score, rows can be pooled at once. Otherwise each is a pool of its own.
     fql_leaf_weights as (
         select
@@ -123,6 +135,9 @@ create or replace macro fql.partial_dependence(model, rows, feature, points := 5
         inner join fql_private.sum_positions(model) as o on t.sum_position = o.sum_position
         inner join fql.models as m on m.model = model
         cross join fql_varied_feature as counted
+        where not exists (select 1 from fql_input_points)
+        union all
+        select * from query(fql_private.call(model, 'varied', ['fql_encoded', 'fql_input_points']))
     ),
 
     fql_curves as (

@@ -14,7 +14,11 @@ create or replace macro fql_private.on_score_scale_{{ id }}(sums, method, keep :
             else {{ outputs | map(attribute="baseline") | literals }}[fql_output + 1]
         end as contribution,
         -- A placeholder has the same code as an unseen label, but has a value.
-        fql_code is not distinct from 1 and fql_value is null as is_unseen,
+        fql_code is not distinct from 1 and fql_value is null
+        {% for f in features if f.is_input and f.kind == "category" and not f.has_labels %}
+        and fql_position <> {{ f.position }}
+        {% endfor %}
+            as is_unseen,
         {{ model.model | literal }} as model,
         '{{ id }}' as model_id,
         method::varchar as method,

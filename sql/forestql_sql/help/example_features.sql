@@ -40,8 +40,8 @@ select
     f.position,
     f.kind,
     n.low is not null or l.low is not null as is_used,
-    coalesce(n.low, l.low, d.value, '0') as low,
-    coalesce(n.high, l.high, d.value, '1') as high
+    coalesce(n.low, l.low, (f.search_low / 2 + f.search_high / 2)::varchar, d.value, '0') as low,
+    coalesce(n.high, l.high, f.search_high::varchar, d.value, '1') as high
 from fql.features as f
 left join fql_numbers as n on f.model = n.model and f.feature = n.feature
 left join fql_labels as l on f.model = l.model and f.feature = l.feature

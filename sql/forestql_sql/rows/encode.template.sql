@@ -10,8 +10,9 @@
 {% set has_keyed_labels = features | selectattr("has_keyed_labels") | list %}
 {% set has_times = features | selectattr("time_unit") | list %}
 {% set has_scalers = features | selectattr("scaler") | list %}
+{% set has_types = has_labels or has_scalers or expressions %}
 {% set label_key = "fql_private.label_key(fql_written[i], fql_value_type[i])" if has_keyed_labels else "fql_written[i]" %}
-{% set same_names = " %s " % features | join(" ", "same_name") %}
+{% set same_names = " %s " % raw_features | join(" ", "same_name") %}
 {% set feature_columns %}
 columns(lambda name: contains({{ same_names | literal }}, ' ' || fql_private.same_name(name) || ' '))
 {%- endset %}
@@ -21,16 +22,16 @@ create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := 
         select
             f.*,
             fql_private.column_order(c.fql_present, f.fql_same_names) as fql_order,
-            {% if has_labels or has_scalers %}
-            list_select(t.types, fql_order) as fql_types,
+            {% if has_types %}
+            list_select(t.types, fql_order){{ " || ['DOUBLE']" * expressions | length }} as fql_types,
             {% endif %}
             {{ "fql_private.float_features(f.fql_scalers, fql_types)" if has_scalers else "null::boolean[]" }}
                 as fql_is_float
         from fql_private.table_columns(
-            no_rows, list_concat({{ features | map(attribute="feature") | literals }}, keep, [key::varchar]), key::varchar
+            no_rows, list_concat({{ raw_features | map(attribute="feature") | literals }}, keep, [key::varchar]), key::varchar
         ) as c
         cross join fql_private.features_{{ id }} as f
-        {% if has_labels or has_scalers %}
+        {% if has_types %}
         cross join (
             select [unpack(typeof({{ feature_columns }}))] as types
             from (select 1 as "fql one")
@@ -46,7 +47,7 @@ create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := 
             hash(fql_private.spelling("fql kept row_key")) as fql_spelling,
             [unpack(typeof({{ feature_columns }}))] as fql_given_types,
             [unpack(try_cast({{ feature_columns }} as double))] as fql_cast,
-            {% if has_labels %}
+            {% if has_labels or expressions %}
             [unpack(fql_private.text_unless_double({{ feature_columns }}))] as fql_spelt
             {% else %}
             case
@@ -93,6 +94,36 @@ create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := 
     ),
 
     {% endif %}
+    {% set read = "fql_typed" if has_labels or has_times else "fql_ordered" %}
+    {% if expressions %}
+    -- The derived features come after the raw ones.
+    fql_inputs as (
+        select
+            *
+            {% for name, value in inputs.items() %}
+            , {{ value }} as {{ name }}
+            {% endfor %}
+        from {{ read }}
+    ),
+
+    fql_derived as (
+        select * replace (
+            fql_cast || [
+                {% for expression in expressions %}
+                {% set is_text = features[raw_features | length + loop.index0].text_labels %}
+                {{ "null" if is_text else "try_cast(%s as double)" % expression }},
+                {% endfor %}
+            ] as fql_cast,
+            fql_written || [
+                {% for expression in expressions %}
+                fql_private.text_unless_double({{ expression }}),
+                {% endfor %}
+            ] as fql_written
+        )
+        from fql_inputs
+    ),
+
+    {% endif %}
     fql_coded as (
         select
             *,
@@ -121,7 +152,7 @@ create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := 
                 when number between fql_placeholder_low[i] and fql_placeholder_high[i] then 1
                 {% endif %}
             end) as fql_codes
-        from {{ "fql_typed" if has_labels or has_times else "fql_ordered" }}
+        from {{ "fql_derived" if expressions else read }}
     )
 
     select
@@ -130,7 +161,10 @@ create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := 
         -- The checks are here, since every walk needs this column, and so no filter can skip them.
         case
             when fql_copy > 1 or fql_private.is_missing(row_key) then error(fql_private.key_error(key, row_key))
-            {% if features | rejectattr("allows_float32") | list %}
+            {% for f in features if f.is_input %}
+            when fql_types[{{ f.position + 1 }}] = 'FLOAT' then error(fql_private.float_error({{ f.feature | literal }}))
+            {% endfor %}
+            {% if features | rejectattr("allows_float32") | rejectattr("is_input") | list %}
             when fql_is_float is not null then error(fql_private.float_error(fql_names[list_position(fql_is_float, true)]))
             {% endif %}
             when list_count(fql_codes) = 0 then fql_cast

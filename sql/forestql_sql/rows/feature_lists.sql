@@ -17,7 +17,8 @@ create or replace macro fql_private.feature_lists(model_name) as table
 
     select
         list(f.feature::varchar order by f.position asc) as fql_names,
-        list(fql_private.same_name(f.feature::varchar) order by f.position asc) as fql_same_names,
+        list(fql_private.same_name(f.feature::varchar) order by f.position asc) filter (where f.expression is null)
+            as fql_same_names,
         list(f.scaler order by f.position asc) as fql_scalers,
         list(f.kind = 'category' order by f.position asc) as fql_is_category,
         list(f.value_type order by f.position asc) as fql_value_type,

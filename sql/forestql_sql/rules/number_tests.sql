@@ -19,7 +19,16 @@ create or replace macro fql_private.number_tests(conditions) as table
             ) as in_range,
             k.as_number || ' between ' || fql_private.number_literal(k.placeholder_low)
             || ' and ' || fql_private.number_literal(k.placeholder_high) as is_placeholder,
-            format('{:.7g}', (k.placeholder_low + k.placeholder_high) / 2) as placeholder
+            -- A placeholder with an open end is the numbers outside a function's domain.
+            format('{:.7g}', case
+                when isinf(k.placeholder_low) then nextafter(k.placeholder_high, 'inf'::double) + 0
+                when isinf(k.placeholder_high) then nextafter(k.placeholder_low, '-inf'::double)
+                else (k.placeholder_low + k.placeholder_high) / 2
+            end) as placeholder,
+            case when isinf(k.placeholder_low) then ' < ' when isinf(k.placeholder_high) then ' > ' else ' = ' end
+                as inside_operator,
+            case when isinf(k.placeholder_low) then ' >= ' when isinf(k.placeholder_high) then ' <= ' else ' <> ' end
+                as outside_operator
         from query_table(conditions) as k
         where k.kind = 'number'
     ),
@@ -65,10 +74,10 @@ create or replace macro fql_private.number_tests(conditions) as table
         p.node_id,
         p.position,
         case
-            when p.amendment = 'add' then concat_ws(' or ', p.range_words, p.feature || ' = ' || p.placeholder)
+            when p.amendment = 'add' then concat_ws(' or ', p.range_words, p.feature || p.inside_operator || p.placeholder)
             -- That a value is not infinite goes without saying.
             when p.amendment = 'remove' and isfinite(p.placeholder_low) and isfinite(p.placeholder_high)
-                then concat_ws(' and ', nullif(p.range_words, ''), p.feature || ' <> ' || p.placeholder)
+                then concat_ws(' and ', nullif(p.range_words, ''), p.feature || p.outside_operator || p.placeholder)
             else p.range_words
         end as words,
         case p.amendment

@@ -12,18 +12,31 @@ create or replace macro fql_private.rule_columns(model, rows) as table
         having count(distinct encode(lower(strip_accents(l.label)))) < count(*)
     ),
 
+    fql_sources as (
+        select
+            f.position,
+            case when f.expression is null then c.type when f.text_labels then 'VARCHAR' else 'DOUBLE' end as type,
+            case
+                when f.expression is null then fql_private.quoted_name(c.written)
+                else '(' || f.expression || ')' || case when f.text_labels then '' else '::double' end
+            end as quoted
+        from fql.features as f
+        left join fql_private.column_types(rows) as c on fql_private.same_name(f.feature) = c.name
+        where f.model = model
+    ),
+
     fql_columns as (
         select
             f.*,
             c.type,
-            '"' || replace(c.written, '"', '""') || '"' as quoted,
+            c.quoted,
             c.type similar to '\w*INT(EGER)?' as is_integer,
             c.type similar to 'VARCHAR|ENUM.*' as is_text,
             c.type = 'TIMESTAMP WITH TIME ZONE' as is_zoned,
             f.kind = 'category' and f.value_type in ('interval', 'duration') as needs_key,
             f.feature in (select l.feature from fql_lookalikes as l) as has_lookalikes
         from fql.features as f
-        inner join fql_private.column_types(rows) as c on fql_private.same_name(f.feature) = c.name
+        inner join fql_sources as c on f.position = c.position
         where f.model = model
     )
 

@@ -16,13 +16,19 @@
 --   scaler: The number of the first Pipeline scaler that transforms the feature, starting from 1. NULL if it is not
 --       scaled.
 --   allows_float32: Whether the column may be float32. False in the rare Pipeline whose float32 arithmetic forestql
---       cannot reproduce.
+--       cannot reproduce, and for the inputs of derived features.
 --   value_type: What the column holds: number, text, code (whole numbers that stand for labels), timestamp (dates too),
 --       timestamptz, period (such as 2024-01), duration, or interval (bands such as (0, 30]).
 --   time_unit: The unit in which the model counts time since 1970-01-01 UTC: s, ms, us or ns. NULL unless the feature
 --       is a number that can be given as a date or timestamp.
 --   allows_none: Whether a pandas column may hold Python's None. False if the model would not treat None as a missing
 --       value.
+--   allows_short_integers: Whether a DataFrame's column may hold integers of 8 or 16 bits. False if a Pipeline step
+--       would compute with them in a lower precision.
+--   expression: For a derived feature, the SQL that computes it from other features. Rows need no column for it.
+--   is_input: Whether a derived feature is computed from this one.
+--   search_low: For such an input, the lowest number that flips try. It comes from the sample given to `add`.
+--   search_high: The highest number that flips try.
 
 create table fql.features (
     model varchar collate "binary" not null,
@@ -39,5 +45,10 @@ create table fql.features (
     allows_float32 boolean not null default true,
     value_type varchar not null,
     time_unit varchar,
-    allows_none boolean not null default true
+    allows_none boolean not null default true,
+    allows_short_integers boolean not null default true,
+    expression varchar,
+    is_input boolean not null default false,
+    search_low double,
+    search_high double
 );

@@ -27,7 +27,8 @@
 --   arrow_precision: The precision in which a Pipeline scales the float32 columns of a polars frame or Arrow table:
 --       double or float32. NULL if it has no scaler, or if it uses both precisions, in which case such columns are
 --       refused.
---   tags: What the user recorded about the model, such as the run that trained it. NULL if there is nothing.
+--   tags: What the user recorded about the model, such as the run that trained it, as a JSON object of texts.
+--       NULL if there is nothing.
 --   n_members: The number of models inside this one whose trees do not add up on one scale, or 1. If there are several,
 --       the score is the prediction.
 
@@ -51,6 +52,6 @@ create table fql.models (
     absent_is_missing boolean,
     rounds_integer_arrays boolean not null,
     arrow_precision varchar,
-    tags map (varchar, varchar),
+    tags varchar,
     n_members integer not null default 1
 );

@@ -1,7 +1,6 @@
 """The labels of a CatBoost model. It keeps only their hashes, so the labels themselves come from the user's rows."""
 
 import json
-from collections.abc import Sequence
 from typing import Any
 
 import catboost
@@ -17,11 +16,9 @@ from forestql.importers.catboost_models import json_form
 from forestql.importers.catboost_models.json_form import Stored
 from forestql.importers.hints import Hints
 from forestql.importers.library_inputs import can_be_unseen
-from forestql.importers.pipelines.sample import columns_of, pipeline_inputs
+from forestql.importers.pipelines.sample import columns_of, pipeline_inputs, read_sample
 from forestql.model.ensemble import Feature, input_names
-from forestql.rows.any_rows import open_source
 from forestql.rows.frames import as_column
-from forestql.rows.source import Expected
 from forestql.rows.values import is_text
 
 SAVED_LABELS = "forestql_labels"  # The key in a model's metadata for the labels that its JSON file listed.
@@ -138,16 +135,6 @@ def _hashes_with_statistics(column: Stored, stored: Stored) -> set[int]:
     return set(hashes.astype(np.int32).tolist())
 
 
-def _sample(hints: Hints, names: Sequence[str]) -> pd.DataFrame:
-    """The rows given to `add`. In a file, the names tell which row is the header."""
-    if isinstance(hints.rows, pd.DataFrame):
-        return hints.rows
-    assert hints.session is not None
-    source = open_source(hints.rows, hints.session, Expected(names))
-    frame = source.whole(range(source.width), [None] * source.width).to_pandas(date_as_object=False)
-    return frame.set_axis(source.names or range(source.width), axis=1)
-
-
 def _estimator_rows(model: Any, hints: Hints) -> pd.DataFrame:
     """The user's rows as the model gets them, after any steps of a Pipeline."""
     names, n_inputs = column_names(model), len(model.feature_names_)
@@ -155,7 +142,8 @@ def _estimator_rows(model: Any, hints: Hints) -> pd.DataFrame:
         names, n_inputs = pipeline_inputs(hints.steps, model, hints)
     is_renamed = hints.feature_names and set(hints.feature_names) != set(names or ())
     wanted = hints.feature_names if is_renamed else names
-    sample = _sample(hints, wanted or ())
+    sample = read_sample(hints, wanted or ())
+    assert sample is not None
     columns = columns_of(sample, wanted, n_inputs)
     dropped = dict.fromkeys(range(n_inputs), 1)  # The rows need not have the columns that a Pipeline drops.
     rows = pd.DataFrame(dropped | columns, sample.index).set_axis(names or range(n_inputs), axis=1)

@@ -16,7 +16,9 @@ from forestql.importers.pipelines.bisection import FLOAT32_NOISE
 from forestql.importers.pipelines.chains import TooManyCopies, with_chains
 from forestql.importers.pipelines.columns import Traced
 from forestql.importers.pipelines.crossings import Crossings
+from forestql.importers.pipelines.derived import Derivation
 from forestql.importers.pipelines.preprocessing import Preprocessing
+from forestql.importers.pipelines.sample import columns_of, pipeline_inputs, read_sample
 from forestql.importers.pipelines.scalers import undo_all
 from forestql.model.doubles import float32_boundary, shortest_between
 from forestql.model.ensemble import Ensemble, Feature, Nodes
@@ -24,9 +26,33 @@ from forestql.model.ensemble import Ensemble, Feature, Nodes
 
 def fold(final: Ensemble, steps: Sequence[Any], estimator: Any, hints: Hints) -> Ensemble:
     try:
+        if hints.derived:
+            return _folded_with_derived(final, steps, estimator, hints)
         return _folded(final, Preprocessing(steps, final, estimator, hints))
     except refusals.Unfoldable as refusal:
         raise ForestQLError(f"{refusal}\n\n{fallback.advice(steps, final, refusal.output_names)}") from None
+
+
+def _folded_with_derived(final: Ensemble, steps: Sequence[Any], estimator: Any, hints: Hints) -> Ensemble:
+    """Fold with each derived column as one more input, after the user's own."""
+    names, n_inputs = pipeline_inputs(steps, estimator, hints)
+    if names is None or (rows := read_sample(hints, names)) is None:
+        raise ForestQLError("derived= needs a Pipeline that was fitted on named columns, and rows= to check it on.")
+    texts = dict(hints.derived or {})
+    sample = columns_of(rows, names, n_inputs)
+    inputs = pd.DataFrame({name: sample.get(at, np.nan) for at, name in enumerate(names)}).reset_index(drop=True)
+    derivation = Derivation(list(steps), inputs)
+    while True:
+        try:
+            preprocessing = Preprocessing(derivation.steps, final, estimator, replace(hints, rows=derivation.rows))
+            break
+        except refusals.Derives as error:
+            if not set(error.outputs.values()) <= texts.keys() - set(derivation.rows.columns):
+                raise
+            derivation.supply(error.step, error.outputs, texts)
+    folded, sql = _folded(final, preprocessing), {each.name: each.sql for each in derivation.expressions}
+    features = [replace(feature, expression=sql.get(feature.name)) for feature in folded.features]
+    return replace(folded, features=features, n_inputs=n_inputs, sample=inputs)
 
 
 def _folded(final: Ensemble, preprocessing: Preprocessing) -> Ensemble:
@@ -58,6 +84,7 @@ def _folded(final: Ensemble, preprocessing: Preprocessing) -> Ensemble:
         n_inputs=preprocessing.n_inputs,
         nodes=nodes,
         float_nodes=float_nodes,
+        has_probed_steps=any(source.changed_by for source in preprocessing.sources),
         named=preprocessing.names is not None,
         native=preprocessing.native,
         predict=partial(_predict_or_refuse, final.predict),

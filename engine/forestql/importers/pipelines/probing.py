@@ -152,7 +152,7 @@ class _Study:
         outputs = [self._trials.run(rows) for rows in rounds]
         sources = self._find_sources(rounds, outputs)
         copies = self._find_copies(rounds, outputs, sources)
-        self._refuse_date_parts(sources, copies)
+        self._refuse_date_parts(sources, copies, outputs[0])
         output = self._trials.output({})
         return Findings(sources, copies, self._find_doubles(), sparse.issparse(output), hasattr(output, "columns"))
 
@@ -222,11 +222,12 @@ class _Study:
         dtypes = as_frame(self._trials.output(floats if self._trials.takes(floats) else {})).dtypes
         return [not (isinstance(dtype, np.dtype) and np.can_cast(dtype, np.float32)) for dtype in dtypes]
 
-    def _refuse_date_parts(self, sources: list[int | None], copies: list[int | None]) -> None:
+    def _refuse_date_parts(self, sources: list[int | None], copies: list[int | None], outputs: np.ndarray) -> None:
         dates = [
             at for at in self._positions if self._trials.usual[at].dtype.kind in "mM" and not self._sources[at].labels
         ]
-        if parts := [output for output, source in enumerate(sources) if source in dates and copies[output] is None]:
+        varying = np.flatnonzero(~same(outputs, outputs[:1]).all(axis=0)).tolist()
+        if parts := [output for output in varying if sources[output] in dates and copies[output] is None]:
             self._refuse_outputs(parts, np.array(sources)[:, None] == self._positions)
 
     def _inputs_of(self, rounds: list[Rows], outputs: list[np.ndarray]) -> np.ndarray:
@@ -235,9 +236,10 @@ class _Study:
 
     def _refuse_outputs(self, outputs: Iterable[int], inputs: np.ndarray) -> None:
         names = refusals.output_names(self._step.fitted, self._trials.output({}))
-        sources = {names[each]: self._names(self._positions[inputs[each]]) for each in outputs}
-        error = refusals.derives(self._step, sources)
-        error.output_names = self._step.fitted, names
+        named = {int(each): names[each] for each in outputs}
+        sources = {name: self._names(self._positions[inputs[index]]) for index, name in named.items()}
+        error = refusals.Derives(str(refusals.derives(self._step, sources)))
+        error.step, error.outputs, error.output_names = self._step, named, (self._step.fitted, names)
         raise error
 
     def _names(self, positions: Iterable[int]) -> list[str]:

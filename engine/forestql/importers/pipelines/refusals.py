@@ -20,6 +20,13 @@ class Unfoldable(ForestQLError):
     output_names: tuple[Any, list[str]] | None = None  # A step that mixes columns, and what it called its outputs.
 
 
+class Derives(Unfoldable):
+    """A step has outputs that only derived= can give. `outputs` has their names, by index."""
+
+    step: Step
+    outputs: dict[int, str]
+
+
 def refuse_free_text(step: Step, names: Sequence[str]) -> None:
     """Refuse a step that says it takes documents, as vectorisers do."""
     with suppress(AttributeError):  # A user's own class may have no tags.

@@ -12,15 +12,16 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from forestql.importers.hints import Hints
 from forestql.names import folded
 from forestql.rows.any_rows import open_source
+from forestql.rows.source import Expected
 
 
-def read_sample(hints: Hints) -> pd.DataFrame | None:
-    """The rows given to `add`, if any. An array's columns are numbered."""
+def read_sample(hints: Hints, names: Sequence[str] = ()) -> pd.DataFrame | None:
+    """The rows given to `add`, if any. An array's columns are numbered. In a file, `names` tell the header."""
     if isinstance(hints.rows, pd.DataFrame):
         return hints.rows
     if hints.rows is None or hints.session is None:
         return None
-    source = open_source(hints.rows, hints.session)
+    source = open_source(hints.rows, hints.session, Expected(names))
     frame = source.whole(range(source.width), [None] * source.width).to_pandas(date_as_object=False)
     return frame.set_axis(source.names or range(source.width), axis=1)
 

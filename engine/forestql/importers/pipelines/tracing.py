@@ -16,6 +16,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils._set_output import _get_output_config
 
 from forestql.importers.pipelines.columns import InputColumn, Step, Traced, in_one_array
+from forestql.importers.pipelines.derived import Intake, Supplied
 from forestql.importers.pipelines.probing import Prober
 from forestql.importers.pipelines.refusals import Unfoldable
 from forestql.importers.pipelines.scalers import ScaledColumn, preimage
@@ -30,6 +31,7 @@ class Tracer:
     def __init__(self, names: Sequence[str], prober: Prober) -> None:
         self.sources = [InputColumn(name) for name in names]
         self._prober, self._n_scalers = prober, 0
+        self._inputs: Columns = []
 
     def through(self, step: Step, columns: Columns) -> Columns:
         fitted = step.fitted
@@ -37,6 +39,14 @@ class Tracer:
             return [] if fitted == "drop" else columns
         if type(fitted) is preprocessing.FunctionTransformer and fitted.func is None:  # How passthrough is fitted.
             return columns
+        if isinstance(fitted, Intake):
+            self._inputs = columns
+            return columns[: len(fitted.raw_names)]
+        if isinstance(fitted, Supplied):
+            result = self.probe(step, columns)
+            for index, name in fitted.outputs.items():
+                result[index] = self._inputs[fitted.intake.feature_names_in_.index(name)]
+            return result
         if _is_selector(fitted):
             return self.select(fitted, columns)
         # By exact class, since a subclass may transform in any way.
