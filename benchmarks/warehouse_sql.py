@@ -3,12 +3,11 @@
 PostgreSQL is a new server with its default settings. Each timed statement writes its result into a table.
 """
 
-import copy
 import pickle
 import runpy
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -57,28 +56,37 @@ def into_table(cursor, query: str) -> float:
     return seconds(work)
 
 
-def by_orbital() -> tuple[RandomForestClassifier, str]:
-    """The shallow forest, and orbital's query for one class's probability. Writing it is slow, so it is kept."""
-    path = CACHE / "orbital.pickle"
+def by_orbital(depth: int) -> tuple[RandomForestClassifier, str]:
+    """A forest of 100 trees, and orbital's query for one class's probability. Writing it is slow, so it is kept."""
+    path = CACHE / f"orbital_{depth}.pickle"
     if not path.exists():
         import orbital
 
-        forest = copy.copy(news_forest("shallow"))
-        forest.classes_ = np.arange(2)  # orbital takes no booleans.
-        types = dict.fromkeys(news()[0], orbital.types.DoubleColumnType())
+        rows, target = news()
+        forest = RandomForestClassifier(100, max_depth=depth, n_jobs=-1, random_state=0).fit(rows, target.astype(int))
+        types = dict.fromkeys(rows, orbital.types.DoubleColumnType())
         query = orbital.export_sql("articles", orbital.parse_pipeline(Pipeline([("model", forest)]), types), "postgres")
         path.write_bytes(pickle.dumps((forest, f'select "output_probability.1" from ({query}) as q')))
     return pickle.loads(path.read_bytes())
 
 
+def deepest_for_orbital(cursor) -> int:
+    """PostgreSQL refuses its query for the shallow forest, of depth 8, which has too many columns."""
+    for depth in range(7, 1, -1):
+        with suppress(dbapi.Error):
+            cursor.execute(f"{by_orbital(depth)[1]} where false")
+            return depth
+    raise RuntimeError("orbital ran no forest.")
+
+
 def predict() -> None:
-    forest, theirs = by_orbital()
     with postgres(articles=N_ROWS) as (_, cursor), forestql.connect() as db:
+        forest, theirs = by_orbital(depth := deepest_for_orbital(cursor))
         ours = db.add(forest).to_sql("predict", "articles", "id", dialect="postgres")
         for jit, work, floor in (("on", "default settings", 1), ("off", "`jit = off`", None)):
             cursor.execute(f"set jit = {jit}")
             times = into_table(cursor, theirs), into_table(cursor, ours)
-            compare(f"predict {N_ROWS:,} rows, shallow, {work}", "orbital", *times, floor)
+            compare(f"predict {N_ROWS:,} rows, forest of depth {depth}, {work}", "orbital", *times, floor)
 
 
 def round_trip(cursor, explainer) -> None:

@@ -28,6 +28,8 @@ Keep = Annotated[list[str] | None, typer.Option(help="A column to copy into the 
 By = Annotated[list[str] | None, typer.Option(help="A column to group rows by. May be repeated.")]
 Into = Annotated[str | None, typer.Option(help="Store the result as this table instead of printing it.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Replace an earlier --into table or --out file.")]
+Period = Annotated[str | None, typer.Option(help="The column that holds each row's period, such as its month.")]
+Append = Annotated[bool, typer.Option("--append", help="Add to the --into table. With --replace, redo these periods.")]
 Format = Annotated[Style | None, typer.Option("--format", help="Default: a table, or the format of --out's extension.")]
 Out = Annotated[Path | None, typer.Option(help="Write a .csv, .json or .parquet, or draw a .png, .svg or .html.")]
 

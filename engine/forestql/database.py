@@ -18,6 +18,7 @@ from forestql.forest import Forest
 from forestql.names import names_of
 from forestql.store import schema
 from forestql.store.model_repository import Models
+from forestql.store.result_tables import ResultTable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -142,8 +143,13 @@ class Database:
         return added.assign(**fit.summary)
 
     def remove(self, name: str) -> None:
-        """Take a model out of the store. Results stored from it stay."""
+        """Take a model out of the store. Its stored results, annotations and row of fql.versions stay."""
         self._models.remove(name)
+
+    def drop_result(self, name: str, period: Scalar = None) -> None:
+        """Drop a stored result together with its record in fql.runs, or only one of its periods."""
+        with self._session.lock:
+            ResultTable(self._session, name, replace=True).drop(period)
 
     def models(self) -> pd.DataFrame:
         """The rows of fql.models."""
@@ -168,6 +174,7 @@ class Database:
         *,
         tables: str | Sequence[str] | None = None,
         schema: str | None = None,
+        results: bool = True,
         install: bool = False,
         views_over: str | None = None,
         key: str | None = None,
@@ -179,6 +186,7 @@ class Database:
 
         `target` is a snapshot (`x.duckdb`), a folder for Parquet files, or `postgresql://user@host/database`.
         Your own tables and views go only if `tables` names them. `schema` is PostgreSQL's; by default, fql.
+        With `results` off, the same goes for stored results.
         `install` puts the models and macros inside an existing DuckDB database instead, beside its own tables. Stored
         results then go only if `tables` names them. Returns a row for each table.
 
@@ -195,7 +203,9 @@ class Database:
             raise ForestQLError("Views need both a table and its key: views_over= and key= (--views-over and --key).")
         views = Views(self._session, self._models.compiled, request)
         with self._session.lock:
-            return publish(self._session, os.fspath(target), tables, schema, views, installs=install)
+            return publish(
+                self._session, os.fspath(target), tables, schema, views, installs=install, with_results=results
+            )
 
     def close(self) -> None:
         """Write everything to the file and let go of it. A connection that was passed in stays open."""
@@ -204,7 +214,6 @@ class Database:
                 self._closing.close()
 
     def __getitem__(self, name: str) -> Forest:
-        self._models.identity(name)
         return Forest(name, self._session, self._models, self._progress)
 
     def __contains__(self, name: object) -> bool:
@@ -224,3 +233,8 @@ class Database:
 
     def __repr__(self) -> str:
         return f"<forestql.Database {self._session.path or 'in memory'}>"
+
+    def _repr_html_(self) -> str:
+        from forestql.report.notebook import database_html
+
+        return database_html(self._session)

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec
 
 from forestql.checks.argument_types import Scalar, checked_methods
 from forestql.duck.session import Session
@@ -26,6 +26,16 @@ if TYPE_CHECKING:
     from forestql.execution.results import PerRow, Result
 
 Options = ParamSpec("Options")
+ABOUT_RUNS = {"reasons", "waterfall", "drivers", "drift", "drift_within", "compare_runs", "compare_rows"}
+
+
+class Sink(NamedTuple):
+    """Where a result goes, and what identifies its rows there."""
+
+    into: Into = None
+    replace: bool = False
+    append: bool = False
+    period: str | None = None
 
 
 @checked_methods
@@ -42,14 +52,26 @@ class Forest:
         into: A table's name, or a Path for a file. The result is streamed there, and the method returns one row
             that describes it.
         replace: Whether `into` may replace an earlier result or an existing file.
+        period: The column that holds each row's period, such as its month. The result has it as `period`, and a key
+            need only be unique within one period.
+        append: Whether to add to the table `into`. A key and period that it has already are refused. With `replace` as
+            well, the periods that the rows have are replaced, and the others stay.
+
+    A Forest stands for one version of its model. Once that is replaced, only the questions about runs still answer.
     """
 
     def __init__(self, name: str, session: Session, models: Models, progress: bool | None) -> None:
         self.name = name
         self._session, self._models, self._progress = session, models, progress
+        self._model_id = models.identity(name)
 
     def __repr__(self) -> str:
         return f"<forestql.Forest {self.name!r}>"
+
+    def _repr_html_(self) -> str:
+        from forestql.report.notebook import forest_html
+
+        return forest_html(self._session, self.name, self._model_id)
 
     # What the trees answer alone.
 
@@ -61,7 +83,7 @@ class Forest:
         """
         from forestql.explanations.trees import features
 
-        return self._run(None, False, features)
+        return self._run(Sink(), features)
 
     def splits(self, feature: str | None = None) -> pd.DataFrame:
         """List the splits, each with its threshold, sample size, chirality (its direction) and gain.
@@ -74,7 +96,7 @@ class Forest:
         """
         from forestql.explanations.trees import splits
 
-        return self._run(None, False, splits, feature=feature)
+        return self._run(Sink(), splits, feature=feature)
 
     def split_stats(self) -> pd.DataFrame:
         """Summarise how much and how early the model uses each feature.
@@ -84,7 +106,7 @@ class Forest:
         """
         from forestql.explanations.trees import split_stats
 
-        return self._run(None, False, split_stats)
+        return self._run(Sink(), split_stats)
 
     def threshold_histograms(self) -> pd.DataFrame:
         """Give the default threshold histogram of every numeric feature.
@@ -94,7 +116,7 @@ class Forest:
         """
         from forestql.explanations.trees import threshold_histograms
 
-        return self._run(None, False, threshold_histograms)
+        return self._run(Sink(), threshold_histograms)
 
     def threshold_histogram(
         self, feature: str, bins: int = 20, *, rule: str = "rate", low: float | None = None, high: float | None = None
@@ -112,7 +134,7 @@ class Forest:
         """
         from forestql.explanations.trees import threshold_histogram
 
-        return self._run(None, False, threshold_histogram, feature=feature, bins=bins, rule=rule, low=low, high=high)
+        return self._run(Sink(), threshold_histogram, feature=feature, bins=bins, rule=rule, low=low, high=high)
 
     def label_histogram(self, feature: str) -> pd.DataFrame:
         """Show each label's weight towards and away from the output.
@@ -125,7 +147,7 @@ class Forest:
         """
         from forestql.explanations.trees import label_histogram
 
-        return self._run(None, False, label_histogram, feature=feature)
+        return self._run(Sink(), label_histogram, feature=feature)
 
     def interactions(self, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
         """List the pairs of features that share a path in the trees.
@@ -135,12 +157,20 @@ class Forest:
         """
         from forestql.explanations.trees import interactions
 
-        return self._run(into, replace, interactions)
+        return self._run(Sink(into, replace), interactions)
 
     # Scores, and the reasons for them.
 
     def predict(
-        self, rows: Any, key: str | None = None, *, keep: Names = None, into: Into = None, replace: bool = False
+        self,
+        rows: Any,
+        key: str | None = None,
+        *,
+        keep: Names = None,
+        period: str | None = None,
+        into: Into = None,
+        replace: bool = False,
+        append: bool = False,
     ) -> pd.DataFrame:
         """Compute each row's score and prediction.
 
@@ -152,7 +182,7 @@ class Forest:
         """
         from forestql.explanations.predictions import predict
 
-        return self._run_here_or_on_spark(into, replace, predict, rows, key=key, keep=keep)
+        return self._run_here_or_on_spark(Sink(into, replace, append, period), predict, rows, key=key, keep=keep)
 
     def explain(
         self,
@@ -164,8 +194,10 @@ class Forest:
         scale: str = "score",
         keep: Names = None,
         wide: bool = False,
+        period: str | None = None,
         into: Into = None,
         replace: bool = False,
+        append: bool = False,
     ) -> pd.DataFrame:
         """Split each row's score into a baseline and one contribution per feature.
 
@@ -183,8 +215,7 @@ class Forest:
         from forestql.explanations.contributions import explain
 
         return self._run_here_or_on_spark(
-            into,
-            replace,
+            Sink(into, replace, append, period),
             explain,
             rows,
             key=key,
@@ -218,7 +249,7 @@ class Forest:
         from forestql.explanations.contributions import average_contributions
 
         return self._run(
-            into, replace, average_contributions, rows, method=method, background=background, scale=scale, by=by
+            Sink(into, replace), average_contributions, rows, method=method, background=background, scale=scale, by=by
         )
 
     def shap_interactions(
@@ -228,8 +259,10 @@ class Forest:
         *,
         min_abs: float = 0.0,
         keep: Names = None,
+        period: str | None = None,
         into: Into = None,
         replace: bool = False,
+        append: bool = False,
     ) -> pd.DataFrame:
         """Split each row's score among single features and pairs of features.
 
@@ -242,9 +275,20 @@ class Forest:
         """
         from forestql.explanations.shap_interactions import shap_interactions
 
-        return self._run_here_or_on_spark(into, replace, shap_interactions, rows, key=key, min_abs=min_abs, keep=keep)
+        return self._run_here_or_on_spark(
+            Sink(into, replace, append, period), shap_interactions, rows, key=key, min_abs=min_abs, keep=keep
+        )
 
-    def leaves(self, rows: Any, key: str | None = None, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
+    def leaves(
+        self,
+        rows: Any,
+        key: str | None = None,
+        *,
+        period: str | None = None,
+        into: Into = None,
+        replace: bool = False,
+        append: bool = False,
+    ) -> pd.DataFrame:
         """Find the leaf that each row reaches in each tree.
 
         Returns:
@@ -252,7 +296,7 @@ class Forest:
         """
         from forestql.explanations.leaves import leaves
 
-        return self._run(into, replace, leaves, rows, key=key)
+        return self._run(Sink(into, replace, append, period), leaves, rows, key=key)
 
     # How features and rows relate.
 
@@ -287,8 +331,7 @@ class Forest:
         from forestql.explanations.dependence import partial_dependence
 
         return self._run(
-            into,
-            replace,
+            Sink(into, replace),
             partial_dependence,
             rows,
             features=features,
@@ -324,8 +367,7 @@ class Forest:
         from forestql.explanations.dependence import dependence_surface
 
         return self._run(
-            into,
-            replace,
+            Sink(into, replace),
             dependence_surface,
             rows,
             feature=feature,
@@ -365,8 +407,7 @@ class Forest:
         from forestql.explanations.permutation_importance import permutation_importance
 
         return self._run(
-            into,
-            replace,
+            Sink(into, replace),
             permutation_importance,
             rows,
             target=target,
@@ -393,7 +434,7 @@ class Forest:
         """
         from forestql.explanations.redundancy import feature_correlations
 
-        return self._run(into, replace, feature_correlations, rows, features=features)
+        return self._run(Sink(into, replace), feature_correlations, rows, features=features)
 
     def feature_dendrogram(
         self, rows: Any, features: Names = None, *, linkage: str = "average", into: Into = None, replace: bool = False
@@ -409,7 +450,7 @@ class Forest:
         """
         from forestql.explanations.redundancy import feature_dendrogram
 
-        return self._run(into, replace, feature_dendrogram, rows, features=features, linkage=linkage)
+        return self._run(Sink(into, replace), feature_dendrogram, rows, features=features, linkage=linkage)
 
     def redundant_features(
         self,
@@ -433,7 +474,7 @@ class Forest:
         from forestql.explanations.redundancy import redundant_features
 
         return self._run(
-            into, replace, redundant_features, rows, threshold=threshold, features=features, linkage=linkage
+            Sink(into, replace), redundant_features, rows, threshold=threshold, features=features, linkage=linkage
         )
 
     def interaction_strength(
@@ -459,7 +500,7 @@ class Forest:
         """
         from forestql.explanations.interactions import interaction_strength
 
-        return self._run(into, replace, interaction_strength, rows, pairs=pairs, sample=sample, seed=seed)
+        return self._run(Sink(into, replace), interaction_strength, rows, pairs=pairs, sample=sample, seed=seed)
 
     def similar_rows(
         self,
@@ -468,8 +509,10 @@ class Forest:
         k: int = 5,
         *,
         among: Any = None,
+        period: str | None = None,
         into: Into = None,
         replace: bool = False,
+        append: bool = False,
     ) -> pd.DataFrame:
         """For each row, find the rows that share its leaf in the most trees.
 
@@ -482,7 +525,7 @@ class Forest:
         """
         from forestql.explanations.similar_rows import similar_rows
 
-        return self._run(into, replace, similar_rows, rows, key=key, k=k, among=among)
+        return self._run(Sink(into, replace, append, period), similar_rows, rows, key=key, k=k, among=among)
 
     def row_clusters(
         self,
@@ -510,10 +553,33 @@ class Forest:
         from forestql.explanations.clusters import row_clusters
 
         return self._run(
-            into, replace, row_clusters, rows, key=key, n_clusters=n_clusters, members=members, traits=traits, seed=seed
+            Sink(into, replace),
+            row_clusters,
+            rows,
+            key=key,
+            n_clusters=n_clusters,
+            members=members,
+            traits=traits,
+            seed=seed,
         )
 
     # Questions about runs.
+
+    def annotate(self, rows: Any) -> pd.DataFrame:
+        """Give features, labels and the target the words that reasons and waterfalls use. They survive a retrain.
+
+        Parameters:
+            rows: The column `feature`, and any of `title`, `unit`, `format`, `group` and `reason`. With `label`, a
+                row is about one label or class. The feature "(target)" stands for what the model predicts. Other
+                rows and columns stay as they were.
+
+        Returns:
+            The model's rows of fql.annotations.
+        """
+        from forestql.explanations.annotations import annotate
+
+        with self._context("annotate") as context:
+            return annotate(context, rows)
 
     def reasons(
         self,
@@ -522,52 +588,90 @@ class Forest:
         *,
         direction: str = "towards",
         row_key: Any = None,
+        period: Scalar = None,
         into: Into = None,
         replace: bool = False,
+        append: bool = False,
     ) -> pd.DataFrame:
-        """Find the features that push each row's score the furthest.
+        """Find the features, or groups of features, that push each row's score the furthest.
 
         Parameters:
-            k: How many features to give for each row.
+            k: How many reasons to give for each row.
             direction: "towards" the output, or "away" from it.
-            row_key: Give the reasons for this row only.
+            row_key, period: Give the reasons for this key only, or for this one of the run's periods.
 
         Returns:
             The columns of fql.reasons.
         """
         from forestql.explanations.runs import reasons
 
-        return self._run(into, replace, reasons, run, k=k, direction=direction, row_key=row_key)
+        sink = Sink(into, replace, append)
+        return self._run(sink, reasons, run, k=k, direction=direction, row_key=row_key, period=period)
 
-    def drivers(
-        self, run: Any, rows: Any, key: str | None = None, *, segment: str, into: Into = None, replace: bool = False
+    def waterfall(
+        self,
+        run: Any,
+        top: int = 8,
+        *,
+        row_key: Any = None,
+        period: Scalar = None,
+        into: Into = None,
+        replace: bool = False,
+        append: bool = False,
     ) -> pd.DataFrame:
-        """Find what drives the score in each segment of a business table.
+        """List the steps from the baseline to each row's score.
 
         Parameters:
-            rows: The business table. It does not need the model's features.
+            top: How many features get a step of their own. The rest share one.
+            row_key, period: As in `reasons`.
+
+        Returns:
+            The columns of fql.waterfall.
+        """
+        from forestql.explanations.runs import waterfall
+
+        return self._run(Sink(into, replace, append), waterfall, run, top=top, row_key=row_key, period=period)
+
+    def drivers(
+        self,
+        run: Any,
+        rows: Any = None,
+        key: str | None = None,
+        *,
+        segment: str,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Find what drives the score in each segment, and in each period.
+
+        Parameters:
+            rows: A business table, which does not need the model's features. Leave it out if the run has kept the
+                column `segment`.
             key: Its column that holds the run's row_key. By default, a DataFrame's index.
-            segment: Its column to group by.
+            segment: The column to group by.
 
         Returns:
             The columns of fql.drivers.
         """
         from forestql.explanations.runs import drivers
 
-        return self._run(into, replace, drivers, run, rows, key=key, segment=segment)
+        return self._run(Sink(into, replace), drivers, run, rows, key=key, segment=segment)
 
-    def drift(self, before: Any, after: Any, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
-        """Find which features moved the mean score between two runs.
+    def drift(self, before: Any, after: Any = None, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
+        """Find which features moved the mean score from each period to the next, or between two runs.
+
+        Across a retrain, either model splits the change between the rows and the model, if it is still in the store.
 
         Parameters:
-            before, after: Two runs of this model.
+            before: A run with periods, or the first of two runs.
+            after: The second run.
 
         Returns:
-            The columns of fql.drift, the largest change first.
+            The columns of fql.drift, period by period, the largest change first.
         """
-        from forestql.explanations.runs import drift
+        from forestql.explanations.drift import drift
 
-        return self._run(into, replace, drift, before, after)
+        return self._run(Sink(into, replace), drift, before, after)
 
     def drift_within(
         self,
@@ -593,7 +697,9 @@ class Forest:
         """
         from forestql.explanations.runs import drift_within
 
-        return self._run(into, replace, drift_within, run, rows, key=key, period=period, before=before, after=after)
+        return self._run(
+            Sink(into, replace), drift_within, run, rows, key=key, period=period, before=before, after=after
+        )
 
     # Two models.
 
@@ -608,7 +714,7 @@ class Forest:
         """
         from forestql.explanations.comparisons import compare
 
-        return self._run(None, False, compare, other=self._name_of(other))
+        return self._run(Sink(), compare, other=self._name_of(other))
 
     def compare_runs(self, before: Any, after: Any, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
         """Show why the mean score of the same rows differs between two models.
@@ -621,7 +727,7 @@ class Forest:
         """
         from forestql.explanations.comparisons import compare_runs
 
-        return self._run(into, replace, compare_runs, before, after)
+        return self._run(Sink(into, replace), compare_runs, before, after)
 
     def compare_rows(self, before: Any, after: Any, *, into: Into = None, replace: bool = False) -> pd.DataFrame:
         """Show why each row's score differs between two models.
@@ -634,7 +740,7 @@ class Forest:
         """
         from forestql.explanations.comparisons import compare_rows
 
-        return self._run(into, replace, compare_rows, before, after)
+        return self._run(Sink(into, replace), compare_rows, before, after)
 
     def compare_decisions(
         self,
@@ -642,16 +748,18 @@ class Forest:
         rows: Any,
         key: str | None = None,
         *,
-        cutoff: float | None = None,
-        output: Scalar = None,
+        cutoff: float | Sequence[Any] | None = None,
+        output: Scalar | Sequence[Any] = None,
+        period: str | None = None,
         into: Into = None,
         replace: bool = False,
+        append: bool = False,
     ) -> pd.DataFrame:
         """Find the rows that another model decides differently.
 
         Parameters:
             other: A model of the same store, or its name.
-            cutoff, output: As in `flips`.
+            cutoff, output: As in `flips`. Each may be a pair, with one for this model and one for the other.
 
         Returns:
             The columns of fql.compare_decisions.
@@ -659,7 +767,13 @@ class Forest:
         from forestql.explanations.changed_decisions import compare_decisions
 
         return self._run(
-            into, replace, compare_decisions, rows, other=self._name_of(other), key=key, cutoff=cutoff, output=output
+            Sink(into, replace, append, period),
+            compare_decisions,
+            rows,
+            other=self._name_of(other),
+            key=key,
+            cutoff=cutoff,
+            output=output,
         )
 
     # Rules, flips and the report.
@@ -693,8 +807,7 @@ class Forest:
         from forestql.explanations.rules import rules
 
         return self._run(
-            into,
-            replace,
+            Sink(into, replace),
             rules,
             rows,
             target=target,
@@ -715,8 +828,10 @@ class Forest:
         features: Names = None,
         allowed: Mapping[str, Iterable[Any]] | None = None,
         integers: Names = None,
+        period: str | None = None,
         into: Into = None,
         replace: bool = False,
+        append: bool = False,
     ) -> pd.DataFrame:
         """Find the smallest change to one feature that changes the model's decision for each row.
 
@@ -735,8 +850,7 @@ class Forest:
         from forestql.explanations.flips import flips
 
         return self._run(
-            into,
-            replace,
+            Sink(into, replace, append, period),
             flips,
             rows,
             key=key,
@@ -857,18 +971,17 @@ class Forest:
 
     def _run(
         self,
-        into: Into,
-        replace: bool,
+        sink: Sink,
         explanation: Callable[Concatenate[Context, Options], Result],
         /,
         *args: Options.args,
         **kwargs: Options.kwargs,
     ) -> pd.DataFrame:
-        """Call an explanation, and send its result where `into` says."""
+        """Call an explanation, and send its result to the sink."""
         from forestql.execution import sinks
 
-        with self._context(explanation.__name__) as context:
-            writer = sinks.open_sink(self._session, into, replace)
+        with self._context(explanation.__name__, sink.period) as context:
+            writer = sinks.open_sink(self._session, sink.into, sink.replace, sink.append)
             result = explanation(context, *args, **kwargs)
             if writer is None:
                 return sinks.to_frame(self._session, result)
@@ -876,8 +989,7 @@ class Forest:
 
     def _run_here_or_on_spark(
         self,
-        into: Into,
-        replace: bool,
+        sink: Sink,
         explanation: Callable[Concatenate[Context, Any, Options], PerRow],
         rows: Any,
         /,
@@ -887,18 +999,21 @@ class Forest:
         """As `_run`, except that a Spark DataFrame is explained on its executors and gives a Spark DataFrame."""
         spark = sys.modules.get("pyspark.sql")  # Nobody has a Spark DataFrame without having imported pyspark.
         if spark is None or not isinstance(rows, spark.DataFrame):
-            return self._run(into, replace, explanation, rows, *args, **kwargs)
+            return self._run(sink, explanation, rows, *args, **kwargs)
         from forestql.spark import on_executors
 
-        with self._context(explanation.__name__) as context:
-            return on_executors(context, explanation, rows, into, kwargs)
+        with self._context(explanation.__name__, sink.period) as context:
+            return on_executors(context, explanation, rows, sink.into, kwargs)
 
-    def _context(self, kind: str) -> AbstractContextManager[Context]:
-        return open_context(self._session, self.name, kind, self._models.compiled, self._progress)
+    def _context(self, kind: str, period: str | None = None) -> AbstractContextManager[Context]:
+        if kind not in ABOUT_RUNS:
+            self._models.require_current(self.name, self._model_id)
+        return open_context(self._session, self.name, kind, self._models.compiled, self._progress, period)
 
     def _name_of(self, other: Forest | str) -> str:
         if isinstance(other, str):
             return other
         if not isinstance(other, Forest) or other._session is not self._session:
             raise ForestQLError(f"Compare with a model of the same store, or its name, not {other!r}. Add it first.")
+        self._models.require_current(other.name, other._model_id)
         return other.name

@@ -40,6 +40,8 @@ def on_executors(
         raise ForestQLError("Spark's rows have no order, so they need a key. Name its column with key=.")
     if into is not None:
         raise ForestQLError("into= would bring every row to the driver. Save the result with its own .write instead.")
+    if context.period is not None:
+        raise ForestQLError("period= is for a result in the store. On Spark, copy that column with keep=.")
     if "connect" in type(rows).__module__:
         raise ForestQLError("Spark Connect cannot broadcast a model. Use a classic Spark session.")
     model = context.model

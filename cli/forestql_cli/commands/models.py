@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from forestql import ForestQLError
 from forestql_cli.options import Command, Data, Format, Out, Store, created, opened, pairs
 from forestql_cli.output import emit
 
@@ -119,13 +120,23 @@ def models(store: Store, style: Format = None, out: Out = None) -> None:
         emit(db.models()[MODEL_COLUMNS], style, out)
 
 
-def remove(store: Store, model: Annotated[str, typer.Argument(help="The model's name.")]) -> None:
-    """Remove a model from a store. Its stored results are kept.
+def remove(
+    store: Store,
+    model: Annotated[str | None, typer.Argument(help="The model's name.")] = None,
+    result: Annotated[str | None, typer.Option(help="Drop this stored result instead.")] = None,
+    period: Annotated[str | None, typer.Option(help="Drop only this period of the result.")] = None,
+) -> None:
+    """Remove a model from a store, and keep its stored results. Or drop a result.
 
     Example: forestql remove store.duckdb late
     """
+    if (model is None) == (result is None) or (period is not None and result is None):
+        raise ForestQLError("Name either a model, or a --result and perhaps its --period.")
     with opened(store, write=True) as db:
-        db.remove(model)
+        if result is not None:
+            db.drop_result(result, period)
+        elif model is not None:
+            db.remove(model)
 
 
 def _default_name(model_file: str) -> str:

@@ -6,7 +6,22 @@ from typing import Annotated, Any
 import typer
 
 from forestql import ForestQLError
-from forestql_cli.options import By, Command, Data, Format, Into, Keep, Key, Model, Out, Replace, Store, opened
+from forestql_cli.options import (
+    Append,
+    By,
+    Command,
+    Data,
+    Format,
+    Into,
+    Keep,
+    Key,
+    Model,
+    Out,
+    Period,
+    Replace,
+    Store,
+    opened,
+)
 from forestql_cli.output import stream
 
 
@@ -16,8 +31,10 @@ def predict(
     model: Model = None,
     key: Key = None,
     keep: Keep = None,
+    period: Period = None,
     into: Into = None,
     replace: Replace = False,
+    append: Append = False,
     style: Format = None,
     out: Out = None,
 ) -> None:
@@ -26,7 +43,13 @@ def predict(
     Example: forestql predict store.duckdb july.csv --key flight_id
     """
     with opened(store, write=into is not None) as db:
-        stream(partial(db.model(model).predict, data, key, keep=keep), into, replace, style, out)
+        stream(
+            partial(db.model(model).predict, data, key, keep=keep, period=period, append=append),
+            into,
+            replace,
+            style,
+            out,
+        )
 
 
 def explain(
@@ -43,8 +66,10 @@ def explain(
     wide: Annotated[bool, typer.Option("--wide", help="Return one column per feature.")] = False,
     average: Annotated[bool, typer.Option("--average", help="Average over the rows. --by implies it.")] = False,
     by: By = None,
+    period: Period = None,
     into: Into = None,
     replace: Replace = False,
+    append: Append = False,
     style: Format = None,
     out: Out = None,
 ) -> None:
@@ -52,8 +77,8 @@ def explain(
 
     Example: forestql explain store.duckdb july.csv --key flight_id --into july_why
     """
-    if (average or by) and (keep or wide):
-        raise ForestQLError("--keep and --wide are for single rows, so they do not go with --average or --by.")
+    if (average or by) and (keep or wide or period or append):
+        raise ForestQLError("--keep, --wide, --period and --append do not go with --average or --by.")
     if interactions and (average or by or wide or background is not None or scale != "score"):
         raise ForestQLError("--interactions does not go with --average, --by, --wide, --background or --scale.")
     if interactions and method not in (None, "shap"):
@@ -67,12 +92,13 @@ def explain(
             "background": background,
             "scale": scale,
         }
+        per_row: dict[str, Any] = {"keep": keep, "period": period, "append": append}
         if interactions:
-            call = partial(forest.shap_interactions, data, key, min_abs=min_abs, keep=keep)
+            call = partial(forest.shap_interactions, data, key, min_abs=min_abs, **per_row)
         elif average or by:
             call = partial(forest.average_contributions, data, by=by, **options)
         else:
-            call = partial(forest.explain, data, key, keep=keep, wide=wide, **options)
+            call = partial(forest.explain, data, key, wide=wide, **per_row, **options)
         stream(call, into, replace, style, out)
 
 

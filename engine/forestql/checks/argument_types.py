@@ -108,6 +108,11 @@ def _conformed(name: str, value: Any, types: list[Type]) -> Any:
     for each in types:
         if each.accepts(value):
             return each.convert(value)
+    if name == "key" and _is_list(value):
+        raise ForestQLError(
+            f"key must be one column, not {reprlib.repr(value)}. If the second is a period, pass it as in key='id', "
+            "period='month'. Otherwise join the columns into one, as in rows.assign(key=rows.a + '/' + rows.b)."
+        )
     wanted = " or ".join(each.description for each in types if each is not TYPES["None"])
     raise ForestQLError(f"{name} must be {wanted}, not {reprlib.repr(value)}.")
 

@@ -24,6 +24,7 @@ class Context:
     kind: str  # The name of the explanation's function, which fql.runs records.
     load_model: Callable[[str], CompiledModel]
     progress: Progress
+    period: str | None = None  # The column that identifies a row together with its key.
 
     @cached_property
     def model(self) -> CompiledModel:
@@ -33,8 +34,13 @@ class Context:
 
 @contextmanager
 def open_context(
-    session: Session, name: str, kind: str, load_model: Callable[[str], CompiledModel], show_progress: bool | None
+    session: Session,
+    name: str,
+    kind: str,
+    load_model: Callable[[str], CompiledModel],
+    show_progress: bool | None,
+    period: str | None,
 ) -> Iterator[Context]:
     """Hold the session's lock for one call, and close the progress bar after it."""
     with session.lock, closing(Progress(kind, show_progress)) as progress:
-        yield Context(session, name, kind, load_model, progress)
+        yield Context(session, name, kind, load_model, progress, period)

@@ -3,11 +3,16 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar, cast
 
+import numpy as np
+import pyarrow as pa
+
+from forestql.checks.argument_values import require_distinct
 from forestql.duck.session import Session
 from forestql.execution.context import Context
-from forestql.execution.result_columns import ResultColumns, constant_columns
+from forestql.execution.result_columns import Repeated, ResultColumns, constant_columns
 from forestql.execution.results import PerRow, Provenance
 from forestql.model.compiled import CompiledModel
 from forestql.progress import Progress
@@ -79,6 +84,7 @@ class Job:
             source=rows.source.description,
             key=rows.key_name,
             n_rows=rows.n_read,
+            has_periods=rows.period is not None,
             original_types=rows.original_types,
         )
         return replace(found, **changes)
@@ -89,7 +95,19 @@ class Job:
 
     def per_row(self, compute: Callable[[Chunk], ResultColumns], result_rows_per_row: int, **changes: Any) -> PerRow:
         """The result of `compute` on this job's rows. `changes` are to its provenance."""
+        if self.rows.period is not None:
+            compute = partial(_with_periods, compute)
         return PerRow(self.provenance(**changes), compute, result_rows_per_row, self.rows.chunks, self.chunk_size)
+
+
+def _with_periods(compute: Callable[[Chunk], ResultColumns], chunk: Chunk) -> ResultColumns:
+    """A result with each row's period after its key. It is computed on numbered rows, to tell which row is which."""
+    assert chunk.periods is not None
+    columns = compute(replace(chunk, keys=pa.array(np.arange(len(chunk)))))
+    require_distinct(list(columns), ["period"], "With period=, a feature")
+    rows = cast(Repeated, columns.pop("row_key"))
+    identity = {"row_key": chunk.keys, "period": chunk.periods}
+    return {**{name: Repeated(values.take(rows.values), rows.times) for name, values in identity.items()}, **columns}
 
 
 def bind(context: Context, rows: Any, *, key: str | None = None, extras: Sequence[str] = (), keyed: bool = True) -> Job:
@@ -105,7 +123,9 @@ def bind_source(
     context: Context, source: Source, *, key: str | None = None, extras: Sequence[str] = (), keyed: bool = True
 ) -> Job:
     model = context.model
-    rows = BoundRows(source, model.columns, model.info["n_inputs"], key=key, extras=extras, keyed=keyed)
+    if (period := context.period) is not None:
+        require_distinct(extras, ["period"], "keep")
+    rows = BoundRows(source, model.columns, model.info["n_inputs"], key=key, extras=extras, keyed=keyed, period=period)
     context.progress.total = source.n_rows
     return Job(context, model.given_floats(rows.floats()), rows, context.session.threads)
 

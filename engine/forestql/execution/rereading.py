@@ -31,7 +31,7 @@ def bind_with_types(context: Context, rows: Any, key: str | None) -> tuple[Job, 
     model, source = context.model, source_of(context, rows)
     if source.notation:  # Only all the rows of a text file can tell, and a file can be read again.
         return bind_source(context, source, key=key), read_columns(source, model, []).slice(0, 0)
-    indexes = _indexes(source, model, key=key)
+    indexes = _indexes(source, model, extras=names_of(context.period), key=key)
     tables = iter(source.read(indexes))
     first = next(tables)
     job = bind_source(context, _replaying(source, indexes, chain([first], tables)), key=key)
@@ -48,7 +48,8 @@ def bind_both(first: Context, second: Context, rows: Any, key: str | None) -> tu
     source = source_of(first, rows)
     if source.notation or source.n_rows is not None:  # Each model reads a text file or an array in its own way.
         return bind_source(first, source, key=key), bind(second, rows, key=key)
-    indexes = list({*_indexes(source, first.model, key=key), *_indexes(source, second.model)})
+    own = _indexes(source, first.model, extras=names_of(first.period), key=key)
+    indexes = list({*own, *_indexes(source, second.model)})
     source = _replaying(source, indexes, list(source.read(indexes)))
     return bind_source(first, source, key=key), bind_source(second, source, key=key)
 

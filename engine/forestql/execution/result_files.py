@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +18,7 @@ from forestql.duck.opening import open_memory
 from forestql.duck.quoting import identifier, literal
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError, listed, plain_errors
-from forestql.store.result_tables import Run
+from forestql.store.run_records import Part, Run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,7 +57,7 @@ class ResultFile:
         require_new(file.path, replace)
         self._session, self._file, self._replace = session, file, replace
 
-    def write_parts(self, parts: Iterable[pa.Table], run: Callable[[], Run]) -> pd.DataFrame:
+    def write_parts(self, parts: Iterable[Part], run: Callable[[], Run]) -> pd.DataFrame:
         """There must be at least one part. `run` is called last, when the rows have been counted."""
         from forestql.execution.streaming import stream
 
@@ -73,7 +72,7 @@ class ResultFile:
                 )
                 _copy(scratch.from_arrow(batches).project(", ".join(columns)), self._file.format, new)
 
-            stream(parts, copy)
+            stream((part.rows for part in parts), copy)
         return self._record(run())
 
     def write_query(self, sql: str, values: Sequence[Any], run: Callable[[], Run]) -> pd.DataFrame:
@@ -92,7 +91,7 @@ class ResultFile:
     def _record(self, run: Run) -> pd.DataFrame:
         import pandas as pd
 
-        return pd.DataFrame([{"file": str(self._file.path), **asdict(run)}])
+        return pd.DataFrame([{"file": str(self._file.path), **run.record()}])
 
 
 @contextmanager

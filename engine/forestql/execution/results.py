@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from forestql.errors import ForestQLError
 from forestql.execution.context import Context
-from forestql.store.result_tables import Run
+from forestql.store.run_records import Run
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -31,6 +31,7 @@ class Provenance:
     source: str | None = None
     key: str | None = None
     n_rows: int | None = None
+    has_periods: bool = False
     original_types: Mapping[str, OriginalType] = field(default_factory=dict)  # Of columns that were read as text.
 
     @classmethod
@@ -47,7 +48,17 @@ class Provenance:
         return {name: getattr(self, name) for name in ("model", "kind", "method", "scale", "model_id", "link", "key")}
 
     def run(self) -> Run:
-        return Run(self.model, self.model_id, self.kind, self.method, self.scale, self.source, self.key, self.n_rows)
+        return Run(
+            self.model,
+            self.model_id,
+            self.kind,
+            self.method,
+            self.scale,
+            self.source,
+            self.key,
+            self.n_rows,
+            self.has_periods,
+        )
 
 
 @dataclass(frozen=True)

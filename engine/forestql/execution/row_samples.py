@@ -20,7 +20,8 @@ def all_rows(job: Job) -> Chunk:
 def subset(chunk: Chunk, rows: np.ndarray) -> Chunk:
     features = [values.take(rows) for values in chunk.features]
     extras = {name: each.take(rows) for name, each in chunk.extras.items()}
-    return Chunk(chunk.keys.take(rows), features, extras, chunk.original_types)
+    periods = None if chunk.periods is None else chunk.periods.take(rows)
+    return Chunk(chunk.keys.take(rows), features, extras, chunk.original_types, periods)
 
 
 def sampled(chunk: Chunk, count: int, seed: int) -> Chunk:

@@ -13,18 +13,21 @@ from forestql.errors import ForestQLError
 from forestql.execution.result_columns import ResultColumns, to_arrow, to_pandas
 from forestql.execution.result_files import Into, OutputFile, ResultFile
 from forestql.execution.results import Lookup, PerRow, Provenance, Query, Result, Summary
-from forestql.store.result_tables import ResultTable, Run
+from forestql.store.result_tables import ResultTable
+from forestql.store.run_records import Part, Run
 
 # Each takes Arrow parts or a query, and returns one row that describes what it wrote.
 Writer = ResultTable | ResultFile
 
 
-def open_sink(session: Session, into: Into, replace: bool) -> Writer | None:
+def open_sink(session: Session, into: Into, replace: bool, append: bool) -> Writer | None:
     """None if the result is to be returned. A name or path that cannot be written is refused now."""
+    if append and not isinstance(into, str):
+        raise ForestQLError("append=True (--append) adds to a table in the store. Name it with into= (--into).")
     if into is None:
         return None
     if isinstance(into, str):
-        return ResultTable(session, into, replace=replace)
+        return ResultTable(session, into, replace=replace, append=append)
     if isinstance(into, os.PathLike):
         into = OutputFile(into)
     if not isinstance(into, OutputFile):
@@ -62,7 +65,7 @@ def write(session: Session, result: Result, writer: Writer) -> pd.DataFrame:
             parts = _CountedParts(result, writer.parts_held)
             return writer.write_parts(parts, parts.run)
         case Summary():
-            return writer.write_parts([_with_sql_types(result.table, result.provenance)], result.provenance.run)
+            return writer.write_parts([Part(_with_sql_types(result.table, result.provenance))], result.provenance.run)
         case Query():
             with session.exposing(**result.inputs):
                 return writer.write_query(result.sql, result.values, result.provenance.run)
@@ -79,10 +82,13 @@ class _CountedParts:
     def __init__(self, result: PerRow, parts_held: int) -> None:
         self._result, self._parts_held, self._n_rows = result, parts_held, 0
 
-    def __iter__(self) -> Iterator[pa.Table]:
+    def __iter__(self) -> Iterator[Part]:
+        provenance = self._result.provenance
         for chunk in self._result.chunks(self._parts_held):
             self._n_rows += len(chunk)
-            yield _with_sql_types(to_arrow(self._result.compute(chunk)), self._result.provenance)
+            rows = to_arrow(self._result.compute(chunk))
+            inputs = pa.table({"row_key": chunk.keys} | ({} if chunk.periods is None else {"period": chunk.periods}))
+            yield Part(_with_sql_types(rows, provenance), _with_sql_types(inputs, provenance))
 
     def run(self) -> Run:
         return replace(self._result.provenance.run(), n_rows=self._n_rows)

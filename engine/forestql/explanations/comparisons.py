@@ -4,7 +4,7 @@ from typing import Any
 
 from forestql.execution.context import Context
 from forestql.execution.results import Lookup, Query
-from forestql.explanations.runs import LARGEST_CHANGE_FIRST, query_runs
+from forestql.explanations.runs import BY_PERIOD, LARGEST_CHANGE_FIRST, query_runs
 from forestql.explanations.trees import lookup
 
 
@@ -13,9 +13,11 @@ def compare(context: Context, *, other: str) -> Lookup:
 
 
 def compare_runs(context: Context, before: Any, after: Any) -> Query:
-    return query_runs(context, [before, after], f"from fql.compare_runs(?, ?) {LARGEST_CHANGE_FIRST}")
+    return query_runs(
+        context, [before, after], f"from fql.compare_runs(?, ?) order by {BY_PERIOD}, {LARGEST_CHANGE_FIRST}"
+    )
 
 
 def compare_rows(context: Context, before: Any, after: Any) -> Query:
-    sql = "from fql.compare_rows(?, ?) order by row_key, output, abs(change) desc, feature"
+    sql = f"from fql.compare_rows(?, ?) order by row_key, {BY_PERIOD}, {LARGEST_CHANGE_FIRST}"
     return query_runs(context, [before, after], sql)

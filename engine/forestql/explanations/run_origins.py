@@ -1,7 +1,6 @@
 """What produced the runs that a question is asked of. The macros check it, and this reads it for the answer."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -18,18 +17,26 @@ ORIGIN = """
     from (from fql_private.run_rows($1) where $2 is null or fql_private.same_value(row_key, $2) limit 1),
         (select fql_private.run_record($1) as stored)
 """
+OF_MODEL = "select 1 from fql_private.run_rows($1) where encode(origin.model) = encode($2) limit 1"
+# The model may have been removed since.
+LAST_VERSION = """
+    select model_id, link from (from fql.versions full join fql.models using (model, model_id))
+    where model = ? order by link is null, version desc limit 1
+"""
 
 
 def provenance_of(context: Context, names: Sequence[str], row_key: Any = None) -> Provenance:
     """The answer's provenance, with the runs' method and scale. One of the runs must be of the context's model."""
-    provenance = Provenance.without_rows(context)
-    origins = {name: row for name in names for row in context.session.run(ORIGIN, name, row_key)}
-    others = [(name, model) for name, (model, *_) in origins.items() if model not in (None, context.name)]
-    if others and len(others) == len(origins):
-        raise ForestQLError(f"{others[0][0]!r} explains model {others[0][1]!r}, not {context.name!r}.")
+    session, name = context.session, context.name
+    origins = {run: row for run in names for row in session.run(ORIGIN, run, row_key)}
+    others = [(run, model) for run, (model, *_) in origins.items() if model not in (None, name)]
+    # Only the first row has been read so far, and a later period may be this model's.
+    if others and len(others) == len(origins) and not any(session.run(OF_MODEL, run, name) for run in names):
+        raise ForestQLError(f"{others[0][0]!r} explains model {others[0][1]!r}, not {name!r}.")
     # Of a table that forestql did not make, neither is known.
     method, scale = next((row[2:] for row in origins.values() if all(row[2:])), ("unknown", "unknown"))
-    return replace(provenance, method=method, scale=scale)
+    [(model_id, link)] = session.run(LAST_VERSION, name)
+    return Provenance(name, model_id, link, context.kind, method, scale)
 
 
 def with_origin(run: Any) -> Any:

@@ -13,49 +13,80 @@ from forestql.execution.sql_inputs import as_input
 from forestql.explanations.run_origins import INDEX, ORIGIN_COLUMNS, POSITION, check_index, provenance_of, with_origin
 
 RUN_COLUMNS = ["row_key", "output", "feature", "value", "value_text", "contribution"]
-CHECKED_COLUMNS = [*ORIGIN_COLUMNS, "rank", "sentence"]  # The last two mark a result of reasons.
-LARGEST_CHANGE_FIRST = "order by output, abs(change) desc, feature"
+OPTIONAL_COLUMNS = [
+    *ORIGIN_COLUMNS,
+    "period",
+    "is_unseen",
+    "rank",
+    "sentence",
+]  # The last two mark a result of reasons.
+LARGEST_CHANGE_FIRST = "output, abs(change) desc, feature"
+BY_PERIOD = "fql_private.period_order(period), period"
 
 
-def reasons(context: Context, run: Any, *, k: int, direction: str, row_key: Any) -> Query:
-    sql = "from fql.reasons(?, k := ?, direction := ?, row_key := ?) order by row_key, output, rank"
-    query = query_runs(context, [run], sql, k, direction, row_key, row_key=row_key)
-    if row_key is None:
-        with context.session.exposing(**query.inputs):
-            context.session.run("from fql_private.guard(fql_private.whole_run_error(?))", query.values[0])
-    return query
+def reasons(context: Context, run: Any, *, k: int, direction: str, row_key: Any, period: Any) -> Query:
+    sql = "from fql.reasons(?, k := ?, direction := ?)"
+    return _query_per_row(context, run, sql, [k, direction], "rank", row_key, period)
+
+
+def waterfall(context: Context, run: Any, *, top: int, row_key: Any, period: Any) -> Query:
+    return _query_per_row(context, run, "from fql.waterfall(?, top := ?)", [top], "step", row_key, period)
 
 
 def drivers(context: Context, run: Any, rows: Any, *, key: str | None, segment: str) -> Query:
-    sql = "from fql.drivers(?, ?, ?, ?) order by segment, output, mean_abs desc, feature"
-    return _query_joined(context, run, rows, key, segment, sql)
-
-
-def drift(context: Context, before: Any, after: Any) -> Query:
-    return query_runs(context, [before, after], f"from fql.drift(?, ?) {LARGEST_CHANGE_FIRST}")
+    order = f"order by {BY_PERIOD}, segment, output, mean_abs desc, feature"
+    if rows is None:
+        return query_runs(context, [run], f"from fql.drivers(?, segment := ?) {order}", segment, kept=[segment])
+    return _query_joined(context, run, rows, key, segment, f"from fql.drivers(?, ?, ?, ?) {order}")
 
 
 def drift_within(
     context: Context, run: Any, rows: Any, *, key: str | None, period: str, before: Any, after: Any
 ) -> Query:
-    # Columns of periods and intervals are read as text.
-    values = (str(each) if isinstance(each, pd.Period | pd.Interval) else each for each in (before, after))
-    sql = f"from fql.drift_within(?, ?, ?, ?, ?, ?) {LARGEST_CHANGE_FIRST}"
-    return _query_joined(context, run, rows, key, period, sql, *values)
+    sql = f"from fql.drift_within(?, ?, ?, ?, ?, ?) order by {LARGEST_CHANGE_FIRST}"
+    return _query_joined(context, run, rows, key, period, sql, _as_stored(before), _as_stored(after))
 
 
-def query_runs(context: Context, runs: Sequence[Any], sql: str, *values: Any, row_key: Any = None) -> Query:
-    """A query whose first parameters are the names of runs. With `row_key`, it reads only that row of them."""
+def query_runs(
+    context: Context, runs: Sequence[Any], sql: str, *values: Any, row_key: Any = None, kept: Sequence[str] = ()
+) -> Query:
+    """A query whose first parameters are the names of runs. It reads their `kept` columns too, or only one key."""
     names, inputs = [], {}
     for number, run in enumerate(runs, start=1):
         name, own_inputs = as_input(
-            context.session, with_origin(run), _alias(run, number), RUN_COLUMNS, CHECKED_COLUMNS
+            context.session, with_origin(run), _alias(run, number), [*RUN_COLUMNS, *kept], OPTIONAL_COLUMNS
         )
         names.append(name)
         inputs.update(own_inputs)
     with context.session.exposing(**inputs):
         provenance = provenance_of(context, names, row_key)
     return Query(provenance, sql, (*names, *values), inputs)
+
+
+def _query_per_row(
+    context: Context, run: Any, sql: str, options: Sequence[Any], order: str, row_key: Any, period: Any
+) -> Query:
+    """A query of a macro that checks each row on its own, for one key or one period if those are given."""
+    wanted = {
+        name: _as_stored(each) for name, each in {"row_key": row_key, "period": period}.items() if each is not None
+    }
+    condition = " and ".join(f"fql_private.same_value({name}, ?)" for name in wanted) or "true"
+    sql += f" where {condition} order by row_key, {BY_PERIOD}, output, {order}"
+    query = query_runs(context, [run], sql, *options, *wanted.values(), row_key=wanted.get("row_key"))
+    with context.session.exposing(**query.inputs):
+        has_periods = "period" in [
+            name for name, *_ in context.session.run("describe from query_table(?)", query.values[0])
+        ]
+        if period is not None and not has_periods:
+            raise ForestQLError("The run has no periods. Leave out period=.")
+        if not wanted:
+            context.session.run("from fql_private.guard(fql_private.whole_run_error(?))", query.values[0])
+    return replace(query, provenance=replace(query.provenance, has_periods=has_periods))
+
+
+def _as_stored(value: Any) -> Any:
+    """Columns of pandas' periods and intervals are read as text."""
+    return str(value) if isinstance(value, pd.Period | pd.Interval) else value
 
 
 def _query_joined(context: Context, run: Any, rows: Any, key: str | None, column: str, sql: str, *values: Any) -> Query:

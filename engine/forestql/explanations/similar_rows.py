@@ -23,7 +23,8 @@ from forestql.rows.binding import Chunk
 
 def similar_rows(context: Context, rows: Any, *, key: str | None, k: int, among: Any) -> PerRow:
     require_count("k", k, maximum=limits.MAX_NEIGHBOURS)
-    candidates_job = bind(context, rows if among is None else among, key=key)
+    candidates_context = context if among is None else replace(context, period=None)
+    candidates_job = bind(candidates_context, rows if among is None else among, key=key)
     candidates = all_rows(candidates_job)
     index = LeafIndex(candidates_job, candidates, k, has_queried_rows=among is None)
     job = candidates_job if among is None else bind(context, rows, key=key)
@@ -45,6 +46,7 @@ class LeafIndex:
     def __init__(self, job: Job, candidates: Chunk, k: int, *, has_queried_rows: bool) -> None:
         self.k = min(k, len(candidates))
         self._keys, self._has_queried_rows, self._n_queried = candidates.keys, has_queried_rows, 0
+        self._periods = candidates.periods
         self._spans, self._members = _members(job, leaves_by_tree(job, candidates))
         # The lowest key wins a tie.
         self._by_priority = pc.array_sort_indices(candidates.keys, order="descending").to_numpy()
@@ -65,10 +67,12 @@ class LeafIndex:
         matches = np.sort(matches, axis=1)[:, ::-1]
         row, rank = np.nonzero(matches)
         n_shared, priority = np.divmod(matches[row, rank], 1 << 32)
+        similar = self._by_priority[priority]
         return {
             "row_key": Repeated(chunk.keys.take(row), 1),
             "rank": (rank + 1).astype(np.int32),
-            "similar_key": Repeated(self._keys.take(self._by_priority[priority]), 1),
+            "similar_key": Repeated(self._keys.take(similar), 1),
+            **({} if self._periods is None else {"similar_period": Repeated(self._periods.take(similar), 1)}),
             "similarity": n_shared / len(self._members),
         }
 

@@ -19,7 +19,14 @@ TARGETS = "Publish to a .duckdb file, a folder, or postgresql://user@host/databa
 
 
 def publish(
-    session: Session, target: str, tables: Names, schema: str | None, views: Views, *, installs: bool
+    session: Session,
+    target: str,
+    tables: Names,
+    schema: str | None,
+    views: Views,
+    *,
+    installs: bool,
+    with_results: bool = True,
 ) -> pd.DataFrame:
     to_server = target.startswith(("postgresql://", "postgres://"))
     if not to_server and (ADDRESS.search(target.strip()) or not target.strip()):
@@ -33,7 +40,7 @@ def publish(
     if to_server and installs:
         raise ForestQLError("install=True (--install) is only for a DuckDB file. PostgreSQL cannot run the macros.")
     row_counts: Mapping[str, int | None]
-    with reading(session, names_of(tables), with_results=not installs) as publication:
+    with reading(session, names_of(tables), with_results=with_results and not installs) as publication:
         if installs:
             row_counts = install.publish(publication, Path(target).expanduser())
         elif to_server:

@@ -6,7 +6,6 @@ from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from forestql.errors import ForestQLError
 from forestql.model.columns import Column, raw_columns
@@ -14,6 +13,7 @@ from forestql.names import folded, locate, names_of
 from forestql.rows.derived import derived_values
 from forestql.rows.files.text_values import Notation
 from forestql.rows.float32 import scaled_as_floats
+from forestql.rows.keys import check_keys, checked_periods
 from forestql.rows.original_types import OriginalType
 from forestql.rows.source import Source
 from forestql.rows.values import Values, read_values, without_nan
@@ -27,6 +27,7 @@ class Chunk:
     features: list[Values]
     extras: dict[str, pa.Array]  # The other columns that were asked for, by the names that were given.
     original_types: dict[str, OriginalType] = field(default_factory=dict)  # As in BoundRows.
+    periods: pa.Array | None = None
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -48,6 +49,7 @@ class BoundRows:
         key: str | None = None,
         extras: Sequence[str] = (),
         keyed: bool = True,
+        period: str | None = None,
     ) -> None:
         """Find the columns. With `keyed` off, rows are only numbered, so that a summary accepts any index."""
         self._all_columns, columns = columns, raw_columns(columns)
@@ -59,7 +61,8 @@ class BoundRows:
             source.check(index, column)
         extra_indices = locate(self._extras, names)
         key_indices = locate(names_of(key), names, "key column")
-        self._other_indices = extra_indices + key_indices
+        period_indices = locate(names_of(period), names, "period column")
+        self._other_indices, self.period = extra_indices + period_indices + key_indices, period
         self.n_read = 0
 
         self.key_name: str | None = None  # As in fql.runs.
@@ -67,6 +70,8 @@ class BoundRows:
         if keyed:
             self.key_name = names[key_indices[0]] if key_indices else source.index_name
             carried["row_key"] = key_indices[0] if key_indices else None
+        if period_indices:
+            carried["period"] = period_indices[0]
         # By their names in results, the key and extras that are read as text but have another type.
         self.original_types = {name: found for name in carried if (found := source.original_type(carried[name]))}
 
@@ -74,7 +79,8 @@ class BoundRows:
         """Read the rows in chunks of `size`, or all in one. Keys are checked before the last chunk is given."""
         default_keys = self.source.default_keys() if self._uses_default_keys else None
         notation, n_features = self.source.notation, len(self._columns)
-        all_keys = []
+        all_keys: list[pa.Array] = []
+        all_periods: list[pa.Array] = []
         types: list[pa.DataType] = []
         if notation and size and self._other_indices:
             # All chunks must agree on the types of the key and extras, so these get a pass of their own.
@@ -92,14 +98,16 @@ class BoundRows:
                 keys = _plain(default_keys[start : self.n_read])
             else:
                 keys = pa.array(np.arange(start, self.n_read))
+            periods = None if self.period is None else checked_periods(others.pop(), self.period)
             if self._key is not None or default_keys is not None:
                 all_keys.append(pa.concat_arrays([keys]))  # A copy, or it would keep its whole batch in memory.
+                all_periods += [] if periods is None else [pa.concat_arrays([periods])]
                 if is_last:
-                    _check_keys(pa.chunked_array(all_keys), self._key)
+                    check_keys(pa.chunked_array(all_keys), self._key, all_periods)
             extras = dict(zip(self._extras, others, strict=True))
             raw = list(map(read_values, self._columns, features))
             inputs = {position: own for position, own in enumerate(raw) if self._columns[position].is_input}
-            yield Chunk(keys, raw + derived_values(self._all_columns, inputs), extras, self.original_types)
+            yield Chunk(keys, raw + derived_values(self._all_columns, inputs), extras, self.original_types, periods)
 
     def floats(self) -> tuple[int, ...]:
         """The features that a Pipeline would scale in float32."""
@@ -110,7 +118,8 @@ class BoundRows:
         return chunk
 
     def _types(self, notation: Notation, others: list[pa.ChunkedArray]) -> list[pa.DataType]:
-        return [notation.type_of(texts, is_key=index == len(self._extras)) for index, texts in enumerate(others)]
+        key_index = None if self._key is None else len(others) - 1
+        return [notation.type_of(texts, is_key=index == key_index) for index, texts in enumerate(others)]
 
 
 class Input(Protocol):
@@ -172,18 +181,3 @@ def _plain_type(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_string_view(kind) or pa.types.is_null(kind):
         return pa.string()
     return pa.int64() if pa.types.is_unsigned_integer(kind) and kind.bit_width < 64 else kind
-
-
-def _check_keys(keys: pa.ChunkedArray, name: str | None) -> None:
-    where = "The DataFrame's index" if name is None else f"The key column {name!r}"
-    remedy = "Each row needs its own key."
-    if name is None:
-        remedy += " Name a column with key=, or call reset_index()."
-    if pa.types.is_nested(keys.type):
-        raise ForestQLError(f"{where} holds {keys.type}, which cannot be a key.")
-    if pc.any(pc.is_null(keys, nan_is_null=True)).as_py():
-        raise ForestQLError(f"{where} has a NULL. {remedy}")
-    is_rising = pa.types.is_integer(keys.type) and pc.all(pc.less(keys[:-1], keys[1:])).as_py()
-    if not is_rising and len(pc.unique(keys)) < len(keys):
-        values, counts = pc.value_counts(keys).flatten()
-        raise ForestQLError(f"{where} has '{values.filter(pc.greater(counts, 1))[0]}' more than once. {remedy}")

@@ -35,6 +35,13 @@ class Models:
             return found[0][0]
         raise ForestQLError(self._session.run("select fql_private.model_error(?::varchar)", name)[0][0])
 
+    def require_current(self, name: str, model_id: str) -> None:
+        """Refuse to answer for a model that has been replaced or removed."""
+        if self.identity(name) != model_id:
+            raise ForestQLError(
+                f"The model {name!r} has been replaced since this Forest was made. Get the new one with db[{name!r}]."
+            )
+
     def require_free(self, name: str, *, replace: bool) -> None:
         self._session.require_writable()
         if not isinstance(name, str) or not name.strip():
@@ -78,6 +85,7 @@ class Models:
             if sample:
                 sample.check(ensemble, self.compiled(name))
             schema.summarise(session, self.compiled(name))
+            session.run("insert into fql.versions by name from fql_private.next_version(?)", name)
 
     def remove(self, name: str) -> None:
         with schema.defining, self._session.transaction():

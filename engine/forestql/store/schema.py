@@ -12,6 +12,7 @@ import threading
 import uuid
 from typing import TYPE_CHECKING
 
+from forestql.duck.clock import now
 from forestql.duck.quoting import identifier
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError, listed
@@ -26,6 +27,9 @@ FORMAT_VERSION = 2
 
 # fql_private.stored_x holds what fql_private.summarise_x(model) gave when each model was added.
 STORED = "fql_private.stored_"
+
+# These hold something about each model, but stay when it is replaced or removed.
+LASTING_TABLES = ["fql.versions", "fql.annotations"]
 
 # DuckDB fails the second of two transactions that change one macro. Only one process can write to a file.
 defining = threading.RLock()
@@ -71,6 +75,7 @@ def delete_model(session: Session, name: str) -> None:
 
     for (model_id,) in session.run("select model_id from fql.models where model = ?", name):
         model_sql.drop(session, model_id)
+        session.run("update fql.versions set retired_at = ? where model_id = ?", now(), model_id)
         for table in model_tables():
             session.run(f"delete from {table} where model = ?", name)
         model_sql.list_models(session)
@@ -84,7 +89,7 @@ def imported_tables() -> list[str]:
 def model_tables() -> list[str]:
     """The tables that hold a part of each model."""
     names = [relation.name for relation in relations() if relation.kind == "table"]
-    return [name for name in names if name not in {"fql.store", "fql.runs"}]
+    return [name for name in names if name not in {"fql.store", "fql.runs", *LASTING_TABLES}]
 
 
 def _prepare_to_read(session: Session) -> None:

@@ -1,4 +1,5 @@
--- The rows on which two models make different decisions. The models may be on different scales.
+-- The rows on which two models make different decisions. The models may be on different scales, and
+-- may have different names for their two classes, such as yes and no against 1 and 0.
 -- Grain: one row per input row whose decision differs.
 -- Parameters:
 --   before: The first model's name.
@@ -6,9 +7,10 @@
 --   rows: The name of a table or view with both models' features as columns.
 --   key: The name of the column that identifies each row.
 --   cutoff: If given, the decision is whether the prediction is above this value. By default, it is the model's own
---       decision: by its cutoff in fql.outputs, or else the most probable class.
+--       decision: by its cutoff in fql.outputs, or else the most probable class. A list of two gives each model its
+--       own, and NULL in it stands for that default.
 --   output: The class or target that the decision is about. It is required with a cutoff if the models have several
---       outputs.
+--       outputs. It too may be a list of two.
 -- Columns:
 --   row_key: The row's key, in its own type.
 --   decision_before: The class that the first model chooses. In regression, it is either above or not above.

@@ -50,7 +50,8 @@ fql_examples as (
             'fql.threshold_histogram': coalesce(
                 'from fql.threshold_histogram(' || numeric_feature || ', bins := 10)',
                 '/* No model here has a numeric feature. */ from fql.threshold_histograms'
-            )
+            ),
+            'fql.waterfall': with_run || 'from fql.waterfall(''why'', top := 2)'
         }), recursive := true)
     from fql_parts
 )

@@ -1,6 +1,7 @@
 -- Why each row's score differs between two models. Features are matched by name, and a feature that a model does not
 -- have contributes 0 in that model. A row's changes, including the baseline's, add up to the change in its score.
--- Grain: one row per input row, output and feature of either model, plus a row whose feature is (baseline).
+-- If each run has one output, the two are matched whatever their names, such as yes and 1.
+-- Grain: one row per input row, period, output and feature of either model, plus a row whose feature is (baseline).
 -- Parameters:
 --   before: The name of the first model's explain result: a table, a view, a CTE or a Parquet path.
 --   after: The name of the second model's result. It must cover the same rows, with the same method and scale.
@@ -13,6 +14,7 @@
 --   contribution_before: The feature's contribution in the first model.
 --   contribution_after: The feature's contribution in the second model.
 --   change: `contribution_after - contribution_before`.
+--   period: The row's period. NULL if the runs have none.
 
 create or replace macro fql.compare_rows(before, after) as table
     with fql_explained as (
@@ -30,9 +32,23 @@ create or replace macro fql.compare_rows(before, after) as table
         select * from fql_private.run_means('fql_explained')
     ),
 
+    fql_renaming as materialized (
+        select
+            min(m.output) filter (where not m.is_after) as first_name,
+            min(m.output) filter (where m.is_after) as second_name
+        from fql_means as m
+        having count(distinct (m.is_after, m.output)) = 2 and first_name <> second_name
+    ),
+
+    fql_second as (
+        select * replace (coalesce((select r.first_name from fql_renaming as r), l.output) as output)
+        from fql_private.run_rows(after) as l
+    ),
+
     fql_pairs as materialized (
         select
             coalesce(a.row_key, b.row_key) as row_key,
+            coalesce(a.period, b.period) as period,
             coalesce(a.output, b.output) as output,
             coalesce(a.feature, b.feature) as feature,
             case when a.feature is null then b.value else a.value end as value,
@@ -41,9 +57,9 @@ create or replace macro fql.compare_rows(before, after) as table
             b.contribution as contribution_before,
             a.contribution as contribution_after
         from fql_private.run_rows(before) as b
-        full join fql_private.run_rows(after) as a
+        full join fql_second as a
             on
-                b.row_key = a.row_key and b.output = a.output
+                b.row_key = a.row_key and b.part = a.part and b.output = a.output
                 and fql_private.spelling(b.row_key) is not distinct from fql_private.spelling(a.row_key)
                 and fql_private.same_name(b.feature) = fql_private.same_name(a.feature)
     )
@@ -56,10 +72,11 @@ create or replace macro fql.compare_rows(before, after) as table
         p.value_text,
         coalesce(p.contribution_before, 0) as contribution_before,
         coalesce(p.contribution_after, 0) as contribution_after,
-        coalesce(p.contribution_after, 0) - coalesce(p.contribution_before, 0) as change
+        coalesce(p.contribution_after, 0) - coalesce(p.contribution_before, 0) as change,
+        p.period
     from fql_pairs as p
     union all by name
-    select * from fql_private.runs_guard('fql_means', before, after, true, coalesce(
+    select * from fql_private.runs_guard('fql_means', before, after, coalesce(
         fql_private.keys_error('fql_means', 'fql_again', before, after),
         (
             select
@@ -70,6 +87,18 @@ create or replace macro fql.compare_rows(before, after) as table
                 ))
             from fql_pairs as p
             where p.feature = '(baseline)' and (p.contribution_before is null or p.contribution_after is null)
+        ),
+        (
+            select fql_private.opposite_error(corr(s.one, s.other), any_value(s.first_name), any_value(s.second_name))
+            from (
+                select
+                    r.*,
+                    sum(p.contribution_before) as one,
+                    sum(p.contribution_after) as other
+                from fql_renaming as r
+                cross join fql_pairs as p
+                group by r.first_name, r.second_name, p.row_key, p.period
+            ) as s
         )
     ), if_positional := (
         select

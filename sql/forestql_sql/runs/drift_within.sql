@@ -10,7 +10,7 @@
 --   after: The value of that column in the second period.
 -- Columns:
 --   output: The class or target.
---   feature: The name of the feature, or (baseline), whose contribution does not change.
+--   feature: The name of the feature, or (baseline), which changes only in a retrain.
 --   mean_before: The feature's mean contribution in the first period. These means add up to that period's mean score.
 --   mean_after: The feature's mean contribution in the second period.
 --   change: `mean_after - mean_before`. The changes add up to the change in the mean score.
@@ -21,6 +21,12 @@
 --       real change.
 --   n_before: The number of rows in the first period.
 --   n_after: The number of rows in the second period.
+--   unseen_before: The share of the first period's rows in which the feature has a label that the model did not see.
+--   unseen_after: The same share in the second period.
+--   unseen_change: `unseen_after - unseen_before`.
+--   model_id_before: The id of the model that explained the first period.
+--   model_id: The id of the model that explained the second period.
+--   spans_retrain: Whether those two differ.
 
 create or replace macro fql.drift_within(run, rows, key, period, before, after) as table
     with fql_no_rows as (
@@ -47,7 +53,7 @@ create or replace macro fql.drift_within(run, rows, key, period, before, after) 
 
     fql_explained as (
         select
-            l.*,
+            l.* replace (hash(p.is_after) as part),
             null as segment,
             p.is_after
         from fql_private.run_rows(run) as l
@@ -56,7 +62,7 @@ create or replace macro fql.drift_within(run, rows, key, period, before, after) 
 
     fql_again as (
         select
-            l.*,
+            l.* replace (hash(p.is_after) as part),
             p.is_after
         from fql_private.run_rows(run) as l
         inner join fql_periods as p on fql_private.same_value(l.row_key, p.row_key)
@@ -64,17 +70,26 @@ create or replace macro fql.drift_within(run, rows, key, period, before, after) 
 
     fql_means as materialized (
         select * from fql_private.run_means('fql_explained')
+    ),
+
+    fql_two as materialized (
+        select * from fql_private.periods('fql_means', run, run)
+    ),
+
+    fql_changes as materialized (
+        select * from fql_private.period_changes('fql_means', 'fql_two')
     )
 
-    select * from fql_private.period_changes('fql_means')
+    select * exclude (fql_is_one_sided, step, period_before, period) from fql_changes as c
+    where c.step > 1
     union all by name
-    select * from fql_private.runs_guard('fql_means', run, run, false, coalesce(
+    select * from fql_private.runs_guard('fql_means', run, run, coalesce(
         (select f.message from fql_error as f),
         case
             when fql_private.same_value(before, after) then concat('before and after are the same period, ', before, '.')
         end,
         fql_private.keys_error('fql_means', 'fql_again', run, run),
-        fql_private.periods_error('fql_means', concat(period, ' ', before), concat(period, ' ', after))
+        fql_private.periods_error('fql_changes', 'fql_two', concat(period, ' ', before), concat(period, ' ', after))
     ), if_positional := coalesce(
         (select f.message from fql_error as f), fql_private.position_error(run, key, 'fql_segments')
     ));

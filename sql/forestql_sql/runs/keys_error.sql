@@ -1,11 +1,12 @@
 -- The error message if the keys of one or two runs would give wrong answers, and otherwise NULL. They would if a key is
--- repeated, or if a feature is absent for some keys. `means_name` names the runs' fql_private.run_means, and
+-- repeated in a period, or if a feature is absent for some keys. `means_name` names the runs' fql_private.run_means, and
 -- `again_name` their rows, with is_after. Reading a table twice is several times as fast as holding it.
 
 create or replace macro fql_private.keys_error(means_name, again_name, first_run, second_run) as (
     with fql_tallies as (
         select
             m.is_after,
+            m.part,
             m.output,
             m.feature,
             sum(m.n_rows) as n_rows,
@@ -18,15 +19,16 @@ create or replace macro fql_private.keys_error(means_name, again_name, first_run
     fql_key_sets as materialized (
         select
             t.is_after,
+            t.part,
             t.output,
             t.n_rows,
             min(t.feature) as feature
         from fql_tallies as t
-        group by t.is_after, t.output, t.n_rows, t.checksum
+        group by t.is_after, t.part, t.output, t.n_rows, t.checksum
     ),
 
     fql_samples as (
-        select list(hash(s.is_after, s.output, s.feature)) as hashes from fql_key_sets as s
+        select list(hash(s.part, s.output, s.feature)) as hashes from fql_key_sets as s
     ),
 
     fql_problems as (
@@ -35,8 +37,8 @@ create or replace macro fql_private.keys_error(means_name, again_name, first_run
             l.is_after,
             fql_private.repeat_error(case when l.is_after then second_run else first_run end, l.row_key) as problem
         from query_table(again_name) as l
-        where list_contains((select s.hashes from fql_samples as s), hash(l.is_after, l.output, l.feature))
-        group by l.is_after, hash(l.is_after, l.output, l.feature), l.row_key, fql_private.spelling(l.row_key)
+        where list_contains((select s.hashes from fql_samples as s), hash(l.part, l.output, l.feature))
+        group by l.is_after, hash(l.part, l.output, l.feature), l.row_key, fql_private.spelling(l.row_key)
         having count(*) > 1
         union all
         select
@@ -48,7 +50,7 @@ create or replace macro fql_private.keys_error(means_name, again_name, first_run
                 'so the results would be wrong. Filter a run only by row_key, output or feature.'
             ) as problem
         from fql_key_sets as s
-        group by s.is_after, s.output
+        group by s.is_after, s.part, s.output
         having count(*) > 1
     )
 

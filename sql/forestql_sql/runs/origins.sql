@@ -1,11 +1,12 @@
 -- What produced one or two runs. `means_name` names their fql_private.run_means. A table that does not say, and that
 -- fql.runs does not know, is taken to be on the scale of the models that have its baseline.
--- Grain: one row per run and origin.
+-- Grain: one row per run, period and origin.
 
 create or replace macro fql_private.origins(means_name, first_run, second_run) as table
     with fql_said as (
         select distinct
             m.is_after,
+            m.part,
             m.origin
         from query_table(means_name) as m
     ),
@@ -13,6 +14,7 @@ create or replace macro fql_private.origins(means_name, first_run, second_run) a
     fql_known as (
         select
             s.is_after,
+            s.part,
             case when s.is_after then second_run else first_run end as run,
             case
                 when s.is_after then fql_private.run_record(second_run) else fql_private.run_record(first_run)
@@ -35,6 +37,7 @@ create or replace macro fql_private.origins(means_name, first_run, second_run) a
 
     select
         k.is_after,
+        k.part,
         k.run,
         k.stored['key'] as stored_key,
         fql_private.known_origin(k.origin, k.stored) as said,

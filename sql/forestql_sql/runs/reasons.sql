@@ -1,7 +1,8 @@
--- Why each row was flagged: the features that push its score furthest towards the output, or away from it. A feature
--- that pushes the other way is never given as a reason, so a row may have fewer than k reasons.
--- Grain: one row per input row, output and rank.
--- Streams: A filter on row_key is applied before the run is read. Each row that is read is checked on its own.
+-- Why each row was flagged: the features that push its score furthest towards the output, or away from it. Features with
+-- the same group or reason in fql.annotations are added up first, and count as one. What pushes the other way is never
+-- given as a reason, so a row may have fewer than k reasons.
+-- Grain: one row per input row, period, output and rank.
+-- Streams: A filter on row_key or period is applied before the run is read. Each row that is read is checked on its own.
 -- Parameters:
 --   run: The name of an explain result: a table, a view, a CTE or a Parquet path.
 --   k: The maximum number of reasons per row, from 1 to 20,000.
@@ -11,12 +12,18 @@
 --   row_key: The row's key, in its own type.
 --   output: The class or target.
 --   rank: The reason's rank, where 1 is the strongest.
---   feature: The name of the feature.
+--   feature: The name of the feature. For a group, it is the one that pushes furthest.
 --   value: The feature's numeric value. NULL if it is missing or categorical.
 --   value_text: The feature's label, or its date. NULL if it is missing or is any other number.
 --   is_missing: Whether the feature's value is missing in this row, even if the model imputed one.
---   contribution: How far the feature moved the score.
+--   contribution: How far the feature, or its whole group, moved the score.
 --   sentence: The reason, written as a sentence.
+--   reason: The feature's reason in fql.annotations, or else its group, its title or its name.
+--   is_unseen: Whether the value is a label that the model did not see in training.
+--   period: The row's period. NULL if the run has none.
+--   model: The name of the model that explained the row.
+--   model_id: Its id.
+--   version: Its version in fql.versions.
 
 create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key := null) as table
     with fql_requested_rows as (
@@ -25,73 +32,56 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
         where row_key is null or fql_private.same_value(fql_row.fql_key, row_key)
     ),
 
-    -- Every step groups by the key, which lets DuckDB apply a filter on it before the run is read.
-    fql_gathered as (
+    fql_groupings as materialized (
         select
-            l.fql_key,
-            fql_private.spelling(l.fql_key) as fql_spelling,
-            l.output,
-            list_unique(list(hash(l.feature))) < count(*) as is_repeated,
-            min_by(l.origin, l.origin_hash) as one,
-            max_by(l.origin, l.origin_hash) as other,
-            -- The first two fields are the order of the reasons.
-            list({
-                'weakness': -abs(l.contribution),
-                'feature': l.feature,
-                'value': l.value,
-                'value_text': l.value_text,
-                'contribution': l.contribution
-            }) filter (
-                -- Contributions that cancel leave a rounding error, which must not count as a reason.
-                where l.feature <> '(baseline)' and l.contribution * case when direction = 'away' then -1 else 1 end > 1e-15
-            ) as pushes
-        from fql_requested_rows as l
-        group by l.fql_key, fql_spelling, l.output
+            n.model,
+            map(list(n.feature::varchar), list(coalesce('group ' || n.group_name, 'reason ' || n.reason))) as grouping
+        from fql_private.notes as n
+        where n.label is null and coalesce(n.group_name, n.reason) is not null
+        group by n.model
     ),
 
-    fql_record as (
-        select fql_private.run_record(run) as stored
+    fql_sorted as (
+        select
+            g.* replace (list_sort(g.pushes, 'asc') as pushes),
+            own.grouping
+        from fql_private.gathered(run, 'fql_requested_rows', direction, not exists (select 1 from fql_groupings)) as g
+        left join fql_groupings as own on g.model = own.model
     ),
 
-    fql_known as (
+    fql_grouped as (
         select
-            g.* replace (
-                fql_private.known_origin(g.one, r.stored) as one, fql_private.known_origin(g.other, r.stored) as other
-            )
-        from fql_gathered as g
-        cross join fql_record as r
+            s.*,
+            case
+                when s.grouping is not null
+                    then list_transform(s.pushes, lambda push: coalesce(s.grouping[push.feature], 'alone ' || push.feature))
+            end as groups
+        from fql_sorted as s
     ),
 
-    fql_checked as (
+    fql_summed as (
         select
-            g.*,
-            coalesce(
-                fql_private.stale_error(run, g.one, m.model_id),
-                fql_private.stale_error(run, g.other, n.model_id),
-                fql_private.mix_error(run, g.one, run, g.other, false),
-                case when g.is_repeated then fql_private.repeat_error(run, g.fql_key) end
-            ) as message
-        from fql_known as g
-        left join fql.models as m on g.one['model'] = m.model
-        left join fql.models as n on g.other['model'] = n.model
+            g.* exclude (grouping, groups)
+            replace (case when g.groups is null then g.pushes else fql_private.summed(g.pushes, g.groups) end as pushes)
+        from fql_grouped as g
     ),
 
     fql_ranked as (
         select
-            c.fql_key,
-            c.output,
+            c.* exclude (pushes, message, baseline),
             -- The error is raised in place of the reasons, so that no filter or limit can skip it.
             unnest(  -- noqa: AL03
                 case
-                    when c.message is not null then error('forestql: ' || c.message)
+                    when c.message is not null then error(c.message)
                     else list_transform(
-                        list_sort(c.pushes, 'asc')[:k::integer],
+                        -- Contributions that cancel leave a rounding error, which must not count as a reason.
+                        list_filter(c.pushes[:k::integer], lambda push: push.weakness < -1e-15),
                         lambda push, i: struct_insert(push, rank := i)  -- noqa: LT01
                     )
                 end,
                 recursive := true
             )
-        from fql_checked as c
+        from fql_summed as c
         where fql_private.require(coalesce(
             fql_private.count_error('k', k, 20000),
             case
@@ -99,6 +89,23 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
                     then concat('direction must be ''towards'' or ''away'', not ''', direction, '''.')
             end
         ))
+    ),
+
+    fql_worded as (
+        select
+            w.*,
+            v.version,
+            -- A reason's text says why the score is high.
+            coalesce(case when direction = 'towards' then w.reason_text end, w.group_name) as heading,
+            fql_private.amount(abs(w.contribution), w.scale, target.unit, target.pattern) as amount,
+            fql_private.subject(w.title, w.number_text, w.label_text, w.is_unseen) as subject,
+            coalesce(class.title, fql_private.output_name(w.output, v.task, v.target, target.title)) as named
+        from fql_private.in_words('fql_ranked') as w
+        left join fql.versions as v on w.model_id = v.model_id
+        left join fql_private.notes as target
+            on w.model = target.model and target.feature = '(target)' and target.label is null
+        left join fql_private.notes as class
+            on w.model = class.model and class.feature = '(target)' and w.output = class.label
     )
 
     select
@@ -110,21 +117,13 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
         r.value_text,
         r.value is null and r.value_text is null as is_missing,
         r.contribution,
-        concat(
-            r.feature, ' is ',
-            -- Integers and decimals are written five times as fast as doubles.
-            case
-                when r.value_text is not null then r.value_text
-                when r.value is null then 'missing'
-                when r.value = try_cast(r.value as bigint) then r.value::bigint::varchar
-                else format('{:.10g}', r.value)
-            end,
-            case when direction = 'away' then ', which lowers the score by ' else ', which raises the score by ' end,
-            case
-                when abs(r.contribution) between 0.001 and 10 then abs(r.contribution)::decimal(9, 4)::varchar
-                when abs(r.contribution) between 10 and 1e15 then abs(r.contribution)::decimal(18, 2)::varchar
-                else format('{:.2g}', abs(r.contribution))
-            end,
-            '.'
-        ) as sentence
-    from fql_ranked as r;
+        fql_private.sentence(
+            r.heading, r.subject, r.is_summed, r.contribution > 0, r.amount, fql_private.outcome(r.scale, r.named)
+        ) as sentence,
+        coalesce(r.heading, r.title) as reason,
+        r.is_unseen,
+        r.period,
+        r.model,
+        r.model_id,
+        r.version
+    from fql_worded as r;

@@ -1,10 +1,12 @@
 -- The mean contributions of one or two runs, with the tallies that their checks need. `explained` names a relation
 -- of fql_private.run_rows, with is_after and segment.
--- Grain: one row per is_after, segment, output, feature and origin.
+-- Grain: one row per part, segment, output, feature and origin.
 
 create or replace macro fql_private.run_means(explained) as table
     select
         first(l.is_after) as is_after,
+        first(l.part) as part,
+        first(l.period) as period,
         first(l.segment) as segment,
         first(l.output) as output,
         first(l.feature) as feature,
@@ -13,9 +15,10 @@ create or replace macro fql_private.run_means(explained) as table
         avg(abs(l.contribution)) as mean_abs,
         var_samp(l.contribution) as variance,
         avg(l.is_missing::integer) as missing,
+        avg(l.is_unseen::integer) as unseen,
         first(l.origin) as origin,
         sum(hash(l.row_key)) as checksum,
         max(case when typeof(l.row_key) = 'BIGINT' then try_cast(l.row_key as bigint) end) as max_key
     from query_table(explained) as l
     -- One 64-bit key groups a third faster than the columns do.
-    group by hash(l.output, l.feature, l.is_after, l.segment, l.origin_hash);
+    group by hash(l.output, l.feature, l.part, l.segment, l.origin_hash);

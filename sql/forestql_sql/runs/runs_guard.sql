@@ -4,7 +4,7 @@
 -- it registers it. A copy of a stored run is recognised by its origin and its last position.
 
 create or replace macro fql_private.runs_guard(
-    means_name, first_run, second_run, allows_two_models, other_error, if_positional := null
+    means_name, first_run, second_run, other_error, if_positional := null
 ) as table
     with fql_origins as materialized (
         select * from fql_private.origins(means_name, first_run, second_run)
@@ -24,7 +24,7 @@ create or replace macro fql_private.runs_guard(
     )
 
     select * from fql_private.guard(coalesce(
-        fql_private.origins_error('fql_origins', allows_two_models),
+        fql_private.origins_error('fql_origins'),
         case when exists (select 1 from fql_positional) then if_positional end,
         other_error
     ));

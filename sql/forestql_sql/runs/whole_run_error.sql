@@ -9,12 +9,13 @@ create or replace macro fql_private.whole_run_error(run_name) as (
     fql_origins as materialized (
         select
             false as is_after,
+            l.part,
             run_name as run,
             fql_private.known_origin(first(l.origin), first(r.stored)) as origin
         from fql_private.run_rows(run_name) as l
         cross join fql_record as r
-        group by l.origin_hash
+        group by l.part, l.origin_hash
     )
 
-    select fql_private.origins_error('fql_origins', false)
+    select fql_private.origins_error('fql_origins')
 );

@@ -1,0 +1,88 @@
+-- The steps of a waterfall chart, from zero to each row's score: the baseline, the largest contributions, and one step
+-- for all the others. Labels start with the step's number, so a tool that sorts them keeps their order.
+-- Grain: one row per input row, period, output and step.
+-- Streams: A filter on row_key or period is applied before the run is read. Each row that is read is checked on its own.
+-- Parameters:
+--   run: The name of an explain result: a table, a view, a CTE or a Parquet path.
+--   top: How many features get a step of their own, from 1 to 20,000.
+-- Columns:
+--   row_key: The row's key, in its own type.
+--   output: The class or target.
+--   step: The step's number, where 1 is the baseline.
+--   label: The step's number, and the feature's title and value.
+--   contribution: How far the step moves the score.
+--   start_value: The score before the step.
+--   end_value: The score after the step. After the last, it is the row's score.
+--   feature: The name of the feature, or (baseline), or (other).
+--   period: The row's period. NULL if the run has none.
+
+create or replace macro fql.waterfall(run, top := 8) as table
+    with fql_all_rows as (
+        select * rename (row_key as fql_key) from fql_private.run_rows(run)
+    ),
+
+    fql_sorted as (
+        select * replace (list_sort(coalesce(g.pushes, []), 'asc') as pushes)
+        from fql_private.gathered(run, 'fql_all_rows', 'either', false) as g
+        where fql_private.require(fql_private.count_error('top', top, 20000))
+    ),
+
+    fql_listed as (
+        select
+            s.*,
+            len(s.pushes) - top::integer as n_others,
+            -- The error is raised in place of the steps, so that no filter or limit can skip it.
+            case
+                when s.message is not null then error(s.message)
+                when s.baseline is null
+                    then error(concat('forestql: ''', run, ''' has no baseline for the row_key ''', s.fql_key, '''.'))
+                else
+                    [s.baseline]
+                    || list_transform(s.pushes[:top::integer], lambda push: push.contribution)
+                    || list_filter(
+                        [list_sum(list_transform(s.pushes[top::integer + 1:], lambda push: push.contribution))],
+                        lambda others: others is not null
+                    )
+            end as moves
+        from fql_sorted as s
+    ),
+
+    fql_numbered as (
+        select
+            l.*,
+            unnest(range(1, len(l.moves) + 1))::integer as step
+        from fql_listed as l
+    ),
+
+    fql_steps as (
+        select
+            n.* exclude (pushes, moves),
+            case
+                when n.step = 1 then '(baseline)'
+                when n.step > top::integer + 1 then '(other)'
+                else n.pushes[n.step - 1].feature
+            end as feature,
+            n.pushes[n.step - 1].value as value,
+            n.pushes[n.step - 1].value_text as value_text,
+            n.moves[n.step] as contribution,
+            coalesce(list_sum(n.moves[:n.step - 1]), 0) as start_value,
+            list_sum(n.moves[:n.step]) as end_value
+        from fql_numbered as n
+    )
+
+    select
+        s.fql_key as row_key,
+        s.output,
+        s.step,
+        lpad(s.step::varchar, len((top::integer + 2)::varchar)::integer, '0') || '. ' || case
+            when s.step = 1 then 'Baseline'
+            when s.step > top::integer + 1
+                then s.n_others || case when s.n_others = 1 then ' other feature' else ' other features' end
+            else s.title || coalesce(' = ' || coalesce(s.label_text, s.number_text), ' is missing')
+        end as label,
+        s.contribution,
+        s.start_value,
+        s.end_value,
+        s.feature,
+        s.period
+    from fql_private.in_words('fql_steps') as s;

@@ -1,0 +1,18 @@
+-- fql.annotations with no repeats or empty texts, whoever has edited it, and with each target's rows under (target).
+-- Grain: one row per model, feature and label.
+
+create or replace view fql_private.notes as
+select
+    a.model,
+    case
+        when a.feature in (select v.target from fql.versions as v where v.model = a.model) then '(target)'
+        else a.feature
+    end collate "binary" as feature,
+    a.label,
+    max(nullif(a.title, '')) as title,
+    max(nullif(a.unit, '')) as unit,
+    max(nullif(a.format, '')) as pattern,
+    max(nullif(a."group", '')) as group_name,
+    max(nullif(a.reason, '')) as reason
+from fql.annotations as a
+group by all;
