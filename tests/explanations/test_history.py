@@ -236,7 +236,7 @@ def test_reasons_in_the_businesss_words_survive_a_retrain(db):
     run = by_hand(forest, load=(0.2192982456, 0.0486), income=(None, 0.03), plan=("new", 0.01), calls=(12345, -0.2))
     assert forest.reasons(run).sentence.tolist() == [
         "load of 0.219 adds 4.9 points to the chance of defaulted = yes.",
-        "income being missing adds 3 points to the chance of defaulted = yes.",
+        "income, which is missing, adds 3 points to the chance of defaulted = yes.",
         'plan "new", which the model has never seen, adds 1 point to the chance of defaulted = yes.',
     ]
     forest.annotate(pd.DataFrame({"feature": ["LOAD", "defaulted"], "title": ["Debt to income", "default"]}))

@@ -39,7 +39,7 @@ def open_context(
     kind: str,
     load_model: Callable[[str], CompiledModel],
     show_progress: bool | None,
-    period: str | None,
+    period: str | None = None,
 ) -> Iterator[Context]:
     """Hold the session's lock for one call, and close the progress bar after it."""
     with session.lock, closing(Progress(kind, show_progress)) as progress:

@@ -20,7 +20,7 @@ from forestql.store.run_records import Part, Run
 Writer = ResultTable | ResultFile
 
 
-def open_sink(session: Session, into: Into, replace: bool, append: bool) -> Writer | None:
+def open_sink(session: Session, into: Into, replace: bool, append: bool = False) -> Writer | None:
     """None if the result is to be returned. A name or path that cannot be written is refused now."""
     if append and not isinstance(into, str):
         raise ForestQLError("append=True (--append) adds to a table in the store. Name it with into= (--into).")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from forestql.errors import ForestQLError
@@ -85,7 +86,9 @@ def _query_per_row(
 
 
 def _as_stored(value: Any) -> Any:
-    """Columns of pandas' periods and intervals are read as text."""
+    """Columns of pandas' periods and intervals are read as text, and DuckDB takes no NumPy scalars."""
+    if isinstance(value, np.generic):
+        return pd.Timestamp(value) if isinstance(value, np.datetime64) else value.item()
     return str(value) if isinstance(value, pd.Period | pd.Interval) else value
 
 

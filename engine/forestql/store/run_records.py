@@ -33,7 +33,7 @@ class Run:
     source: str | None
     key: str | None
     n_rows: int | None
-    has_periods: bool
+    has_periods: bool = False
 
     def record(self) -> dict[str, Any]:
         """Its columns in fql.runs."""

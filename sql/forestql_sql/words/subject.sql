@@ -6,5 +6,5 @@ case
     when is_unseen then title || ' "' || label || '", which the model has never seen,'
     when label is not null then title || ' "' || label || '"'
     when number is not null then title || ' of ' || number
-    else title || ' being missing'
+    else title || ', which is missing,'
 end;
