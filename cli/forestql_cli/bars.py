@@ -16,8 +16,6 @@ BLUE, ORANGE = "#0072b2", "#d55e00"
 
 
 def print_thresholds(histogram: pd.DataFrame, feature: str) -> None:
-    import pandas as pd
-
     from forestql import cuts
 
     if histogram.empty:
@@ -28,16 +26,19 @@ def print_thresholds(histogram: pd.DataFrame, feature: str) -> None:
             conditions, shares = listed["condition"], listed["share"]
             headers = "lower side", "lower raises", "higher raises", "higher side"
             _print(title, headers, conditions.less_equal, shares.less_equal, shares.greater, conditions.greater)
-            continue
-        edges = cuts.edge_names(rows)
-        lower, higher = rows[rows.chirality == "less_equal"], rows[rows.chirality == "greater"]
-        names = [
-            "is missing" if pd.isna(low) else f"{edges[low]} to {edges[high]}".replace("\N{MINUS SIGN}", "-")
-            for low, high in zip(lower.low, lower.high, strict=True)
-        ]
-        _print(
-            title, ("threshold", "lower raises", "higher raises"), names, lower.directed_share, higher.directed_share
-        )
+        else:
+            lower, higher = rows[rows.chirality == "less_equal"], rows[rows.chirality == "greater"]
+            names = lower.bin_label.where(lower.bin.notna(), "is missing")
+            names = names.mask(lower.is_imputed_cut, "* " + names)
+            _print(
+                title,
+                ("threshold", "lower raises", "higher raises"),
+                names,
+                lower.directed_share,
+                higher.directed_share,
+            )
+        if rows.is_imputed_cut.any():
+            console().print(cuts.IMPUTED_NOTE, "")
 
 
 def print_labels(histogram: pd.DataFrame, feature: str) -> None:

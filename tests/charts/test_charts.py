@@ -33,12 +33,20 @@ def results():
     with forestql.connect() as db:
         forest, tag = db.add(model), pictures.TAG
         explained = forest.explain(rows[:20], "the id")
+        drift = forest.drift(explained, forest.explain(rows[20:40], "the id"))
         return {
             "thresholds": forest.threshold_histogram(tag),
             "labels": forest.label_histogram("kind"),
             "beeswarm": explained,
             "waterfall": explained[explained.row_key == "<i>'3"],
             "contribution": explained[explained.feature == tag],
+            "drivers": forest.drivers(explained, rows, "the id", segment="kind"),
+            "drift": drift,
+            "trend": pd.concat([drift.assign(period=period) for period in pictures.LABELS], ignore_index=True),
+            "compare": forest.compare(forest),
+            "compare_runs": forest.compare_runs(explained, explained),
+            "rules": forest.rules(rows, "truth", top=12, output=pictures.CLASSES[0]),
+            "flips": forest.flips(rows[:40], "the id"),
             "average_contributions": forest.average_contributions(rows, by="kind"),
             "dependence_surface": forest.dependence_surface(rows, tag, "kind", points=4),
             "partial_dependence": forest.partial_dependence(rows, tag, points=5, ice=5),
@@ -59,7 +67,7 @@ def test_each_result_gets_its_chart_and_names_stay_text(results, kind, tmp_path)
     assert drawn.title == chart(result, kind, output=output).title
     drawn.save(tmp_path / "chart.svg")
     texts = " ".join(svg_texts(tmp_path / "chart.svg")).replace("\N{WORD JOINER}", "")
-    expected = {"labels": pictures.LABELS[:2]} | dict.fromkeys(
+    expected = {"labels": pictures.LABELS[:2], "rules": ["a.b[0]", "価格"]} | dict.fromkeys(
         ["thresholds", "contribution", "dependence_surface", "partial_dependence"], pictures.NUMBERS[:1]
     )
     assert all(name in texts for name in expected.get(kind, pictures.NUMBERS))
@@ -170,28 +178,24 @@ def test_what_cannot_be_drawn_is_named(results):
 def test_a_result_with_no_chart_of_its_own_is_refused(db):
     model, rows, _ = zoo.fitted("pipeline")
     forest, rows = db.add(model, "m"), rows[:60].assign(id=range(60))
-    why = forest.explain(rows, "id")
-    db.connection.from_df(rows).create("my_rows")
     forest.explain(rows, "id", into="why")
     for result in [
-        forest.drivers(why, rows, "id", segment="carrier"),
-        forest.flips(rows, "id", features=["distance"]),
-        forest.drift(why, why),
         forest.predict(rows),
         forest.splits(),
         forest.redundant_features(rows, threshold=0.01),
         forest.shap_interactions(rows[:2]),
         db.sql("from fql.reasons('why')"),
-        db.sql("from fql.flips('m', 'my_rows', 'id', features := ['distance'])"),
     ]:
         assert len(result)
         with pytest.raises(ForestQLError, match=r"No chart suits|would misread it"):
             chart(result)
+    with pytest.raises(ForestQLError, match="would misread it"):
+        chart(forest.flips(rows, "id", features=["distance"]), "partial_dependence")
     chart(forest.explain(rows.assign(rank=1), "id", keep=["rank"]))
     chart(forest.average_contributions(rows.assign(segment="a"), by="segment"))
 
 
-DRAWN = {kind.source for kind in KINDS.values()}
+DRAWN = {"drift_within", *(kind.source for kind in KINDS.values())}
 
 
 @pytest.mark.parametrize("name", sorted({*results_of_python(), *(each.name[4:] for each in PUBLIC)} - DRAWN))

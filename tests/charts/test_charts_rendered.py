@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMRegressor
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestRegressor
 from xgboost import XGBRegressor
 
@@ -11,6 +12,7 @@ import forestql
 import zoo
 from forestql import chart
 from forestql.charts.choosing import KINDS
+from forestql.charts.style import FAINT, LOWERS, RAISES
 from scenes import days, panels
 
 
@@ -20,12 +22,21 @@ def results():
     with forestql.connect() as db:
         forest = db.add(model)
         explained = forest.explain(rows[:30])
+        drift = forest.drift(explained, forest.explain(rows[30:60]))
+        other = db.add(clone(model).fit(rows[:200], target[:200]), "other")
         return {
             "thresholds": forest.threshold_histogram("load", 6),
             "labels": forest.label_histogram("carrier").dropna(),
             "beeswarm": explained,
             "waterfall": explained[explained.row_key == 3],
             "contribution": explained[explained.feature == "load"],
+            "drivers": forest.drivers(explained, rows, segment="stops"),
+            "drift": drift,
+            "trend": pd.concat([drift.assign(period=period) for period in "ab"], ignore_index=True),
+            "compare": forest.compare(other),
+            "compare_runs": forest.compare_runs(explained, other.explain(rows[:30])),
+            "rules": forest.rules(rows, target, top=6),
+            "flips": forest.flips(rows[:30]),
             "average_contributions": forest.average_contributions(rows),
             "dependence_surface": forest.dependence_surface(rows, "stops", "carrier"),
             "partial_dependence": forest.partial_dependence(rows, "load", points=6),
@@ -105,6 +116,52 @@ def test_bars_end_at_their_value(results, kind, column):
     (panel,), result = panels(chart(results[kind])), results[kind]
     bars = panel.of("rect")
     assert_named_at(panel, bars.x + bars.width, bars.y + bars.height / 2, result.feature, result[column])
+
+
+@pytest.mark.parametrize("kind", ["drift", "compare_runs"])
+def test_a_change_runs_from_zero_to_its_value(results, kind):
+    (panel,), result = panels(chart(results[kind])), results[kind].query("abs(change) > 1e-12")
+    bars = panel.of("rect")
+    ends = np.where(bars.fill == RAISES, bars.x + bars.width, bars.x)
+    assert_named_at(panel, ends, bars.y + 7, result.feature, result.change)
+
+
+def test_two_models_shares_stand_beside_their_feature(results):
+    (panel,), result = panels(chart(results["compare"])), results["compare"]
+    for fill, column in (FAINT, "importance_before"), (LOWERS, "importance_after"):
+        dots = panel.of("symbol").groupby("fill").get_group(fill)
+        assert_named_at(panel, dots.x, dots.y, result.feature, result[column])
+
+
+def test_each_cell_of_drivers_holds_its_segments_difference(results):
+    (panel,), result = panels(chart(results["drivers"])), results["drivers"]
+    cells = panel.of("text")
+    drawn = cells.text.set_axis([panel.names("y", cells.y), panel.names("x", cells.x)])
+    assert len(drawn) == len(result)
+    for row in result.itertuples():
+        text = drawn[f"{row.segment} ({row.n_rows} row{'s' * (row.n_rows > 1)})", row.feature]
+        assert float(text.replace("\N{MINUS SIGN}", "-")) == pytest.approx(row.difference, abs=0.005)
+
+
+def test_a_rule_runs_from_the_overall_rate_to_its_own(results):
+    (panel,), result = panels(chart(results["rules"])), results["rules"]
+    bars = panel.of("rect").sort_values("y")
+    overall = np.full(len(result), np.mean(zoo.fitted("pipeline").target == result.output.astype(int)[0]))
+    assert_at(panel, "x", bars.x, np.minimum(overall, result.target_mean))
+    assert_at(panel, "x", bars.x + bars.width, np.maximum(overall, result.target_mean))
+
+
+def test_flips_are_counted_and_one_rows_end_at_their_new_predictions(results):
+    result = results["flips"]
+    (panel,) = panels(chart(result))
+    bars, counts = panel.of("rect"), result.groupby(["feature", "decision"], observed=True).size()
+    assert_at(panel, "x", np.sort(bars.x + bars.width), np.sort(counts))
+    own = result[result.row_key == result.row_key.mode()[0]]
+    (panel,) = panels(chart(result, row=own.row_key.iloc[0]))
+    bars = panel.of("rect")
+    assert_at(
+        panel, "x", np.sort(np.where(bars.fill == RAISES, bars.x + bars.width, bars.x)), np.sort(own.new_prediction)
+    )
 
 
 def test_a_scatter_has_missing_values_in_its_margin(results):

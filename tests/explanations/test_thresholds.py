@@ -7,11 +7,13 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMRegressor
 from sklearn import ensemble, tree
+from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBRegressor
 
+import forestql
 import zoo
-from forestql import ForestQLError
+from forestql import ForestQLError, chart
 from forestql_cli.bars import print_thresholds
 
 
@@ -142,6 +144,102 @@ def test_a_dates_cuts_read_as_dates(db, unit, name, expected):
     condition = forest.splits().condition[0]
     assert condition in ([f">= {expected}"] if name == "xgboost" else [f"> {expected}", f">= {expected}"])
     assert condition in set(forest.threshold_histogram("day").condition)
+
+
+@pytest.fixture(scope="module")
+def scales():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {
+            "price": random.uniform(1e5, 9e5, 300),
+            "latitude": random.uniform(40.7, 40.701, 300),
+            "tiny": random.uniform(-1e-5, 1e-5, 300),
+            "flag": random.integers(0, 2, 300),
+            "day": pd.date_range("2023-01-01", periods=300, unit="us"),
+        }
+    )
+    with forestql.connect() as db:
+        yield (
+            db.add(tree.DecisionTreeRegressor(random_state=0).fit(rows[["day"]], random.random(300)), "dates"),
+            db.add(
+                tree.DecisionTreeRegressor(random_state=0).fit(rows.drop(columns="day"), random.random(300) + rows.flag)
+            ),
+        )
+
+
+@pytest.mark.parametrize("feature", ["price", "latitude", "tiny"])
+def test_a_bin_label_is_short_and_close_to_its_edges(scales, feature):
+    bins = scales[1].threshold_histogram(feature).query("chirality == 'greater'")
+    edges = bins.bin_label.str.split(" to ", expand=True)
+    np.testing.assert_allclose(
+        edges.astype(float), bins[["low", "high"]], rtol=0, atol=(bins.high - bins.low).min() / 19
+    )
+    assert edges[0].is_unique
+    assert edges[0].str.len().max() <= 9
+
+
+def test_bin_labels_show_round_edges_one_cut_and_dates_as_people_write_them(scales):
+    dates, numbers = scales
+    assert numbers.threshold_histogram("price", 4, low=2e5, high=6e5).bin_label[1] == "300000 to 400000"
+    assert set(numbers.threshold_histogram("flag").bin_label) == {"0.5"}
+    march = pd.Timestamp("2023-03-01").value / 1000
+    for hours, label in [
+        (240, "2023-03-11 to 2023-03-21"),
+        (6, "2023-03-01 06:00 to 2023-03-01 12:00"),
+        (1 / 360, "2023-03-01 00:00:10 to 2023-03-01 00:00:20"),
+    ]:
+        assert dates.threshold_histogram("day", 3, low=march, high=march + 3 * hours * 3600e6).bin_label[1] == label
+
+
+def test_bin_labels_differ_however_narrow_the_bins(scales):
+    bins = scales[1].threshold_histogram("price", 50, low=5e5, high=5e5 + 1e-9)
+    assert bins.bin_label.nunique() == 50
+
+
+def with_missing_incomes(*, share):
+    """The target rises at an income of 80, and where the income is missing."""
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"income": random.uniform(0, 100, 1500), "age": random.uniform(0, 100, 1500)})
+    rows.loc[random.random(1500) < share, "income"] = np.nan
+    return rows, 1.0 * (rows.income > 80) + 2 * rows.income.isna() + (rows.age > 50) + random.normal(0, 0.3, 1500)
+
+
+LEARNERS = {
+    "forest": lambda: ensemble.RandomForestRegressor(5, max_depth=6, random_state=0),
+    "lightgbm": lambda: LGBMRegressor(n_jobs=1, n_estimators=8, verbose=-1),
+    "xgboost": lambda: XGBRegressor(n_jobs=1, n_estimators=8),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "fill"),
+    [("forest", "median"), ("lightgbm", "mean"), ("xgboost", "median"), ("forest", -999), ("forest", 999)],
+)
+def test_only_the_cuts_around_an_imputed_value_are_flagged(db, capsys, name, fill):
+    """Age is imputed too, and its real cutoff lies at its median, but none of its values was missing."""
+    imputer = (
+        SimpleImputer(strategy=fill) if isinstance(fill, str) else SimpleImputer(strategy="constant", fill_value=fill)
+    )
+    model = zoo.make_pipeline(imputer, StandardScaler(), LEARNERS[name]()).fit(*with_missing_incomes(share=0.2))
+    histograms = db.add(model).threshold_histograms()
+    flagged, value = histograms[histograms.is_imputed_cut], model[0].statistics_[0]
+    assert set(flagged.feature) == {"income"}
+    if isinstance(fill, str):
+        assert ((flagged.low - 3 < value) & (value < flagged.high + 3)).all()
+        assert flagged.share.sum() > 0.2
+    else:
+        assert ((flagged.min_threshold < 0) | (flagged.max_threshold > 100)).all()
+    income = histograms[histograms.feature == "income"]
+    assert "replaces missing ones" in " ".join(chart(income).title.subtitle)
+    print_thresholds(income, "income")
+    assert f"* {flagged.bin_label.iloc[0]}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("name", "share"), [("forest", 0.2), ("lightgbm", 0), ("xgboost", 0)])
+def test_a_model_with_no_imputer_has_no_imputed_cut(db, name, share):
+    histograms = db.add(LEARNERS[name]().fit(*with_missing_incomes(share=share))).threshold_histograms()
+    assert not histograms.is_imputed_cut.any()
+    assert list(histograms.bin_label == "missing") == list(histograms.bin.isna())
 
 
 def test_split_stats_equal_pandas(db):

@@ -6,20 +6,23 @@ from inspect import signature
 from numbers import Integral
 from typing import Any
 
-import altair as alt
 import pandas as pd
 
 from forestql.charts import (
+    change_charts,
     contribution_charts,
+    decision_charts,
     dependence_charts,
+    driver_charts,
     importance_charts,
     pair_charts,
     scatter_charts,
     threshold_charts,
 )
+from forestql.charts.displaying import OnePanel, Panels
 from forestql.charts.picture import Chart, Picture
 from forestql.charts.style import CONFIG
-from forestql.charts.words import METHODS, SCALES, short
+from forestql.charts.words import METHODS, SCALES, group_names, short
 from forestql.checks.limits import MAX_CHART_PANELS
 from forestql.errors import ForestQLError, listed
 from forestql_sql import meanings, relations, results
@@ -32,7 +35,7 @@ class Kind:
     picture: Callable[..., Picture]
     source: str  # The method or macro whose result it draws.
     columns: str  # The columns that it needs, separated by spaces.
-    panel: str | None = None  # Each value of this column gets its own panel.
+    panels: str = ""  # Each value of these columns gets its own panel.
 
 
 EXPLAIN_COLUMNS = "row_key feature value value_text contribution"
@@ -43,8 +46,22 @@ KINDS = {
     ),
     "labels": Kind(threshold_charts.labels, "label_histograms", "feature label towards away net", "feature"),
     "beeswarm": Kind(scatter_charts.beeswarm, "explain", EXPLAIN_COLUMNS),
-    "waterfall": Kind(contribution_charts.waterfall, "explain", EXPLAIN_COLUMNS, "row_key"),
+    "waterfall": Kind(contribution_charts.waterfall, "explain", EXPLAIN_COLUMNS, "row_key period"),
     "contribution": Kind(scatter_charts.contribution_by_value, "explain", EXPLAIN_COLUMNS, "feature"),
+    "drivers": Kind(
+        driver_charts.drivers, "drivers", "segment feature n_rows mean mean_abs difference standard_error", "period"
+    ),
+    "drift": Kind(change_charts.drift, "drift", "feature change mean_after n_after", "period"),
+    "trend": Kind(change_charts.trend, "drift", "period feature mean_after"),
+    "compare": Kind(change_charts.compare, "compare", "feature status importance_before importance_after"),
+    "compare_runs": Kind(change_charts.compare_runs, "compare_runs", "feature change mean_abs_change", "period"),
+    "rules": Kind(decision_charts.rules, "rules", "rank rule effect n_rows support target_mean lift"),
+    "flips": Kind(
+        decision_charts.flips,
+        "flips",
+        f"row_key {DEPENDENCE_COLUMNS} new_value new_value_text new_prediction decision new_decision",
+        "period",
+    ),
     "average_contributions": Kind(
         contribution_charts.averages, "average_contributions", "feature mean mean_abs n_rows"
     ),
@@ -67,22 +84,27 @@ KINDS = {
 }
 
 
-def draw(result: Any, kind: str | None, *, output: Any, feature: str | None, row: Any, **options: Any) -> Chart:
+def draw(
+    result: Any, kind: str | None, *, output: Any, feature: str | None, row: Any, period: Any, **options: Any
+) -> Chart:
     """Draw a result as a chart of the given kind, or of the kind that its columns suggest."""
     frame = _as_frame(result)
     _require_drawable(frame, kind)
-    for column, wanted in (("output", output), ("row_key", row), ("feature", feature)):
+    for column, wanted in (("output", output), ("row_key", row), ("feature", feature), ("period", period)):
         if wanted is not None:
             frame = _filter(frame, column, wanted)
     if frame.empty:
         raise ForestQLError("The result has no rows, so there is nothing to draw.")
     name = kind or _default_kind(frame)
     _require_own_result(frame, name)
+    if name == "drift" and frame["change"].notna().any():
+        frame = frame[frame["change"].notna()]  # The first period of a history has no change.
     options = {option: value for option, value in options.items() if value is not None}
     _check_options(name, options)
     charts = [picture.drawn() for picture in _panels(frame, KINDS[name], options)]
-    chart = charts[0] if len(charts) == 1 else alt.vconcat(*charts).resolve_scale(color="independent")
-    return chart.configure(**CONFIG)
+    if len(charts) == 1:
+        return OnePanel(**charts[0]._kwds).configure(**CONFIG)
+    return Panels(vconcat=charts).resolve_scale(color="independent").configure(**CONFIG)
 
 
 def _check_options(name: str, options: dict[str, Any]) -> None:
@@ -152,6 +174,9 @@ def _default_kind(frame: pd.DataFrame) -> str:
         return "contribution"
     if name == "beeswarm" and frame["row_key"].nunique() == 1:
         return "waterfall"
+    if name == "drift" and "period" in frame and frame["period"].notna().any():
+        has_one_step = frame["period"][frame["change"].notna()].nunique() == 1
+        return "drift" if has_one_step else "trend"
     return name
 
 
@@ -166,21 +191,22 @@ def _filter(frame: pd.DataFrame, column: str, wanted: Any) -> pd.DataFrame:
 
 
 def _panels(frame: pd.DataFrame, kind: Kind, options: dict[str, Any]) -> list[Picture]:
-    """One picture per model, output, and feature or row."""
-    varying = [column for column in ("model", "output", kind.panel) if column in frame and frame[column].nunique() > 1]
-    groups = frame.groupby(varying, sort=False, observed=True) if varying else [((), frame)]
+    """One picture per model, output, and feature, row or period."""
+    present = [column for column in ("model", "output", *kind.panels.split()) if column in frame]
+    varying = [column for column in present if frame[column].nunique(dropna=False) > 1]
+    groups = frame.groupby(varying, sort=False, observed=True, dropna=False) if varying else [((), frame)]
     if len(groups) > MAX_CHART_PANELS:
         raise ForestQLError(
             f"That would be {len(groups):,} charts, one for each {' and '.join(map(str, varying))}, and the limit is "
-            f"{MAX_CHART_PANELS}. Pick one with output=, feature= or row=, or ask for fewer."
+            f"{MAX_CHART_PANELS}. Pick one with output=, feature=, row= or period=, or ask for fewer."
         )
     in_title = ["model"] if "model" in varying else []
-    if "output" in frame:
-        in_title.append("output")
+    named = ["output"] if "period_before" in frame else ["period", "output"]  # Drift's title names its two periods.
+    in_title += [column for column in named if column in present and frame[column].notna().any()]
     pictures = []
     for _, group in groups:
         picture = kind.picture(_with_origin(group, kind), **options)
-        about = "".join(f", {column} {short(group[column].iloc[0])}" for column in in_title)
+        about = "".join(f", {column} {short(group_names(group[column][:1])[0])}" for column in in_title)
         pictures.append(replace(picture, title=picture.title + about))
     return pictures
 

@@ -114,7 +114,7 @@ def _steps(quantity: str, *, is_probability: bool) -> alt.LayerChart:
     axis = style.probability_axis(quantity) if is_probability else style.number_axis(quantity)
     x = alt.X("end:Q", scale=style.tight(16), axis=axis)
     y, tips = style.names_down(), style.tips(Step="name:N", Size="text:N")
-    colour = alt.condition("datum.end >= datum.start", alt.value(style.RAISES), alt.value(style.LOWERS))
+    colour = style.by_sign("datum.end - datum.start")
     moves = style.part("move").transform_calculate(edge="max(datum.start, datum.end)")
     return style.layers(
         alt.Chart().mark_rule(color=style.FAINT).encode(x, y, y2="next_axis_label"),
@@ -131,12 +131,11 @@ def _bars_and_diamonds(quantity: str, *, in_sets: bool) -> alt.LayerChart:
     offset: dict = {"yOffset": "set:N"} if in_sets else {}
     tips = style.tips(Feature="feature:N", Mean_size="mean_abs:Q", Mean="mean:Q")
     base = alt.Chart().encode(style.names_down().scale(paddingInner=0.3), tooltip=tips, **offset)
-    diamonds = base.mark_point(shape="diamond", fill="white", stroke=style.INK, strokeWidth=1, size=55, opacity=1)
     return style.layers(
         base.mark_bar().encode(
             alt.X("mean_abs:Q", scale=style.tight(zero=True), axis=style.number_axis(quantity)), color=colour
         ),
         style.zero_line("x"),
-        diamonds.encode(x="mean:Q"),
+        style.diamonds(base).encode(x="mean:Q"),
         height=alt.Step(11 if in_sets else style.STEP),
     )

@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 
 from forestql.charts.date_axes import milliseconds_per_count
-from forestql.charts.words import distinct_numbers
+from forestql.charts.words import MISSING, distinct_numbers
 
 MAX_LISTED_CUTS = 20
-MILLISECONDS_PER_DAY = 86_400_000
+IMPUTED_NOTE = (
+    "*\N{NO-BREAK SPACE}These cuts set apart the value that replaces missing ones, so they may show the effect of a "
+    "missing value rather than a cutoff."
+)
 
 
 def shares(histogram: pd.DataFrame) -> pd.Series:
@@ -32,9 +35,8 @@ def listed_cuts(histogram: pd.DataFrame) -> pd.DataFrame | None:
     if has_several.any() or used["low"].nunique() > MAX_LISTED_CUTS:
         return None
     if_missing = used["chirality"].map({"less_equal": "known", "greater": "missing"})
-    sides = used.assign(
-        low=used["low"].fillna(np.inf), condition=used["condition"].fillna(if_missing), share=shares(used)
-    )
+    conditions = used["condition"].fillna(if_missing) + np.where(are_imputed(used), " *", "")
+    sides = used.assign(low=used["low"].fillna(np.inf), condition=conditions, share=shares(used))
     if sides.duplicated(["low", "chirality"]).any() or len(sides) != 2 * sides["low"].nunique():
         return None
     return sides.pivot(index="low", columns="chirality", values=["condition", "share"]).reset_index(drop=True)
@@ -45,12 +47,14 @@ def time_scale(histogram: pd.DataFrame) -> float | None:
     return milliseconds_per_count(histogram["low"], histogram["low_text"]) if "low_text" in histogram else None
 
 
-def edge_names(histogram: pd.DataFrame) -> dict[float, str]:
-    """Each bin edge, in just enough detail to tell it from the others."""
-    edges = np.unique(histogram[["low", "high"]].dropna().to_numpy(float))
-    if not (scale := time_scale(histogram)):
-        return dict(zip(edges, distinct_numbers(edges), strict=True))
-    texts = dict(zip(histogram["low"], histogram["low_text"], strict=True))
-    texts.update(zip(histogram["high"], histogram["high_text"], strict=True))
-    are_wide = (np.diff(edges) * scale >= 2 * MILLISECONDS_PER_DAY).all()
-    return {edge: texts[edge].split()[0] if are_wide else texts[edge] for edge in edges}
+def bin_names(histogram: pd.DataFrame) -> list[str]:
+    """Each row's bin_label. A query that does not select it is named from its edges."""
+    if "bin_label" in histogram:
+        return list(histogram["bin_label"])
+    edges = zip(histogram["low"], histogram["high"], strict=True)
+    return [MISSING if pd.isna(low) else " to ".join(distinct_numbers([low, high])) for low, high in edges]
+
+
+def are_imputed(histogram: pd.DataFrame) -> pd.Series:
+    """Which rows are cuts that only set apart the imputed value."""
+    return histogram.get("is_imputed_cut", pd.Series(False, histogram.index)).astype(bool)

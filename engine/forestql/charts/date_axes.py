@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 DATE = r"\d{4}-\d\d-\d\d"
+MILLISECONDS_PER_DAY = 86_400_000
 
 
 def milliseconds_per_count(counts: pd.Series, texts: pd.Series) -> float | None:

@@ -23,18 +23,19 @@ def chart(
     output: Any = None,
     feature: str | None = None,
     row: Any = None,
+    period: Any = None,
     top: int | None = None,
     rows: pd.DataFrame | None = None,
 ) -> Chart:
     """The Altair chart that suits a result, whether a method or SQL returned it.
 
-    A dict of named averages sets them side by side. `output`, `feature` and `row` (a row's key) pick
-    from a result that has several. `top` is how many features or labels are shown. `rows` adds the
+    A dict of named averages sets them side by side. `output`, `feature`, `row` (a row's key) and `period` pick
+    from a result that has several. `top` is how many features, labels or rules are shown. `rows` adds the
     data's spread to partial dependence.
     """
     from forestql.charts.choosing import draw
 
-    return draw(result, kind, output=output, feature=feature, row=row, top=top, rows=rows)
+    return draw(result, kind, output=output, feature=feature, row=row, period=period, top=top, rows=rows)
 
 
 @checked

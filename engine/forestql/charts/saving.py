@@ -9,6 +9,7 @@ from forestql.duck.atomic_files import require_writable, written_aside
 from forestql.errors import ForestQLError
 
 PARQUET_SIGNATURE = b"PAR1"
+PNG_SCALE = 2
 START_RENDERER = """
 import resource, vl_convert
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -20,7 +21,7 @@ def save(chart: Chart, path: Path) -> None:
     """Save a chart as a .png, .svg or .html file."""
     require_savable(path)
     kind = path.suffix.lower().removeprefix(".")
-    options: dict = {"png": {"scale_factor": 2}, "html": {"inline": True, "embed_options": {"actions": False}}}
+    options: dict = {"png": {"scale_factor": PNG_SCALE}, "html": {"inline": True, "embed_options": {"actions": False}}}
     with written_aside(path) as new:
         chart.save(new, format=kind, **options.get(kind, {}))  # type: ignore[arg-type]
 
@@ -34,10 +35,10 @@ def require_savable(path: Path) -> None:
         with path.open("rb") as file:
             if file.read(4) == PARQUET_SIGNATURE:
                 raise ForestQLError(f"Cannot write {path}: it is a Parquet file. Choose another file.")
-    _require_renderer()
+    require_renderer()
 
 
-def _require_renderer() -> None:
+def require_renderer() -> None:
     """Vega runs in V8, which aborts the process if it cannot reserve its address space. So a child tries first."""
     if sys.platform == "win32":
         return

@@ -8,17 +8,19 @@ from forestql.charts.words import INDEX_DIGITS
 
 RAISES, LOWERS = "#d55e00", "#0072b2"
 INK, MUTED, FAINT, GRID = "#1f2933", "#5f6b78", "#b4bcc5", "#e9ecf0"
-PLAIN = "#56738f"
+PLAIN, FADED = "#56738f", "#8c96a1"
 SETS = [LOWERS, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", RAISES, MUTED, "#f0e442"]
 LOW_TO_HIGH = [LOWERS, "#d9d4cf", RAISES]
 WEAK_TO_STRONG = ["#f1f6fa", "#56b4e9", LOWERS, "#08304d"]
 WIDTH, HEIGHT, STEP = 560, 240, 22
+NARROW_WIDTH = 380  # For a chart with long text on both sides.
 MARGIN = 34  # How far to the right of a number axis its missing values stand.
 
 _GUIDE = {"labelColor": MUTED, "labelFontSize": 11, "titleColor": MUTED, "titleFontSize": 11, "titleFontWeight": 400}
 CONFIG: dict[str, Any] = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
     "background": "white",
+    "lineBreak": "\n",
     "mark": {"aria": False},  # Else a screen reader would spell out every dot's fields.
     "view": {"stroke": None},
     "axis": {**_GUIDE, "gridColor": GRID, "domainColor": FAINT, "tickColor": FAINT, "titlePadding": 8},
@@ -105,6 +107,19 @@ def part(name: str) -> alt.Chart:
 def zero_line(channel: str) -> alt.Chart:
     once = alt.Chart().transform_aggregate(n_marks="count()").transform_calculate(zero="0")
     return once.mark_rule(color=FAINT).encode(**{channel: "zero:Q"})
+
+
+def by_sign(expression: str) -> Any:
+    return alt.condition(f"{expression} >= 0", alt.value(RAISES), alt.value(LOWERS))
+
+
+def diamonds(rows: alt.Chart) -> alt.Chart:
+    return rows.mark_point(shape="diamond", fill="white", stroke=INK, strokeWidth=1, size=55, opacity=1)
+
+
+def margin_text(rows: alt.Chart) -> alt.Chart:
+    """The field `text`, at the right of each named row."""
+    return rows.mark_text(align="left", dx=8, color=MUTED).encode(names_down(), x=in_margin(), text="text:N")
 
 
 def in_margin() -> Any:

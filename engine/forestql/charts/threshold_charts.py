@@ -1,5 +1,7 @@
 """Where a model cuts a number, and how it sorts a category's labels."""
 
+from dataclasses import replace
+
 import altair as alt
 import numpy as np
 import pandas as pd
@@ -15,7 +17,10 @@ UNLISTED = "Labels that the model treats like an unseen one are not listed or co
 def thresholds(result: pd.DataFrame) -> Picture:
     feature = short(result["feature"].iloc[0], 60)
     listed = cuts.listed_cuts(result)
-    return _histogram(result, feature) if listed is None else _cut_list(listed, feature)
+    picture = _histogram(result, feature) if listed is None else _cut_list(listed, feature)
+    if cuts.are_imputed(result).any():
+        return replace(picture, note=f"{picture.note} {cuts.IMPUTED_NOTE}".strip())
+    return picture
 
 
 def _cut_list(listed: pd.DataFrame, feature: str) -> Picture:
@@ -38,8 +43,7 @@ def _cut_list(listed: pd.DataFrame, feature: str) -> Picture:
 def _histogram(result: pd.DataFrame, feature: str) -> Picture:
     low, high = (result[edge].to_numpy(float, na_value=np.nan) for edge in ("low", "high"))
     left, right = _drawn_edges(low, high)
-    names, scale = cuts.edge_names(result), cuts.time_scale(result)
-    ranges = [MISSING if np.isnan(a) else f"{names[a]} to {names[b]}" for a, b in zip(low, high, strict=True)]
+    ranges, scale = cuts.bin_names(result), cuts.time_scale(result)
     marks = pd.DataFrame(
         {
             "part": np.where(np.isnan(low), "missing", "bin"),
@@ -48,11 +52,13 @@ def _histogram(result: pd.DataFrame, feature: str) -> Picture:
             "right": right * (scale or 1),
             "range": ranges,
             "share": cuts.shares(result).to_numpy(float),
+            "is_imputed": cuts.are_imputed(result).to_numpy(),
         }
     )
     notes = []
     if (left > low).any() or (right < high).any():
-        notes.append(f"The end bins hold all cuts out to {names[np.nanmin(low)]} and {names[np.nanmax(high)]}.")
+        first, last = ranges[np.nanargmin(low)], ranges[np.nanargmax(high)]
+        notes.append(f"The end bins hold all cuts out to {first.split(' to ')[0]} and {last.split(' to ')[-1]}.")
     if np.isnan(low).any():
         notes.append("On the missing bar, orange favours a missing value and blue a known one.")
     return Picture(
@@ -132,8 +138,16 @@ def _histogram_design(feature: str, *, is_time: bool) -> alt.LayerChart:
     missing = style.part("missing").mark_rect(
         opacity=0.62, stroke="white", xOffset=style.MARGIN - 10, x2Offset=style.MARGIN + 10
     )
+    imputed = (
+        alt.Chart()
+        .transform_filter("datum.is_imputed")
+        .transform_aggregate(share="max(share)", left="min(left)", right="max(right)", groupby=["part"])
+        .transform_calculate(left="(toNumber(datum.left) + toNumber(datum.right)) / 2")
+    )
+    x = style.feature_x("left", feature, is_time=is_time)
     return style.layers(
-        bins.encode(style.feature_x("left", feature, is_time=is_time), x2="right", **shared),
+        bins.encode(x, x2="right", **shared),
+        imputed.mark_text(text="imputed *", baseline="bottom", dy=-3).encode(x, shared["y"]),
         missing.encode(x=style.in_margin(), x2=style.in_margin(), **shared),
         style.missing_label(),
         height=style.HEIGHT,

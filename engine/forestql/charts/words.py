@@ -62,14 +62,14 @@ def number(value: float, digits: int = 3, *, signed: bool = False, like: float =
     text = f"{size:{separator}.{decimals}f}"
     if decimals and not like:
         text = text.rstrip("0").rstrip(".")
-    return sign + text
+    return sign + text if text.strip("0.") else text
 
 
-def distinct_numbers(values: Iterable[float]) -> list[str]:
-    """Format numbers with four significant figures, or with as many as it takes to tell them apart."""
+def distinct_numbers(values: Iterable[float], min_digits: int = 4) -> list[str]:
+    """Format numbers with `min_digits` significant figures, or with as many as it takes to tell them apart."""
     values = list(values)
     wanted = len({number(value, MAX_DIGITS) for value in values})
-    candidates = ([number(value, digits) for value in values] for digits in range(4, MAX_DIGITS + 1))
+    candidates = ([number(value, digits) for value in values] for digits in range(min_digits, MAX_DIGITS + 1))
     return next(names for names in candidates if len(set(names)) >= wanted)
 
 
@@ -77,6 +77,18 @@ def value_names(result: pd.DataFrame, column: str = "value") -> list[str]:
     """Each row's value as text: its label or date, its number, or the word missing."""
     pairs = zip(result[column], result[f"{column}_text"], strict=True)
     return [number(value, 6) if pd.isna(text) else str(text) for value, text in pairs]
+
+
+def group_names(values: pd.Series) -> list[str]:
+    """Segments or periods as text. Dates have no time of day, and whole numbers no decimals."""
+    if values.dtype.kind == "M" and (values.dropna() == values.dropna().dt.normalize()).all():
+        values = values.dt.date
+    suffix = ".0" if values.dtype.kind == "f" else ""
+    return [MISSING if pd.isna(value) else str(value).removesuffix(suffix) for value in values]
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def axis_labels(names: Iterable[object], max_length: int = 36) -> list[str]:

@@ -7,6 +7,7 @@ create or replace macro fql_private.bins(model, feature, bins, low, high) as tab
         select
             n.feature,
             n.threshold,
+            min(n.boundary) as boundary,
             min(fql_private.cut_position(n.threshold, n.boundary)) as position,
             n.threshold - lag(n.threshold) over (partition by n.feature order by n.threshold asc) as step,
             sum(sum(n.gain)) over (partition by n.feature order by n.threshold asc)
@@ -22,6 +23,7 @@ create or replace macro fql_private.bins(model, feature, bins, low, high) as tab
             min(c.threshold) as lowest,
             min(c.position) as lowest_position,
             max(c.threshold) as highest,
+            max(c.boundary) as highest_boundary,
             -- If each threshold can have its own bin, as with a count, trimming the range could only merge them.
             min(c.step) * bins::integer > highest - lowest as all_fit,
             min(c.threshold) filter (where c.share >= 0.01) as q01,
@@ -38,6 +40,8 @@ create or replace macro fql_private.bins(model, feature, bins, low, high) as tab
             q.feature,
             q.lowest_position,
             q.highest,
+            q.highest_boundary,
+            q.lowest = q.highest as has_one_cut,
             q.q01 < q.q99 and not q.all_fit as is_trimmed,
             case when is_trimmed then greatest(q.q01, q.q10 - q.max_tail) else q.lowest end as usual_low,
             case when is_trimmed then least(q.q99, q.q90 + q.max_tail) else q.highest end as usual_high,
@@ -53,17 +57,48 @@ create or replace macro fql_private.bins(model, feature, bins, low, high) as tab
             unnest(range(r.n_bins))::integer as bin,
             (r.range_high - r.range_low) / r.n_bins as width
         from fql_ranges as r
+    ),
+
+    fql_edges as (
+        select
+            b.*,
+            case
+                when b.bin = 0 then least(b.range_low, b.lowest_position)
+                else b.range_low + b.bin * b.width
+            end as low,
+            case
+                when b.bin = b.n_bins - 1 then greatest(b.range_high, b.highest)
+                else b.range_low + (b.bin + 1) * b.width
+            end as high
+        from fql_numbered as b
+    ),
+
+    fql_labelled as (
+        select
+            e.*,
+            coalesce(nullif(e.width, 0), e.high - e.low) as usual_width,
+            case
+                when e.has_one_cut and e.width = 0 and e.range_low = e.highest
+                    then fql_private.number_text(
+                        fql_private.shown_threshold(e.highest, e.highest_boundary, f.value_type, f.time_unit),
+                        f.value_type,
+                        f.time_unit
+                    )
+                else
+                    fql_private.edge_text(e.low, usual_width, f.value_type, f.time_unit)
+                    || ' to ' || fql_private.edge_text(e.high, usual_width, f.value_type, f.time_unit)
+            end as label
+        from fql_edges as e
+        inner join fql.features as f on f.model = model and e.feature = f.feature
     )
 
     select
-        b.feature,
-        b.bin,
-        case
-            when b.bin = 0 then least(b.range_low, b.lowest_position)
-            else b.range_low + b.bin * b.width
-        end as low,
-        case
-            when b.bin = b.n_bins - 1 then greatest(b.range_high, b.highest)
-            else b.range_low + (b.bin + 1) * b.width
-        end as high
-    from fql_numbered as b;
+        l.feature,
+        l.bin,
+        l.low,
+        l.high,
+        -- Bins can be narrower than a double's digits can show.
+        l.label || case
+            when count(*) over (partition by l.feature, l.label) > 1 then ' (bin ' || l.bin || ')' else ''
+        end as bin_label
+    from fql_labelled as l;

@@ -7,6 +7,10 @@ create or replace macro fql_private.histograms(model, feature, bins, rule, low, 
         select * from fql_private.bins(model, feature, bins, low, high)
     ),
 
+    fql_imputed_ranges as materialized (
+        select * from fql_private.imputed_ranges(model, feature)
+    ),
+
     fql_totals as materialized (
         select
             s.output,
@@ -17,6 +21,7 @@ create or replace macro fql_private.histograms(model, feature, bins, rule, low, 
             sum(s.gain) as weight,
             sum(s.gain) filter (where s.effect = 0) as tied_weight,
             greatest(sum(s.gain) filter (where s.effect <> 0), 0) as directed_weight,
+            sum(s.gain) filter (where s.boundary between i.low and i.high) as imputed_weight,
             min(s.threshold) as min_threshold,
             max(s.threshold) as max_threshold,
             min(s.boundary) as min_boundary,
@@ -24,6 +29,7 @@ create or replace macro fql_private.histograms(model, feature, bins, rule, low, 
         from fql.splits as s
         asof left join fql_bins as b
             on s.feature = b.feature and fql_private.cut_position(s.threshold, s.boundary) >= b.low
+        left join fql_imputed_ranges as i on s.feature = i.feature
         where s.model = model and (feature is null or s.feature = feature) and s.split_kind <> 'category'
         group by all
     ),
@@ -36,7 +42,8 @@ create or replace macro fql_private.histograms(model, feature, bins, rule, low, 
             min(t.min_threshold) as min_threshold,
             max(t.max_threshold) as max_threshold,
             min(t.min_boundary) as min_boundary,
-            max(t.max_boundary) as max_boundary
+            max(t.max_boundary) as max_boundary,
+            sum(t.imputed_weight) > sum(t.weight) / 2 as is_imputed_cut
         from fql_totals as t
         group by t.output, t.feature, t.bin
     ),
@@ -83,7 +90,9 @@ create or replace macro fql_private.histograms(model, feature, bins, rule, low, 
         end as condition,
         coalesce(t.directed_weight, 0) as directed_weight,
         coalesce(t.directed_weight / nullif(sum(t.directed_weight) over (partition by o.output, b.feature), 0), 0)
-            as directed_share
+            as directed_share,
+        coalesce(b.bin_label, 'missing') as bin_label,
+        coalesce(c.is_imputed_cut, false) as is_imputed_cut
     from fql_all_bins as b
     cross join (values ('greater'), ('less_equal')) as sides (chirality)
     inner join fql.outputs as o on o.model = model

@@ -26,6 +26,11 @@
 --   directed_weight: The weight of the splits that do affect this output: `weight - tied_weight`.
 --   directed_share: The directed weight as a share of the total for this output and feature, over both chiralities. The
 --       charts show this.
+--   bin_label: The bin's name for a chart's axis, such as '10 to 12.5' or '2024-03-01 to 2024-03-15'. No two bins of a
+--       feature share one. Sort it by bin. It is the threshold if there is only one, and 'missing' where bin is NULL.
+--   is_imputed_cut: Whether most of the bin's weight, over both chiralities, comes from cuts that set apart the
+--       value that replaces missing ones, such as the median or -999. Such a bin may show the effect of a missing value
+--       rather than a cutoff. It is inferred from the trees, and is false where they hold too little evidence.
 
 create or replace view fql.threshold_histograms as
 select
@@ -46,5 +51,7 @@ select
     max_threshold,
     condition,
     directed_weight,
-    directed_share
+    directed_share,
+    bin_label,
+    is_imputed_cut
 from fql_private.stored_histograms;

@@ -1,0 +1,150 @@
+"""The rules that a model follows, and the changes that flip its decisions."""
+
+import textwrap
+
+import altair as alt
+import pandas as pd
+
+from forestql.charts import date_axes, style
+from forestql.charts.control_characters import printable
+from forestql.charts.picture import Picture
+from forestql.charts.sets import set_colour
+from forestql.charts.words import axis_labels, counted, distinct_numbers, number, short, some_of, with_scale
+
+RULE_WIDTH, MAX_RULE_LINES = 56, 3
+# No-break spaces keep a comparison on one line.
+SIGNS = {f" {text} ": f"\xa0{sign}\xa0" for text, sign in zip(["<=", ">=", "<>", "<", ">", "="], "≤≥≠<>=", strict=True)}
+NOT_A_CAUSE = "This describes the model, not what a change would do in the world."
+
+
+def rules(result: pd.DataFrame, top: int = 12) -> Picture:
+    """The `top` rules: what happened in their rows if the target was given, and otherwise what the trees expect."""
+    shown = result.nsmallest(top, "rank")
+    overall = (result["target_mean"].astype(float) / result["lift"].astype(float)).median()
+    texts = [
+        f"{counted(n_rows, 'row')} ({number(100 * support, 2)}%)"
+        for n_rows, support in zip(shown["n_rows"], shown["support"], strict=True)
+    ]
+    if pd.isna(overall):
+        start, end, quantity = 0.0, shown["effect"], with_scale("Effect in the tree", result)
+        reading = "Each bar is how far the rule's tree moves the score. Give a target to see what really happened."
+    else:
+        start, end, quantity = overall, shown["target_mean"], "Mean target, or share of the rows in the class"
+        reading = f"Each bar runs from the outcome in all rows, {number(overall)}, to the outcome in the rule's rows."
+        texts = [f"{text}, lift {number(lift)}" for text, lift in zip(texts, shown["lift"], strict=True)]
+    marks = shown[["rule"]].assign(axis_label=_rule_labels(shown["rule"]), start=start, end=end, text=texts)
+    note = some_of(len(shown), len(result), "rules")
+    return Picture("The strongest rules", reading, marks, _rule_bars, (quantity,), note)
+
+
+def flips(result: pd.DataFrame, top: int = 15) -> Picture:
+    """The changes that flip one row, or how many of several rows each feature can flip."""
+    moves = zip(result["decision"], result["new_decision"], strict=True)
+    result = result.assign(flip=[f"{short(before, 20)} → {short(after, 20)}" for before, after in moves])
+    return _flips_of_one_row(result, top) if result["row_key"].nunique() == 1 else _flips_of_rows(result, top)
+
+
+def _rule_labels(texts: pd.Series) -> list[str]:
+    """As words.axis_labels, but wrapped, since a rule without its middle would be another rule."""
+    labels = []
+    for index, text in zip(axis_labels([""] * len(texts)), texts.replace(SIGNS, regex=True), strict=True):
+        lines = textwrap.wrap(printable(text), RULE_WIDTH, max_lines=MAX_RULE_LINES, placeholder=" …")
+        labels.append(index + "\n".join(lines))
+    return labels
+
+
+def _flips_of_one_row(result: pd.DataFrame, top: int) -> Picture:
+    shown = result.loc[(result["new_prediction"] - result["prediction"]).abs().nlargest(top).index]
+    changes = []
+    for row in shown.to_dict("records"):
+        numbers = distinct_numbers([row["value"], row["new_value"]], min_digits=7)
+        texts = [row["value_text"], row["new_value_text"]]
+        old, new = (short(text, 20) if pd.notna(text) else name for name, text in zip(numbers, texts, strict=True))
+        changes.append(f"{short(row['feature'], 30)}: {old} → {new}")
+    marks = pd.DataFrame(
+        {
+            "axis_label": axis_labels(changes, 80),
+            "change": changes,
+            "start": shown["prediction"],
+            "end": shown["new_prediction"],
+            "text": shown["flip"],
+        }
+    )
+    return Picture(
+        f"What would flip row {short(result['row_key'].iloc[0])}",
+        "Each bar is the smallest change to one feature that flips the decision, and runs from the row's prediction "
+        "to the new one.",
+        marks,
+        _prediction_bars,
+        note=f"{NOT_A_CAUSE} {some_of(len(shown), len(result), 'changes')}".strip(),
+    )
+
+
+def _flips_of_rows(result: pd.DataFrame, top: int) -> Picture:
+    groups = result.groupby(["feature", "flip"], sort=False, observed=True)
+    counts = groups["row_key"].nunique()
+    shown = counts.nlargest(top)
+    marks = shown.rename("n_rows").reset_index()
+    kinds = sorted(marks["flip"].unique())
+    marks = marks.assign(
+        axis_label=axis_labels(marks["feature"]),
+        set=marks["flip"].map(dict(zip(kinds, axis_labels(kinds, 60), strict=True))),
+        text=[_usual_change(groups.get_group(key)) for key in shown.index],
+    )
+    return Picture(
+        "What would flip the decisions",
+        f"Of the {counted(result['row_key'].nunique(), 'row')} that one change can flip, each bar counts those that "
+        "this feature flips. The usual change is named at the right.",
+        marks,
+        _count_bars,
+        note=f"{NOT_A_CAUSE} {some_of(len(shown), len(counts), 'bars')}".strip(),
+    )
+
+
+def _usual_change(changes: pd.DataFrame) -> str:
+    """The most common new label, or the median change in the more common direction, since ups and downs cancel."""
+    if changes["new_value"].isna().all():
+        labels = changes["new_value_text"].mode()
+        return f"most often to {short(labels.iloc[0], 24)}" if len(labels) else "to missing"
+    steps = (changes["new_value"] - changes["value"]).dropna()
+    if steps.empty:
+        return "from missing to a value"
+    usual = max(steps[steps > 0], steps[steps <= 0], key=len)
+    scale = date_axes.milliseconds_per_count(changes["new_value"], changes["new_value_text"])
+    size = abs(usual.median())
+    amount = f"{number(size * scale / date_axes.MILLISECONDS_PER_DAY)} days" if scale else number(size)
+    share = f" in {len(usual) / len(changes):.0%} of them," if len(usual) < len(changes) else ","
+    return f"{'up' if usual.iloc[0] > 0 else 'down'}{share} by a median of {amount}"
+
+
+def _bars_from_start(quantity: str, y: alt.Y, tips: list[alt.Tooltip], step: int) -> alt.LayerChart:
+    x = alt.X("end:Q", axis=style.number_axis(quantity), scale=style.tight())
+    colour = style.by_sign("datum.end - datum.start")
+    return style.layers(
+        alt.Chart().mark_bar(height=14).encode(x, y, x2="start", color=colour, tooltip=tips),
+        alt.Chart().mark_rule(color=style.MUTED).encode(x="min(start):Q"),
+        style.margin_text(alt.Chart()).encode(y),
+        height=alt.Step(step),
+    ).properties(width=style.NARROW_WIDTH)
+
+
+def _rule_bars(quantity: str) -> alt.LayerChart:
+    centred = alt.expr("-6 * (length(split(datum.value, '\\n')) - 1)")
+    axis = style.name_axis(labelLineHeight=12, labelOffset=centred)
+    tips = style.tips(Rule="rule:N", Value="end:Q")
+    return _bars_from_start(quantity, alt.Y("axis_label:N", axis=axis), tips, step=40)
+
+
+def _prediction_bars() -> alt.LayerChart:
+    tips = style.tips(Change="change:N", Prediction="start:Q", New_prediction="end:Q")
+    return _bars_from_start("Prediction", style.names_down(), tips, style.STEP)
+
+
+def _count_bars() -> alt.LayerChart:
+    x = alt.X("n_rows:Q", axis=style.number_axis("Rows", tickMinStep=1, format="d"))
+    tips = style.tips(Feature="feature:N", Decision="flip:N", Rows="n_rows:N")
+    return style.layers(
+        alt.Chart().mark_bar(height=14).encode(x, style.names_down(), set_colour(), tooltip=tips),
+        style.margin_text(alt.Chart()),
+        height=alt.Step(style.STEP),
+    ).properties(width=style.NARROW_WIDTH)
