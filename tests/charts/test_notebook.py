@@ -10,7 +10,6 @@ import forestql
 import pictures
 import zoo
 from forestql.charts.style import WIDTH
-from forestql.report.notebook import database_html, forest_html
 
 STATS = pd.DataFrame({"model": ["a", "b"], "feature": "x", "importance": 1.0, "n_splits": 3})
 
@@ -24,12 +23,12 @@ def test_summaries_name_the_models_features_and_results_as_text(tmp_path):
     model, rows = pictures.awkward()
     name = "<b>&m"
     with forestql.connect(tmp_path / "<i>.duckdb") as db:
-        assert "0 models" in texts(database_html(db._session))
+        assert "0 models" in texts(db._repr_html_())
         forest = db.add(model, name, tags={"<run>": "<41>"})
         forest.predict(rows, into="<scores>")
-        model_id, leading = db.models().model_id[0], forest.split_stats().iloc[0]
+        leading = forest.split_stats().iloc[0]
         for shown in [name, "<i>.duckdb", "<scores>", "RandomForestClassifier", "150"]:
-            assert shown in texts(database_html(db._session))
+            assert shown in texts(db._repr_html_())
         for shown in [
             name,
             *pictures.NUMBERS,
@@ -38,14 +37,14 @@ def test_summaries_name_the_models_features_and_results_as_text(tmp_path):
             f"{leading.importance:.1%}",
             "<scores>",
         ]:
-            assert shown in texts(forest_html(db._session, name, model_id))
+            assert shown in texts(forest._repr_html_())
 
         db.add(zoo.fitted("forest").model, name, replace=True)
-        assert "has been replaced" in forest_html(db._session, name, model_id)
+        assert "has been replaced" in forest._repr_html_()
         db.remove(name)
-        assert "has been removed" in forest_html(db._session, name, model_id)
-    assert "is closed" in database_html(db._session)
-    assert "is closed" in forest_html(db._session, name, model_id)
+        assert "has been removed" in forest._repr_html_()
+    assert "is closed" in db._repr_html_()
+    assert "is closed" in forest._repr_html_()
 
 
 @pytest.mark.parametrize("n_panels", [1, 2])

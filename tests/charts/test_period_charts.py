@@ -36,6 +36,11 @@ def test_a_trend_keeps_the_order_of_the_periods_and_marks_the_retrain(history):
     np.testing.assert_allclose(panel.read("y", dots.y), means.mean_after, atol=0.01)
 
 
+def test_shuffled_rows_are_put_in_the_order_of_their_steps(history):
+    shuffled = history.assign(step=history.period.map(MONTHS.index))[::-1]
+    assert list(marks(chart(shuffled)).period.dropna().unique()) == MONTHS
+
+
 def test_a_step_across_a_retrain_shows_both_parts_even_where_they_cancel(history):
     drawn = chart(history, period="Jan")
     assert drawn.title.text == "What moved the mean score from Dec to Jan"

@@ -34,7 +34,9 @@ def compare_runs(result: pd.DataFrame, top: int = 12) -> Picture:
 
 
 def trend(result: pd.DataFrame, top: int = 6) -> Picture:
-    """The mean contributions of the `top` features that move most, over the periods in the order given."""
+    """The mean contributions of the `top` features that move most, over the periods in their order."""
+    if "step" in result:  # A query need not return its rows in order.
+        result = result.sort_values("step", kind="stable")
     steps = result.assign(period=group_names(result["period"]))
     periods = steps["period"].unique()
     steps["axis_label"] = steps["period"].map(dict(zip(periods, axis_labels(periods, 20), strict=True)))

@@ -52,9 +52,9 @@ KINDS = {
         driver_charts.drivers, "drivers", "segment feature n_rows mean mean_abs difference standard_error", "period"
     ),
     "drift": Kind(change_charts.drift, "drift", "feature change mean_after n_after", "period"),
-    "trend": Kind(change_charts.trend, "drift", "period feature mean_after"),
     "compare": Kind(change_charts.compare, "compare", "feature status importance_before importance_after"),
     "compare_runs": Kind(change_charts.compare_runs, "compare_runs", "feature change mean_abs_change", "period"),
+    "trend": Kind(change_charts.trend, "drift", "period feature mean_after"),
     "rules": Kind(decision_charts.rules, "rules", "rank rule effect n_rows support target_mean lift"),
     "flips": Kind(
         decision_charts.flips,
