@@ -8,6 +8,7 @@ import stat
 from pathlib import Path
 
 import duckdb
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
@@ -101,13 +102,28 @@ def test_work_saved_in_a_snapshot_is_not_destroyed(db, tmp_path):
         db.publish(target)
 
 
+def test_a_snapshot_has_the_history_and_is_not_emptied_of_it(db, tmp_path):
+    db["late"].annotate(pd.DataFrame({"feature": ["distance"], "title": ["Trip length"], "unit": ["km"]}))
+    db["late"].explain(deliveries.trips(5).assign(month=3), "id", into="why", period="month", replace=True)
+    db.remove("late")
+    db.publish(target := tmp_path / "dashboard.duckdb")
+    with pytest.raises(ForestQLError, match="has the result 'why', which a snapshot without results would lose"):
+        db.publish(target, results=False)
+    with forestql.connect(target, read_only=True) as snapshot:
+        reasons = snapshot.sql("from fql.reasons('why') where feature = 'distance'")
+    assert set(zip(reasons.reason, reasons.period, reasons.version, strict=True)) == {("Trip length", 3, 1)}
+    assert "main.why" not in set(db.publish(tmp_path / "models.duckdb", results=False).published)
+
+
 def test_a_folder_gets_a_file_for_each_table(db, tmp_path):
     published = db.publish(lake := tmp_path / "lake")
     names = {name.removeprefix("fql.") + ".parquet": name for name in [*deliveries.PUBLIC, "why"]}
     assert {path.name for path in lake.iterdir()} == {*names, "_forestql.json"}
     for file, name in names.items():
         zoo.assert_same_rows(db.sql(f"from '{lake / file}' order by all"), db.sql(f"from {name} order by all"))
-    assert dict(published.to_numpy()) == {file: pq.read_metadata(lake / file).num_rows for file in names}
+    assert dict(published[["published", "n_lines"]].to_numpy()) == {
+        file: pq.read_metadata(lake / file).num_rows for file in names
+    }
     manifest = json.loads((lake / "_forestql.json").read_text())
     assert manifest["complete"]
     assert "moved the score" in manifest["files"]["why.parquet"]["columns"]["contribution"]

@@ -96,6 +96,7 @@ def test_only_this_stores_models_are_replaced_or_removed(db, original, mine, tmp
     db.publish(mine, install=True)
     with forestql.connect(mine) as theirs:
         theirs.add(deliveries.model(), "own")
+        theirs.sql("insert into fql.annotations (model, feature, title) values ('own', 'stops', 'Theirs')")
     with forestql.connect(shutil.copy(original, tmp_path / "other.duckdb")) as other:
         other.add(deliveries.model(1), "late", replace=True)
         other.add(deliveries.model(1), "other")
@@ -104,11 +105,23 @@ def test_only_this_stores_models_are_replaced_or_removed(db, original, mine, tmp
             other.publish(mine, install=True)
         assert ask(mine, EVERYTHING) == before
         other.remove("late")
+        other.sql(
+            "insert into fql.annotations (model, feature, title) select model, 'stops', 'Other' from fql.versions"
+        )
         other.publish(mine, install=True)
     assert models(mine) == ["late", "other", "own"]
+    titles = "select model, title from fql.annotations order by model"
+    assert ask(mine, titles) == [("other", "Other"), ("own", "Theirs")]
+    current = "select model from fql.versions where retired_at is null order by model"
+    assert ask(mine, current) == [("late",), ("other",), ("own",)]
+    db.sql("insert into fql.annotations (model, feature, title) values ('late', 'stops', 'Ours')")
+    db.publish(mine, install=True)
     db.remove("late")
     db.publish(mine, install=True)
     assert models(mine) == ["other", "own"]
+    assert ask(mine, current) == [("other",), ("own",)]
+    assert ask(mine, titles) == [("late", "Ours"), ("other", "Other"), ("own", "Theirs")]
+    assert ask(mine, "select version from fql.versions where model = 'late' order by version") == [(1,), (2,)]
 
 
 def test_named_tables_are_replaced_only_while_they_are_as_installed(db, mine):

@@ -61,7 +61,8 @@ db, original = deliveries.db, deliveries.original
 
 
 def tables(ask, schema="fql"):
-    return {f"{schema}.{name}" for (name,) in ask(f"select tablename from pg_tables where schemaname = '{schema}'")}
+    names = ask(f"select tablename from pg_tables where schemaname = '{schema}' and tablename <> 'forestql_receipts'")
+    return {f"{schema}.{name}" for (name,) in names}
 
 
 def copying(ask):
@@ -73,11 +74,11 @@ def copying(ask):
 def test_tables_arrive_with_comments_and_indexes(db, url, ask):
     published = db.publish(url)
     assert tables(ask) == set(published.published) == {*deliveries.PUBLIC, "fql.why"}
-    for name, n_rows in published.to_numpy():
+    for name, n_rows, n_sent in published.to_numpy():
         cursor = db.connection.execute(f"from {name.replace('fql.why', 'why')}")
         columns, expected = [each[0] for each in cursor.description], cursor.fetchall()
         found = ask(f"select * from {name}")
-        assert len(found) == n_rows
+        assert len(found) == n_rows == n_sent
         zoo.assert_same_rows(*(pd.DataFrame(sorted(each, key=str), columns=columns) for each in (found, expected)))
     assert not ask(
         "select attname from pg_attribute join pg_class as c on c.oid = attrelid "
@@ -149,10 +150,11 @@ def test_replicated_tables_are_refilled(db, url, ask):
     ask("create publication everything for all tables")
     try:
         db.publish(url)
+        db["late"].explain(deliveries.trips(5), "id", into="why", replace=True)
         db.publish(url)
     finally:
         ask("drop publication everything")
-    assert ask("select count(*) from fql.why") == [(600,)]
+    assert ask("select count(*) from fql.why") == [(15,)]
 
 
 def test_publishing_again_replaces_ours_and_nothing_else(db, url, ask):

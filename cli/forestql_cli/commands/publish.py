@@ -21,6 +21,9 @@ def publish(
         list[str] | None,
         typer.Option(help="A table or view to publish too: your own, path_labels or split_labels. May be repeated."),
     ] = None,
+    results: Annotated[
+        bool, typer.Option(help="Whether to publish the stored results, besides those that --table names.")
+    ] = True,
     schema: Annotated[str | None, typer.Option(help="The schema in PostgreSQL. Default: fql.")] = None,
     install: Annotated[
         bool, typer.Option("--install", help="Put the models and macros inside an existing DuckDB database.")
@@ -38,8 +41,9 @@ def publish(
 ) -> None:
     """Publish the models' tables and the stored results for a BI tool.
 
-    Publishing again replaces the previous publication, and nothing else. Give PostgreSQL's password in PGPASSWORD
-    or ~/.pgpass, since other users of a machine can see a command's arguments.
+    Publishing again replaces the previous publication, and nothing else. A folder or PostgreSQL is sent only the
+    tables and periods that have changed. Give PostgreSQL's password in PGPASSWORD or ~/.pgpass, since other users
+    of a machine can see a command's arguments.
 
     Example: forestql publish store.duckdb dashboard.duckdb --table customers
     """
@@ -47,7 +51,7 @@ def publish(
         raise ForestQLError("The store comes first, and then the address: forestql publish STORE TARGET")
     with opened(store) as db:
         views: dict[str, Any] = {"views_over": views_over, "key": key, "keep": keep, "scale": scale, "model": model}
-        emit(db.publish(target, tables=table, schema=schema, install=install, **views), style, out)
+        emit(db.publish(target, tables=table, results=results, schema=schema, install=install, **views), style, out)
 
 
 def export(

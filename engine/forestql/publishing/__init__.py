@@ -1,6 +1,5 @@
 """Delivering a store's tables to where the analysts are."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +10,7 @@ from forestql.errors import ForestQLError
 from forestql.names import Names, names_of
 from forestql.publishing import install, parquet, postgres, snapshot
 from forestql.publishing.postgres_views import Views
-from forestql.publishing.publication import reading
+from forestql.publishing.publication import Counts, reading
 
 SNAPSHOT_SUFFIXES = {".duckdb", ".ddb", ".db"}
 OTHER_FILES = {".csv", ".json", ".parquet", ".sqlite", ".xlsx"}
@@ -39,17 +38,16 @@ def publish(
         )
     if to_server and installs:
         raise ForestQLError("install=True (--install) is only for a DuckDB file. PostgreSQL cannot run the macros.")
-    row_counts: Mapping[str, int | None]
     with reading(session, names_of(tables), with_results=with_results and not installs) as publication:
         if installs:
-            row_counts = install.publish(publication, Path(target).expanduser())
+            counts = install.publish(publication, Path(target).expanduser())
         elif to_server:
-            row_counts = postgres.publish(publication, target, "fql" if schema is None else schema, views)
+            counts = postgres.publish(publication, target, "fql" if schema is None else schema, views)
         elif (path := Path(target).expanduser()).suffix.lower() in SNAPSHOT_SUFFIXES:
-            row_counts = snapshot.publish(publication, path)
+            counts = snapshot.publish(publication, path)
         elif not path.is_dir() and (path.exists() or path.suffix.lower() in OTHER_FILES):
             raise ForestQLError(f"{path} is not a folder. {TARGETS}")
         else:
-            row_counts = parquet.publish(publication, path)
-    published = pd.DataFrame(row_counts.items(), columns=["published", "n_lines"])
-    return published.astype({"n_lines": "Int64"}) if published.n_lines.hasnans else published
+            counts = parquet.publish(publication, path)
+    published = pd.DataFrame([(name, *each) for name, each in counts.items()], columns=["published", *Counts._fields])
+    return published.astype(dict.fromkeys(Counts._fields, "Int64")) if published.n_lines.hasnans else published

@@ -9,13 +9,13 @@ from forestql.duck.quoting import identifier, literal, same_identifier
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError, listed
 from forestql.publishing import store_copy
-from forestql.publishing.publication import Publication, Table
+from forestql.publishing.publication import Counts, Publication, Table
 from forestql.publishing.receipts import Receipts
 from forestql.store import schema
 from forestql.store.loading import load_model
 
 
-def publish(publication: Publication, target: Path) -> dict[str, int]:
+def publish(publication: Publication, target: Path) -> dict[str, Counts]:
     if not target.exists():
         raise ForestQLError(f"There is no database at {target} to install into. Check the path, or create it first.")
     with store_copy.staging_beside(publication, target) as work, store_copy.opened(target) as session:
@@ -28,6 +28,7 @@ def publish(publication: Publication, target: Path) -> dict[str, int]:
             _require_free_tables(session, publication.other_tables, receipts)
             # Stores in memory cannot be told apart, so one must not remove what another has installed.
             _install_models(session, copy, set(models), retired=ours if publication.store_path else set())
+            _install_history(session, copy)
             for table in publication.other_tables:
                 _install_table(session, copy, table)
             receipts.record(models, publication.other_tables)
@@ -78,6 +79,22 @@ def _install_models(session: Session, copy: str, models: set[str], *, retired: s
         session.run(f"insert into {table} by name from {copy}.{table}")
     for name in sorted(models):
         schema.summarise(session, load_model(session, name))
+
+
+def _install_history(session: Session, copy: str) -> None:
+    """Copy the versions and annotations, apart from those of models that the target has from elsewhere."""
+    theirs = f"(from fql.models anti join {copy}.fql.models using (model_id))"
+    versions = f"(from {copy}.fql.versions anti join {theirs} using (model_id))"
+    session.run(f"delete from fql.versions where model_id in (select model_id from {versions})")
+    session.run(f"insert into fql.versions by name from {versions}")
+    # Annotations go by name. A name that both have used belongs to whichever has a model of that name now.
+    names = f"""(
+        select model from {copy}.fql.versions union select model from {copy}.fql.annotations
+        except select model from fql.versions anti join {versions} using (model_id)
+        union select model from {copy}.fql.models
+    )"""
+    session.run(f"delete from fql.annotations where model in {names}")
+    session.run(f"insert into fql.annotations by name from {copy}.fql.annotations where model in {names}")
 
 
 def _install_table(session: Session, copy: str, table: Table) -> None:

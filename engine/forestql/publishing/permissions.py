@@ -20,6 +20,15 @@ def make_folder(folder: Path, store_path: str | None) -> None:
         _restrict(folder, store_path)
 
 
+def is_restricted(path: Path, store_path: str | None) -> bool:
+    """Whether a file has no readers that the store lacks."""
+    if store_path is None or (store := Path(store_path).stat()).st_mode & stat.S_IROTH:
+        return True
+    found = path.stat()
+    group_may_read = store.st_mode & stat.S_IRGRP and found.st_gid == store.st_gid
+    return not found.st_mode & (stat.S_IRWXO if group_may_read else stat.S_IRWXO | stat.S_IRWXG)
+
+
 def _restrict(path: Path, store_path: str | None) -> None:
     if store_path is None or (store := Path(store_path).stat()).st_mode & stat.S_IROTH:
         return

@@ -1,7 +1,7 @@
 """Publishing to a schema in PostgreSQL, in one transaction.
 
-A table whose columns are unchanged is emptied with DELETE and filled again. DROP and TRUNCATE would be quicker, but
-they block readers, show an open transaction an empty table, and DROP loses the analysts' grants and views.
+A table whose columns are unchanged has its stale parts removed with DELETE and sent again. DROP and TRUNCATE would be
+quicker, but they block readers, show an open transaction an empty table, and DROP loses the analysts' grants and views.
 """
 
 import uuid
@@ -11,28 +11,31 @@ import pyarrow as pa
 
 from forestql.duck.quoting import identifier
 from forestql.errors import ForestQLError, listed
+from forestql.publishing.parts import parts_of, source_of
 from forestql.publishing.postgres_login import in_transaction
+from forestql.publishing.postgres_receipts import RECEIPTS, Receipts
 from forestql.publishing.postgres_schema import Schema
 from forestql.publishing.postgres_types import loadable, postgres_type, with_long_integers
 from forestql.publishing.postgres_views import Views
-from forestql.publishing.publication import Publication, Table
+from forestql.publishing.publication import Counts, Publication, Table
 
 MAX_NAME_BYTES = 63  # PostgreSQL cuts a longer one short without an error.
 BATCH_ROWS = 262_144
 
 
-def publish(publication: Publication, url: str, schema: str, views: Views) -> dict[str, int | None]:
-    """Returns the number of rows in each table, and None for each view."""
+def publish(publication: Publication, url: str, schema: str, views: Views) -> dict[str, Counts]:
     publication.require_distinct_names()
     names = [schema, *(table.name for table in publication.tables)]
+    if RECEIPTS in names[1:]:
+        raise ForestQLError(f"forestql needs the name {RECEIPTS!r} in PostgreSQL. Give that table another name.")
     names += [column.name for table in publication.tables for column in table.columns]
     if unfit := [name for name in names if not 0 < len(name.encode()) <= MAX_NAME_BYTES]:
         raise ForestQLError(f"PostgreSQL takes names of 1 to {MAX_NAME_BYTES} bytes, which {listed(unfit)} is not.")
 
-    def replace(cursor: Any) -> dict[str, int | None]:
+    def replace(cursor: Any) -> dict[str, Counts]:
         (target := Schema(cursor, schema)).enter()
         wanted = views.plan(target)  # First, so that a mistake is reported before the tables are loaded.
-        return Tables(target).replace(publication) | dict.fromkeys(views.replace(target, wanted))
+        return Tables(target).replace(publication) | dict.fromkeys(views.replace(target, wanted), Counts(None, None))
 
     return in_transaction(url, replace)
 
@@ -40,33 +43,59 @@ def publish(publication: Publication, url: str, schema: str, views: Views) -> di
 class Tables:
     def __init__(self, schema: Schema) -> None:
         self._schema, self._name, self._path = schema, schema.name, schema.path
+        self._receipts = Receipts(schema)
 
-    def replace(self, publication: Publication) -> dict[str, int]:
-        previous = self._previous([table.name for table in publication.tables])
-        row_counts, rebuilt = {}, {}
+    def replace(self, publication: Publication) -> dict[str, Counts]:
+        wanted = [RECEIPTS, *(table.name for table in publication.tables)]
+        previous = self._previous(wanted)
+        if RECEIPTS not in previous:
+            self._receipts.create(self._mark(RECEIPTS))
+        kept = [name for name in publication.left_out if name in previous and name not in wanted]
+        if kept and "runs" in previous:
+            self._schema.run(f"select * from {self._path('runs')}")
+            publication = publication.with_earlier_runs(self._schema.cursor.fetch_arrow_table(), kept)
+
+        counts = {name: Counts(self._schema.ask(f"select count(*) from {self._path(name)}")[0][0], 0) for name in kept}
+        rebuilt = {}
         for table in publication.tables:
             name, columns = table.name, [(column.name, postgres_type(column)) for column in table.columns]
-            if refill := name in previous and self._schema.columns(self._path(name)) == columns:
-                self._allow_deletes(name)
-                self._schema.run(f"delete from {self._path(name)}")
+            if name in previous and self._schema.columns(self._path(name)) == columns:
+                counts[name] = self._fill(publication, table, name, is_new=False)
             else:
                 if name in previous:  # It is built aside, so that readers wait only for the swap.
                     name = rebuilt[table.name] = f"forestql_{uuid.uuid4().hex}"
-                definitions = ", ".join(f"{identifier(column)} {kind}" for column, kind in columns)
-                self._schema.run(f"create table {self._path(name)} ({definitions})")
-            row_counts[f"{self._name}.{table.name}"] = self._load(publication, table, name)
-            has_json_key = any(kind == "json" for column, kind in columns if column in table.key)
-            if table.key and not refill and not has_json_key:  # JSON has no order.
-                self._schema.run(f"create index on {self._path(name)} ({', '.join(map(identifier, table.key))})")
+                counts[table.name] = self._build(publication, table, name, columns)
             self._describe(table, name)
+        self._receipts.keep_only(wanted + kept)
+        self._swap(rebuilt, retired=previous - {*wanted, *kept})
+        return {f"{self._name}.{name}": each for name, each in counts.items()}
+
+    def _build(self, publication: Publication, table: Table, name: str, columns: list[tuple[str, str]]) -> Counts:
+        definitions = ", ".join(f"{identifier(column)} {kind}" for column, kind in columns)
+        self._schema.run(f"create table {self._path(name)} ({definitions})")
+        counts = self._fill(publication, table, name, is_new=True)
+        has_json_key = any(kind == "json" for column, kind in columns if column in table.key)
+        if table.key and not has_json_key:  # JSON has no order.
+            self._schema.run(f"create index on {self._path(name)} ({', '.join(map(identifier, table.key))})")
+        return counts
+
+    def _fill(self, publication: Publication, table: Table, name: str, *, is_new: bool) -> Counts:
+        """Send the parts that the table lacks, in place of any other rows."""
+        parts = parts_of(publication.cursor, table)
+        intact = [] if is_new else self._receipts.clear_stale(table, parts)
+        held = {receipt.period for receipt in intact}
+        missing = [part for part in parts if part.period not in held]
+        n_sent = self._load(publication, table, source_of(table, missing), name) if missing else 0
+        self._receipts.record(table, name, intact, missing)
+        return Counts(n_sent + sum(part.n_rows or 0 for part in parts if part.period in held), n_sent)
+
+    def _swap(self, rebuilt: dict[str, str], retired: set[str]) -> None:
         for old, new in rebuilt.items():
             self._copy_rights(old, new)
-        retired = previous - {table.name for table in publication.tables}
         if gone := sorted(retired | set(rebuilt)):
             self._schema.run(f"drop table {', '.join(map(self._path, gone))}")
         for old, new in rebuilt.items():
             self._schema.run(f"alter table {self._path(new)} rename to {identifier(old)}")
-        return row_counts
 
     def _previous(self, wanted: list[str]) -> set[str]:
         found = self._schema.comments().items()
@@ -82,21 +111,9 @@ class Tables:
         """The end of our tables' comments. It holds the name, so a table that the user has renamed is left alone."""
         return f"Published by forestql as {self._name}.{table}."
 
-    def _allow_deletes(self, table: str) -> None:
-        """Give a replicated table a way to identify its rows. That blocks readers, so it is done only if needed."""
-        if self._schema.ask(
-            "select 1 from pg_class as c join pg_publication_tables as p on p.schemaname = $1 and p.tablename = $2 "
-            "where c.oid = $3::text::regclass and c.relreplident = 'd' "
-            "and not exists (select from pg_index as i where i.indrelid = c.oid and i.indisprimary)",
-            self._name,
-            table,
-            self._path(table),
-        ):
-            self._schema.run(f"alter table {self._path(table)} replica identity full")
-
-    def _load(self, publication: Publication, table: Table, name: str) -> int:
+    def _load(self, publication: Publication, table: Table, source: str, name: str) -> int:
         values = ", ".join(f"{loadable(each)} as {identifier(each.name)}" for each in table.columns)
-        reader = publication.cursor.sql(f"select {values} from {table.source}").to_arrow_reader(BATCH_ROWS)
+        reader = publication.cursor.sql(f"select {values} from {source}").to_arrow_reader(BATCH_ROWS)
         batches = (with_long_integers(batch, table.columns) for batch in reader)
         ingest = self._schema.cursor.adbc_ingest
         try:  # A batch at a time, since Ctrl-C cannot stop the driver in a stream.

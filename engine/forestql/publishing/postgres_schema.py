@@ -52,6 +52,18 @@ class Schema:
             ),
         )
 
+    def allow_deletes(self, table: str) -> None:
+        """Give a replicated table a way to identify its rows. That blocks readers, so it is done only if needed."""
+        if self.ask(
+            "select 1 from pg_class as c join pg_publication_tables as p on p.schemaname = $1 and p.tablename = $2 "
+            "where c.oid = $3::text::regclass and c.relreplident = 'd' "
+            "and not exists (select from pg_index as i where i.indrelid = c.oid and i.indisprimary)",
+            self.name,
+            table,
+            self.path(table),
+        ):
+            self.run(f"alter table {self.path(table)} replica identity full")
+
     def grants(self, name: str) -> list[tuple[str, str]]:
         """Each privilege, with its quoted role."""
         return self.ask(

@@ -10,7 +10,7 @@ from forestql.duck.opening import InUseError, attached
 from forestql.errors import ForestQLError, listed
 from forestql.publishing import store_copy
 from forestql.publishing.permissions import make_ready
-from forestql.publishing.publication import Publication
+from forestql.publishing.publication import Counts, Publication
 from forestql.publishing.receipts import Receipts
 from forestql.store import schema
 from forestql_sql import OWN_NAME, relations
@@ -30,10 +30,10 @@ INVENTORY = f"""
 """
 
 
-def publish(publication: Publication, target: Path) -> dict[str, int]:
+def publish(publication: Publication, target: Path) -> dict[str, Counts]:
     with store_copy.staging_beside(publication, target) as work:
         target = target.resolve()  # A link stays a link.
-        _require_replaceable(target, work)
+        _require_replaceable(target, work, publication.left_out)
         row_counts = store_copy.write(publication, new := work / "new")
         with store_copy.opened(new) as session:
             schema.summarise_all(session)
@@ -50,39 +50,46 @@ def publish(publication: Publication, target: Path) -> dict[str, int]:
     return row_counts
 
 
-def _require_replaceable(target: Path, work: Path) -> None:
+def _require_replaceable(target: Path, work: Path, left_out: list[str]) -> None:
     _require_no_log(target)
     if not target.exists():
         return
     try:
-        added = _added_since(target)
+        contents = _contents(target)
     except InUseError:
         # Many BI tools lock a file as if to write. Another process copies it, since the lock may be this one's,
         # and closing the file here would drop it.
         copy = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"
         if subprocess.run([sys.executable, "-I", "-c", copy, target, work / "old"], capture_output=True).returncode:
             raise
-        added = _added_since(work / "old")
-    if added is None:
+        contents = _contents(work / "old")
+    if contents is None:
         raise ForestQLError(
             f"{target} is not a snapshot that forestql published. Choose another file, or pass install=True "
             "(--install) to put the models beside what it has."
         )
+    added, results = contents
     if added:
         raise ForestQLError(
             f"{target} has gained {listed(added)} since it was published, which publishing again would destroy. "
             "Pass install=True (--install) to keep that, or choose another file."
         )
+    if lost := [name for name in left_out if name in results]:
+        raise ForestQLError(
+            f"{target} has the result {listed(lost)}, which a snapshot without results would lose. Pass install=True "
+            "(--install) to refresh the models and keep that, or delete the file first."
+        )
 
 
-def _added_since(path: Path) -> list[str] | None:
-    """What a snapshot holds that was not published, or None if it is no snapshot."""
+def _contents(path: Path) -> tuple[list[str], set[str]] | None:
+    """What a snapshot holds that was not published, and the names of its results. None if it is no snapshot."""
     with attached(path, read_only=True) as scratch:
         try:
             added = scratch.execute(f"from ({INVENTORY}) except from other.{RECORD}").fetchall()
         except duckdb.CatalogException:
             return None
-    return sorted({name for name, _ in added} - {RECORD, *(relation.name for relation in relations())})
+        results = {name for (name,) in scratch.execute("select table_name from other.fql.runs").fetchall()}
+    return sorted({name for name, _ in added} - {RECORD, *(relation.name for relation in relations())}), results
 
 
 def _require_no_log(target: Path) -> None:

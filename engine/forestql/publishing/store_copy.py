@@ -11,7 +11,7 @@ from forestql.duck.opening import open_file, require_usable_name
 from forestql.duck.quoting import identifier, literal
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError
-from forestql.publishing.publication import WITHOUT_HIDDEN_LABELS, Publication, Table
+from forestql.publishing.publication import WITHOUT_HIDDEN_LABELS, Counts, Publication, Table
 from forestql.publishing.staging import staging
 from forestql.store import schema
 
@@ -35,7 +35,7 @@ def opened(path: Path) -> Iterator[Session]:
         session.run("checkpoint")
 
 
-def write(publication: Publication, path: Path) -> dict[str, int]:
+def write(publication: Publication, path: Path) -> dict[str, Counts]:
     """Create a store that has the publication's tables, and return their row counts.
 
     It is copied table by table, since a copy of the file would keep the user's other tables in its free blocks.
@@ -48,7 +48,7 @@ def write(publication: Publication, path: Path) -> dict[str, int]:
     try:
         sources = {table.full_name: table.source for table in publication.tables}
         row_counts = {}
-        for name in ["fql.runs", *schema.imported_tables()]:
+        for name in ["fql.runs", *schema.LASTING_TABLES, *schema.imported_tables()]:
             source = sources.get(name) or WITHOUT_HIDDEN_LABELS.get(name, name)
             [(row_counts[name],)] = cursor.execute(f"insert into {alias}.{name} by name from {source}").fetchall()
         for table in publication.other_tables:
@@ -61,7 +61,7 @@ def write(publication: Publication, path: Path) -> dict[str, int]:
         with suppress(duckdb.TransactionException):  # There is none once it is committed.
             cursor.execute("rollback")
         cursor.execute(f"detach database if exists {alias}")
-    return {name: row_counts[name] for name in sources if name in row_counts}
+    return {name: Counts(row_counts[name], row_counts[name]) for name in sources if name in row_counts}
 
 
 def copying(table: Table, source: str, database: str) -> str:
