@@ -95,7 +95,7 @@ def test_dbt_builds_it_adds_new_rows_and_follows_a_retrain(warehouse, db, tmp_pa
     assert "seed file" in build()
     expected = forest.explain(pd.concat([first.assign(calls=first.calls + 1), second]), "id")
     zoo.assert_same_rows(run("select * from churn_risk_explanations"), expected)
-    reasons = forest.reasons(expected).drop(columns="sentence")
+    reasons = forest.reasons(expected).drop(columns="period")
     zoo.assert_same_rows(run("select * from churn_risk_reasons")[reasons.columns], reasons)
 
 

@@ -16,6 +16,8 @@ import forestql
 import warehouses
 import zoo
 import zoo_derived
+from forestql.warehouse.dialects import dialect_named
+from forestql.warehouse.queries import Queries
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -255,3 +257,46 @@ def test_trees_with_no_split(engine, store):
     rows = zoo.complete(zoo.trips(20)[0])
     forest = added(store, xgboost.XGBRegressor(n_estimators=2, gamma=1e9).fit(rows, rows.stops))
     assert_explains_alike(engine, forest, keyed(rows))
+
+
+ANNOTATIONS = [
+    ("share", None, "Debt to income", "%", None, None, None),
+    ("cost", None, None, "US$", None, "It's {{ money }}", None),
+    ("fee", None, None, "€", None, "It's {{ money }}", "Fees are high."),
+    ("far", None, "a\\b", "miles", "about {:,.1f} km", None, "Too far"),
+    ("FAR", None, None, None, "{:.0f}", None, "Too far"),
+    ("days", None, None, "days", None, None, None),
+    ("days", "3", "three", None, None, None, "A long weekend"),
+    ("plan", "ev", "${electric}", None, None, None, None),
+    ("(target)", None, "late arrival", "$", None, None, None),
+]
+NUMBERS = [0, 1, 3, -3, 0.01, 0.2192982456, 0.0999, 9.996, 99.96, -42.42, 2024, 9999.6, 1234567.891, 1.26e-7, 9.99e20]
+
+
+@pytest.mark.parametrize("name", ["forest of words", "lightgbm zero as missing"])
+def test_reasons_have_the_stores_own_words(engine, store, name):
+    """On made-up contributions, so that every kind of number is written in every style."""
+    random, features = np.random.default_rng(0), ["share", "cost", "fee", "far", "FAR", "days", "plan", "plain"]
+    one = store[name].explain(zoo.fitted(name).rows[:1]).query("feature == '(baseline)'")
+    rows = one.drop(columns=["row_key", "feature"]).merge(pd.DataFrame({"row_key": range(100)}), how="cross")
+    rows = rows.merge(pd.DataFrame({"feature": [*features, "(baseline)"]}), how="cross")[one.columns]
+    is_plan = rows.feature == "plan"
+    rows["value"] = pd.Series(random.choice([*NUMBERS, np.nan, -np.inf], len(rows))).mask(is_plan)
+    rows.loc[rows.feature.isin(["far", "FAR"]) & (rows.value > 1e15), "value"] = 1e13  # A format has its limit.
+    rows["value_text"] = pd.Series(random.choice(["ev", "EV", "O'Hare", None], len(rows))).where(is_plan)
+    rows["is_unseen"] = rows.value_text.eq("O'Hare")
+    rows["contribution"] = random.choice(NUMBERS[:-1], len(rows)) * random.choice([1, -1], len(rows)) / 7
+    rows.loc[rows.feature == "share", "contribution"] = 0.01
+    engine.load("explained", rows)
+    store.connection.executemany(
+        "insert into fql.annotations values (?, ?, ?, ?, ?, ?, ?, ?)", [(name, *each) for each in ANNOTATIONS]
+    )
+    try:
+        queries = Queries(store._session, store._models.compiled(name), dialect_named(engine.dialect), {}, inline=True)
+        found = engine.run(queries.reasons("explained"))
+        expected = store[name].reasons(rows)
+    finally:
+        store.sql("delete from fql.annotations")
+    assert found.pop("period").isna().all()
+    assert expected.sentence.str.contains("with related features").any()
+    zoo.assert_same_rows(found, expected.drop(columns="period"))

@@ -44,25 +44,29 @@ def test_a_new_row_is_explained_at_once(db, postgres):
     scores, explanations, reasons = (postgres.run(f"select * from {view} where row_key = 777") for view in VIEWS)
     zoo.assert_same_rows(scores, db["late"].predict(row, "id", keep="region"))
     zoo.assert_same_rows(explanations, db["late"].explain(row, "id", keep="region"))
-    expected = db["late"].reasons(db["late"].explain(row, "id")).drop(columns="sentence")
-    zoo.assert_same_rows(reasons[expected.columns], expected)
-    strongest = expected.iloc[0]
-    assert reasons.sentence[0].startswith(f"{strongest.feature} is {strongest.value:g}, which raises the score by 0.")
+    expected = db["late"].reasons(db["late"].explain(row, "id"))
+    zoo.assert_same_rows(reasons.drop(columns="period"), expected.drop(columns="period").assign(region="south"))
+
+    db["late"].annotate(pd.DataFrame({"feature": ["distance", "stops"], "group": "The route", "unit": ["km", None]}))
+    db.publish(postgres.url)
+    [sentence] = postgres.run(f"select sentence from {VIEWS[2]} where row_key = 777").sentence
+    assert sentence.startswith("The route: distance of 1500 km, with related features, adds ")
 
 
 def test_labels_match_in_padded_and_decimal_columns(db, postgres):
-    rows = pd.DataFrame({"sale": ["WD ", "New"] * 10, "rate": [0.5] * 19 + [0.1]})
+    rows = pd.DataFrame({"sale": ["WD ", "New"] * 8 + ["WD ", "AB ", "WD ", "New"], "rate": [0.5] * 19 + [0.1]})
     model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), DecisionTreeRegressor(max_depth=1))
     forest = db.add(model.fit(rows, [9, 0] * 10), "price")
     postgres.run("create table sales (id integer, sale char(3), rate numeric(6, 2))")
-    postgres.run("insert into sales values (18, 'WD ', 0.5), (19, 'New', 0.1), (20, 'Con', 0.2)")
+    postgres.run("insert into sales values (17, 'AB ', 0.5), (18, 'WD ', 0.5), (19, 'New', 0.1), (20, 'Con', 0.2)")
     db.publish(postgres.url, views_over="sales", key="id", model="price")
-    expected = forest.explain(pd.concat([rows[18:], pd.DataFrame({"sale": "Con", "rate": 0.2}, [20])]))
+    expected = forest.explain(pd.concat([rows[17:], pd.DataFrame({"sale": "Con", "rate": 0.2}, [20])]))
     found = postgres.run("table fql.sales_price_explanations")
     zoo.assert_same_rows(found.drop(columns="value_text"), expected.drop(columns="value_text"))
 
 
 def test_a_filter_on_the_key_reaches_the_tables_index(db, postgres):
+    db["late"].annotate(pd.DataFrame({"feature": ["distance", "stops"], "group": "The route"}))
     publish(db, postgres)
     postgres.run("create index on trips (id); set enable_seqscan = off")
     for view in VIEWS:

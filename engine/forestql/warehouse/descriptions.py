@@ -6,7 +6,7 @@ from forestql_sql import meanings
 RESULTS = {
     "scores": ("predict", "The model's score and prediction, with one row per input row and output."),
     "explanations": ("explain", "Why each row got its score, with one row per input row, output and feature."),
-    "reasons": ("reasons", "The three features that raise each row's score the most."),
+    "reasons": ("reasons", "The three features or groups that raise each row's score the most."),
 }
 
 

@@ -41,6 +41,7 @@ def _labels(labels: list[Row], feature: Row, salt: str) -> Row:
     published = dict(enumerate((label for label in labels if label["is_published"]), start=FIRST_LABEL))
     is_matched_as_text = feature["value_type"] not in {*TIMES, "duration"}
     trimmed = {label["text"].rstrip(" "): code for code, label in published.items() if label["text"].endswith(" ")}
+    hidden_keys = [key for label in labels if not label["is_published"] for key in _keys(label, feature)]
     return {
         "labels": labels,
         "codes_by_text": {label["text"]: code for code, label in published.items() if is_matched_as_text},
@@ -52,9 +53,8 @@ def _labels(labels: list[Row], feature: Row, salt: str) -> Row:
             for code, label in published.items()
             if label["number"] is not None or feature["value_type"] == "interval" or label["text"].endswith(" ")
         },
-        "hashes": sorted(
-            {_hash(salt, key) for label in labels if not label["is_published"] for key in _keys(label, feature)}
-        ),
+        "hashes": sorted({_hash(salt, key) for key in hidden_keys}),
+        "trimmed_hashes": sorted({_hash(salt, key.rstrip(" ")) for key in hidden_keys if key.endswith(" ")}),
     }
 
 

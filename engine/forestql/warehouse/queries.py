@@ -18,6 +18,7 @@ from forestql.warehouse.dialects import Dialect
 from forestql.warehouse.features import Row, read_features
 from forestql.warehouse.inline_trees import InlineTrees
 from forestql.warehouse.probes import probe_rows
+from forestql.warehouse.wording import read_wording
 from forestql_sql import meanings
 
 KINDS = ("explain", "predict")
@@ -69,6 +70,12 @@ class Queries:
         require_choice("scale", scale, ["score", "prediction"])
         return self._checked(self._render("explain", rows, self.is_inline, scale))
 
+    def reasons(self, explanations: str, scale: str = "score", keep: Sequence[str] = ()) -> str:
+        require_distinct(keep, meanings("reasons"), "keep")
+        wording = read_wording(self._session, self._model.info, self.scale_name(scale))
+        kept = list(map(self.dialect.identifier, keep))
+        return self._checked(self.dialect.render("reasons", explanations=explanations, keep=kept, **wording))
+
     def check(self) -> str:
         names, values = probe_rows(self._model, self._raw_features, self.dialect)
         table = self.dialect.render("constant_rows", names=list(map(self.dialect.identifier, names)), rows=values)
@@ -79,12 +86,10 @@ class Queries:
 
     def results(self, rows: Rows, scale: str, explanations: str) -> dict[str, str]:
         """The query for each of descriptions.RESULTS. `explanations` names the place where that result is kept."""
-        require_distinct(rows.keep, meanings("reasons"), "keep")
-        keep = list(map(self.dialect.identifier, rows.keep))
         return {
             "scores": self.predict(rows),
             "explanations": self.explain(rows, scale),
-            "reasons": self.dialect.render("reasons", explanations=explanations, keep=keep),
+            "reasons": self.reasons(explanations, scale, rows.keep),
         }
 
     def scale_name(self, scale: str) -> str:

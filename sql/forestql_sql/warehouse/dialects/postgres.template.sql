@@ -48,6 +48,13 @@ to_char(timestamp 'epoch' + (({{ number }})::bigint || ' microseconds')::interva
 -- Plain SQL has no function that raises an error, but a failed cast quotes its input.
 {% macro fail(message) %}coalesce(({{ message }})::integer, 0){% endmacro %}
 
+-- The planner would write each column's expression out again wherever it is used. A fence around the whole query would stop
+-- that too, but would also keep a filter from reaching the table.
+{% macro with_columns(source) %}
+select * from {{ source }} cross join lateral (select
+{{ caller() }}offset 0) as fql_added
+{%- endmacro %}
+
 {% macro array(items) %}array[{{ items | join(", ") }}]{% endmacro %}
 {% macro integers(numbers) %}'{{ "{" ~ numbers | join(",") ~ "}" }}'::integer[]{% endmacro %}
 {% macro doubles(numbers) %}'{{ "{" ~ numbers | join(",") ~ "}" }}'::float8[]{% endmacro %}

@@ -31,6 +31,7 @@ end
 {% macro from_microseconds(number) %}
 to_varchar(to_timestamp_ntz(({{ number }})::bigint, 6), 'YYYY-MM-DD HH24:MI:SS.FF6')
 {%- endmacro %}
+{% macro log10(number) %}log(10, {{ number }}){% endmacro %}
 
 -- It has no function that raises an error, but a failed cast quotes its input.
 {% macro fail(message) %}coalesce(({{ message }})::integer, 0){% endmacro %}

@@ -41,6 +41,7 @@
 {% macro to_double(text) %}try_cast({{ text }} as {{ d.double_type }}){% endmacro %}
 {% macro to_float32(text) %}cast(try_cast({{ text }} as float) as {{ d.double_type }}){% endmacro %}
 {% macro to_whole_text(number) %}{{ portable("x::bigint::varchar", x=number) }}{% endmacro %}
+{% macro log10(number) %}log10({{ number }}){% endmacro %}
 {% macro without_nan(number) %}nullif({{ number }}, cast('NaN' as {{ d.double_type }})){% endmacro %}
 {% macro matches(text, pattern) %}{{ portable("regexp_matches(x, y)", x=text, y=pattern | literal) }}{% endmacro %}
 {% macro extract(text, pattern) %}{{ portable("regexp_extract(x, y, 1)", x=text, y=pattern | literal) }}{% endmacro %}
@@ -49,6 +50,12 @@
 {% macro fail(message) %}case when {{ message }} is null then 0 else error({{ message }}) end{% endmacro %}
 
 {% macro small_side_hint(alias) %}{% endmacro %}
+
+-- A query with all of a source's columns, and those that the caller lists.
+{% macro with_columns(source) %}
+select *,
+{{ caller() }}from {{ source }}
+{%- endmacro %}
 
 -- Whether a table of results lacks this key.
 {% macro is_new(key, table) %}

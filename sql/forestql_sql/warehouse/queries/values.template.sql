@@ -136,10 +136,13 @@ case
     else {{ f.text }}
 end
 {%- endset %}
+{% set hash = portable("left(md5(salt || x), 12)", salt=model.model_id | literal, x=key) %}
 case
-    when {{ f.code }} = 1
-        then {{ portable("left(md5(salt || x), 12)", salt=model.model_id | literal, x=key) }}
-            not in ({{ f.hashes | map("literal") | join(", ") }})
+    {% if f.trimmed_hashes %}
+    when {{ d.drops_trailing_spaces(f.column) }} and {{ hash }} in ({{ f.trimmed_hashes | map("literal") | join(", ") }})
+        then false
+    {% endif %}
+    when {{ f.code }} = 1 then {{ hash }} not in ({{ f.hashes | map("literal") | join(", ") }})
     else false
 end
 {%- endif %}
