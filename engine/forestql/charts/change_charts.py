@@ -13,7 +13,7 @@ from forestql.errors import ForestQLError
 from forestql.model.ensemble import BASELINE
 
 CAUSES = {"rows_change": "Due to the rows", "model_change": "Due to the model"}
-MIN_NOTED_SHARE = 0.02  # A smaller change in the share of missing values or unseen labels is not mentioned.
+MIN_NOTED_SHARE = 0.05  # A smaller change in the share of missing values or unseen labels is not mentioned.
 MAX_PERIOD_LABELS = 18
 
 

@@ -73,23 +73,32 @@ create or replace macro fql_private.bins(model, feature, bins, low, high) as tab
         from fql_numbered as b
     ),
 
-    fql_labelled as (
+    -- The macros for text repeat their arguments many times. Passing them plain columns makes this quicker to plan.
+    fql_rounded as (
         select
             e.*,
+            f.value_type,
+            f.time_unit,
             coalesce(nullif(e.width, 0), e.high - e.low) as usual_width,
+            fql_private.rounded_number(e.low, f.value_type, f.time_unit) as rounded_low,
+            fql_private.rounded_number(e.high, f.value_type, f.time_unit) as rounded_high,
             case
                 when e.has_one_cut and e.width = 0 and e.range_low = e.highest
-                    then fql_private.number_text(
-                        fql_private.shown_threshold(e.highest, e.highest_boundary, f.value_type, f.time_unit),
-                        f.value_type,
-                        f.time_unit
-                    )
-                else
-                    fql_private.edge_text(e.low, usual_width, f.value_type, f.time_unit)
-                    || ' to ' || fql_private.edge_text(e.high, usual_width, f.value_type, f.time_unit)
-            end as label
+                    then fql_private.shown_threshold(e.highest, e.highest_boundary, f.value_type, f.time_unit)
+            end as only_cut
         from fql_edges as e
         inner join fql.features as f on f.model = model and e.feature = f.feature
+    ),
+
+    fql_labelled as (
+        select
+            r.*,
+            coalesce(
+                fql_private.number_text(r.only_cut, r.value_type, r.time_unit),
+                fql_private.edge_text(r.low, r.usual_width, r.value_type, r.time_unit)
+                || ' to ' || fql_private.edge_text(r.high, r.usual_width, r.value_type, r.time_unit)
+            ) as label
+        from fql_rounded as r
     )
 
     select
@@ -97,6 +106,8 @@ create or replace macro fql_private.bins(model, feature, bins, low, high) as tab
         l.bin,
         l.low,
         l.high,
+        fql_private.number_text(l.rounded_low, l.value_type, l.time_unit) as low_text,
+        fql_private.number_text(l.rounded_high, l.value_type, l.time_unit) as high_text,
         -- Bins can be narrower than a double's digits can show.
         l.label || case
             when count(*) over (partition by l.feature, l.label) > 1 then ' (bin ' || l.bin || ')' else ''

@@ -13,7 +13,9 @@ coalesce(
         end
     ),
     -- Adding zero turns -0 into 0.
-    fql_private.number_text(
-        format('{:.15g}', round(edge, try_cast(1 - floor(log10(nullif(width, 0))) as integer)))::double + 0, null, null
+    regexp_replace(
+        (format('{:.15g}', round(edge, try_cast(1 - floor(log10(nullif(width, 0))) as integer)))::double + 0)::varchar,
+        '[.]0$',
+        ''
     )
 );

@@ -76,11 +76,8 @@ create or replace macro fql_private.histograms(model, feature, bins, rule, low, 
         coalesce(t.weight, 0) as weight,
         coalesce(t.weight / nullif(sum(t.weight) over (partition by o.output, b.feature), 0), 0) as share,
         coalesce(t.tied_weight, 0) as tied_weight,
-        fql_private.number_text(fql_private.rounded_number(b.low, f.value_type, f.time_unit), f.value_type, f.time_unit)
-            as low_text,
-        fql_private.number_text(
-            fql_private.rounded_number(b.high, f.value_type, f.time_unit), f.value_type, f.time_unit
-        ) as high_text,
+        b.low_text,
+        b.high_text,
         c.min_threshold,
         c.max_threshold,
         fql_private.side_text(sides.chirality, c.min_shown, c.min_boundary, f.value_type, f.time_unit) || case
