@@ -37,7 +37,7 @@ def store():
             create view with_kept as select *, row_key % 3 as model, 'card ' || row_key % 2 as method from old;
             create view halves as from forest where row_key <= 30 union all from by_shap where row_key > 30;
             create view partly as from forest where row_key <= 30 union all by name from old where row_key > 30;
-            create view outdated as select * replace ('0' as model_id) from forest;
+            create view outdated as select * replace (model_id || (feature = 'age') as model_id) from forest;
             create view one_bad as from forest union all from forest where row_key = 60;
             """
         )
@@ -55,7 +55,7 @@ def store():
         ("from fql.drivers('halves', 'cars', 'id', 'half')", "different methods"),
         ("from fql.drift_within('halves', 'cars', 'id', 'half', 0, 1)", "different methods"),
         ("from fql.drift('partly', 'forest')", "Only some rows of 'partly'"),
-        ("from fql.reasons('outdated') where rank = 9", "since been replaced"),
+        ("from fql.reasons('outdated') where rank = 9", "from different models"),
         ("select 1 from fql.reasons('one_bad') limit 1", "'60' more than once"),
     ],
 )
@@ -78,8 +78,12 @@ def test_files_and_frames_without_attrs_are_checked(store, tmp_path):
 
 @pytest.mark.parametrize("run", ["old", "over_old", "with_kept"])
 def test_runs_without_the_columns_are_read(store, run):
-    for call in ["drift('{}', 'forest')", "reasons('{}')"]:
-        zoo.assert_same_rows(*(store.sql(f"from fql.{call.format(each)}") for each in (run, "forest")))
+    """A view over such a run does not say which model or scale it is of, so its sentences name neither."""
+    for query in [
+        "select output, feature, change, standard_error, missing_change, n_before from fql.drift('{}', 'forest')",
+        "select row_key, output, rank, feature, value, contribution from fql.reasons('{}')",
+    ]:
+        zoo.assert_same_rows(*(store.sql(query.format(each)) for each in (run, "forest")))
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def test_reasons_are_the_strongest_pushes_one_way(store, direction, sign):
     expected = pushes.assign(rank=pushes.groupby(["row_key", "output"]).cumcount() + 1).query("rank <= 2")
     found = store["words"].reasons("words", 2, direction=direction)
     zoo.assert_same_rows(found[expected.columns], expected)
-    assert found.sentence.str.contains("raises" if sign > 0 else "lowers").all()
+    assert found.sentence.str.contains(" adds " if sign > 0 else " takes ").all()
     one = store["words"].reasons("words", 2, direction=direction, row_key="t7")
     zoo.assert_same_rows(one, found[found.row_key == "t7"])
 
@@ -48,8 +48,8 @@ def test_a_reason_is_in_the_users_terms(store):
         own = found.loc[feature]
         assert own.is_missing.any()
         assert own.is_missing.tolist() == given[feature][own.index].isna().tolist()
-        assert own.sentence[own.is_missing].str.startswith(f"{feature} is missing, which raises").all()
-    assert found.sentence.str.startswith("carrier is EV, which raises the score by 0.").any()
+        assert own.sentence[own.is_missing].str.startswith(f"{feature}, which is missing, adds").all()
+    assert found.sentence.str.startswith('carrier "EV" adds ').any()
 
 
 def test_sentences_suit_any_size_and_ties_go_by_name(store):
@@ -61,10 +61,10 @@ def test_sentences_suit_any_size_and_ties_go_by_name(store):
         }
     ).assign(row_key=1, output="y", value_text=None)
     assert store["full"].reasons(run, 9).sentence.tolist() == [
-        "big is 12345678, which raises the score by 12345.68.",
-        "a is inf, which raises the score by 0.5000.",
-        "b is 0.25, which raises the score by 0.5000.",
-        "tiny is 1e-07, which raises the score by 1.2e-06.",
+        "big of 12,345,678 adds 12,346 to the score.",
+        "a of inf adds 0.5 to the score.",
+        "b of 0.25 adds 0.5 to the score.",
+        "tiny of 1e-07 adds 1.2e-06 to the score.",
     ]
 
 
@@ -95,7 +95,7 @@ def test_drivers_equal_a_group_by(store):
 def test_drift_adds_up_to_the_change_in_the_mean_score(store):
     forest, (before, after) = store["words"], (ROWS[ROWS.half == half] for half in (0, 1))
     found = forest.drift_within("words", "trips", "id", period="half", before=0, after=1)
-    zoo.assert_same_rows(forest.drift(forest.explain(before), forest.explain(after)), found)
+    zoo.assert_same_rows(forest.drift(forest.explain(before), forest.explain(after))[found.columns], found)
     scores, totals = predictions("forest of words"), found.groupby("output").sum(numeric_only=True)
     np.testing.assert_allclose(totals.change, scores[200:].mean(0) - scores[:200].mean(0), atol=1e-12)
     np.testing.assert_allclose(totals.mean_before, scores[:200].mean(0), atol=1e-12)
@@ -174,12 +174,12 @@ def mixed(store):
         plain.explain(ROWS[:20], "id", method="shap", background=ROWS[half::40], into=f"against_{half}")
     for name in ("stale", "gone"):
         store.add(zoo.fitted("tree").model, name).explain("trips", "id", into=name)
-    store.add(zoo.fitted("tree").model, "stale", replace=True)
+    store.add(zoo.fitted("forest").model, "stale", replace=True).explain("trips", "id", into="renewed")
     store.remove("gone")
     store.sql(
         """
-        create view over_stale as from main.stale where feature <> 'stops';
-        create view twice_over as from over_stale;
+        create view two_versions as from stale where row_key < 't2' union all from renewed where row_key >= 't2';
+        create view patched as from plain where feature <> 'load' union all from by_shap where feature = 'load';
         create view blend as from plain union all from by_shap;
         create view live_boosted as from fql.explain('boosted', 'trips', 'id');
         create view nothing as from plain limit 0;
@@ -194,16 +194,13 @@ def mixed(store):
         ("drift('plain', 'by_shap')", "different methods.*'plain' is by path and 'by_shap' by shap"),
         ("compare_runs('plain', 'boosted')", "different scales.*'boosted' is in log_odds"),
         ("compare_rows('plain', 'live_boosted')", "different scales"),
-        ("drift('plain', 'full')", "different models"),
         ("drift('against_0', 'against_1')", "different baselines"),
         ("drift('plain', 'nothing')", "no explained rows in 'nothing'"),
-        ("reasons('blend')", "different methods"),
-        ("reasons('Main.STALE')", "'stale', which has since been replaced"),
-        ("reasons('stale') where row_key = 't7'", "since been replaced"),
+        ("reasons('blend')", "more than once"),
+        ("reasons('patched') where row_key = 't7'", "from different models, methods or scales"),
         ("compare_runs('plain', 'boosted') where feature = 'load'", "different scales"),
         ("drift('plain', 'by_shap') where change > 0", "different methods"),
-        ("drivers('twice_over', 'trips', 'id', 'gate') where n_rows > 9", "since been replaced"),
-        ("reasons('gone')", "since been removed"),
+        ("drivers('two_versions', 'trips', 'id', 'gate') where n_rows > 9", "two versions of model 'stale'"),
         ("reasons('predicted')", "is a result of predict"),
         ("reasons('wide')", "not a long result"),
         ("reasons('plain', k := 0)", "k must be a whole number"),
@@ -235,11 +232,11 @@ def test_python_refuses_frames_that_do_not_go_together(store, db):
         plain.compare(db.add(zoo.fitted("tree").model))
 
 
-def test_a_frame_from_a_replaced_model_is_refused(db):
+def test_a_frame_outlives_its_model(db):
     model, rows, _ = zoo.fitted("forest")
     run = db.add(model).explain(rows)
-    with pytest.raises(ForestQLError, match="since been replaced"):
-        db.add(model, replace=True).reasons(run)
+    expected = db["model"].reasons(run)
+    pd.testing.assert_frame_equal(db.add(zoo.fitted("tree").model, replace=True).reasons(run), expected)
 
 
 @pytest.fixture(scope="module")

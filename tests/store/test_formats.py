@@ -59,6 +59,8 @@ METHODS = {
     "splits": lambda f: f.splits(),
     "threshold_histogram": lambda f: f.threshold_histogram("load"),
     "threshold_histograms": lambda f: f.threshold_histograms(),
+    "to_sql": lambda f: pd.DataFrame({"sql": [re.sub("[0-9a-f]{32}", "", f.to_sql("predict", "doubles", "id"))]}),
+    "waterfall": lambda f: f.waterfall(RUN),
 }
 READING_COMMANDS = {
     "clusters": "doubles --model pipeline --key id --count 2",
@@ -78,7 +80,8 @@ WRITING_COMMANDS = {
     "add": "booster.json --name booster",
     "remove": "pipeline",
 }
-DIFFER_BY_STORE = ["model_id", "added_at", "library_version", "allows_none"]  # Format 1 does not know the last.
+DIFFER_BY_STORE = ["model_id", "model_id_before", "added_at", "library_version"]
+UNKNOWN_TO_FORMAT_1 = ["allows_none", "unseen_before", "unseen_after", "unseen_change"]
 
 
 def write(path):
@@ -93,7 +96,8 @@ def write(path):
 
 
 def assert_same(found, expected):
-    zoo.assert_same_rows(*(frame.drop(columns=DIFFER_BY_STORE, errors="ignore") for frame in (found, expected)))
+    ignored = DIFFER_BY_STORE + UNKNOWN_TO_FORMAT_1 + (["is_unseen"] if "sentence" in found else [])
+    zoo.assert_same_rows(*(frame.drop(columns=ignored, errors="ignore") for frame in (found, expected)))
 
 
 def unpacked(version, folder):
@@ -125,12 +129,13 @@ def test_every_method_and_command_is_asked():
     def public(kind):
         return {name for name in dir(kind) if not name.startswith("_")}
 
-    assert public(Forest) == {*METHODS, "report"}
-    assert public(Database) == {"add", "close", "fit", "model", "models", "publish", "remove", "sql"}
+    assert public(Forest) == {*METHODS, "annotate", "export", "report"}
+    assert public(Database) == {"add", "close", "drop_result", "fit", "model", "models", "publish", "remove", "sql"}
     assert set(typer.main.get_command(app).commands) == {
         *READING_COMMANDS,
         *WRITING_COMMANDS,
         "demo",
+        "export",
         "publish",
         "report",
     }
@@ -162,11 +167,22 @@ def test_commands_read_an_earlier_store_and_then_change_it(old, new, run):
         for name, store in {"old": old, "new": new[0]}.items():
             run(f"{command} {store} {options} --out {name}_{command}.parquet")
         assert_same(pd.read_parquet(f"old_{command}.parquet"), pd.read_parquet(f"new_{command}.parquet"))
+    run(f"export {old} package --model pipeline --dialect duckdb --table doubles --key id")
     assert old.read_bytes() == before
     for command, options in WRITING_COMMANDS.items():
         run(f"{command} {old} {options}")
     with forestql.connect(old, read_only=True) as db:
         assert list(db) == ["booster", "hist three", "late"]
+
+
+def test_an_earlier_stores_results_outlive_its_models(old):
+    with forestql.connect(old) as db:
+        db["pipeline"].annotate(pd.DataFrame({"feature": "load", "title": ["Load factor"]}))
+        db.remove("pipeline")
+        reasons = db.sql("from fql.reasons(?) where feature = 'load'", [RUN])
+        assert reasons[["reason", "version"]].drop_duplicates().values.tolist() == [["Load factor", 1]]
+        db.drop_result(RUN)
+        assert len(db.sql("from fql.runs")) == 2 * len(MODELS) - 1
 
 
 def test_the_report_on_an_earlier_store_is_that_of_a_new_one(old, new, run, monkeypatch):

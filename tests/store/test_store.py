@@ -42,7 +42,7 @@ def test_models_are_listed_replaced_and_removed(path):
         second = db.add(zoo.fitted("forest").model, "second")
         with pytest.raises(ForestQLError, match="'second' already"):
             db.add(MODEL, "second")
-        db.add(MODEL, "second", replace=True)
+        second = db.add(MODEL, "second", replace=True)
         explained = (each.explain(ROWS).drop(columns=["model", "model_id"]) for each in (second, db["first"]))
         pd.testing.assert_frame_equal(*explained)
         assert list(db) == db.models().model.tolist() == ["first", "second"]
