@@ -827,13 +827,16 @@ class Forest:
         output: Scalar = None,
         features: Names = None,
         allowed: Mapping[str, Iterable[Any]] | None = None,
+        directions: Mapping[str, str] | None = None,
+        max_changes: int = 1,
+        costs: Mapping[str, float] | None = None,
         integers: Names = None,
         period: str | None = None,
         into: Into = None,
         replace: bool = False,
         append: bool = False,
     ) -> pd.DataFrame:
-        """Find the smallest change to one feature that changes the model's decision for each row.
+        """Find the smallest changes that change the model's decision for each row.
 
         This describes the model. It does not say that the change would have that effect in the world.
 
@@ -841,11 +844,15 @@ class Forest:
             cutoff, output: The decision is whether the prediction for `output` is above `cutoff`. By default, it is
                 the model's own: by its threshold if it has one, and otherwise the most probable class.
             features: The features that may change. By default, all.
-            allowed: A dict from features to the only values that they may take.
+            allowed: A dict from features to the only values that they may take: a list, or a range such as
+                `{"min": 0, "max": 60000}`.
+            directions: A dict from numeric features to "up" or "down", the only way in which they may move.
+            max_changes: How many features one option may change, up to 3.
+            costs: A dict from features to how hard they are to change. A feature that is left out has 1.
             integers: Features that must get whole numbers, besides those in integer columns.
 
         Returns:
-            The columns of fql.flips.
+            The columns of fql.flips: one row per row_key, option and changed feature.
         """
         from forestql.explanations.flips import flips
 
@@ -858,8 +865,30 @@ class Forest:
             output=output,
             features=features,
             allowed=allowed,
+            directions=directions,
+            max_changes=max_changes,
+            costs=costs,
             integers=integers,
         )
+
+    def monotonicity(
+        self, features: Names = None, rows: Any = None, *, into: Into = None, replace: bool = False
+    ) -> pd.DataFrame:
+        """Find whether the prediction only rises, or only falls, as each numeric feature grows.
+
+        The verdict is `increasing` or `decreasing` only if the trees prove it for every possible row. It is `neither`
+        if pairs of rows show both, `unused` if no tree splits on the feature, and otherwise `unknown`.
+
+        Parameters:
+            features: The features to examine. By default, all numeric ones.
+            rows: With rows, also the share of them that a reversal affects, and the largest reversal.
+
+        Returns:
+            The columns of fql.monotonicity.
+        """
+        from forestql.explanations.monotonicity import monotonicity
+
+        return self._run(Sink(into, replace), monotonicity, rows, features=features)
 
     def report(
         self,
