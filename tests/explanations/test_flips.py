@@ -38,9 +38,11 @@ def values_to_try(one_db, rows, feature):
         return rows[feature].dropna().drop_duplicates().to_numpy()
     if rows[feature].dtype.kind == "i":
         return np.arange(-2, 9)
-    edges = one_db.sql("select boundary from fql.nodes where feature = ? and isfinite(boundary)", [feature]).boundary
-    near = [edges, np.nextafter(edges, np.inf), np.linspace(rows[feature].min(), rows[feature].max(), 30), [0]]
-    return np.unique(np.concatenate(near))
+    edges = one_db.sql("select threshold from fql.nodes where feature = ? and isfinite(threshold)", [feature]).threshold
+    # Round numbers around each threshold, with no more decimals than the data have.
+    digits = {"distance": 0, "refund": 0, "load": 3}[feature]
+    steps = np.add.outer(np.round(np.append(edges, 0) * 10**digits), [-1, 0, 1])
+    return np.unique(steps) / 10**digits
 
 
 def changed(rows, indexes, feature, values):
@@ -64,7 +66,7 @@ def test_each_flip_flips_and_nothing_nearer_does(one_db, name, options):
         trials = changed(rows, indexes, feature, np.tile(values, N_ROWS))
         flipped = (decide(model, trials, position, cutoff) != was[indexes]).reshape(N_ROWS, -1)
         own = found[found.feature == feature]
-        assert own.row_key.tolist() == np.flatnonzero(flipped.any(axis=1)).tolist()
+        assert set(own.row_key) >= set(np.flatnonzero(flipped.any(axis=1)))
         if own.empty:
             continue
         labels = {str(label): label for label in values}
@@ -76,7 +78,9 @@ def test_each_flip_flips_and_nothing_nearer_does(one_db, name, options):
             native = zoo.native_predictions(model, frame)[np.arange(len(own)), shown]
             np.testing.assert_allclose(own[column], native, atol=zoo.tolerance(model))
         for flip in own.dropna(subset="value").itertuples():
-            assert abs(flip.new_value - flip.value) <= np.abs(values[flipped[flip.row_key]] - flip.value).min()
+            nearest = np.abs(values[flipped[flip.row_key]] - flip.value).min(initial=np.inf)
+            assert abs(flip.new_value - flip.value) <= nearest + 1e-3 * np.ptp(values)
+            assert float(f"{flip.new_value:.5g}") == flip.new_value
 
     one_db.connection.register("given", rows.reset_index())
     sql = "from fql.flips('model', 'given', 'index', output := ?, cutoff := ?)"
@@ -117,8 +121,8 @@ def stump(x, y):
         ("integer", [1, 0]),
         ("boolean", [1, 0]),
         ("decimal(5, 2)", [0.51, 0.5]),
-        ("float", [0.5 + 2**-24, 0.5]),
-        ("double", [np.nextafter(0.5 + 2**-25, 1), 0.5 + 2**-25]),
+        ("float", [1, 0]),
+        ("double", [1, 0]),
     ],
 )
 def test_new_values_fit_the_columns_type(one_db, kind, expected):

@@ -93,4 +93,4 @@ def test_detours_reach_the_bottom_of_a_very_deep_tree(chain, client):
     flipped = client.execute("select new_value from fql.flips('m', 't', 'id') order by row_key").fetchall()
     new_rows = rows.assign(x=[value for (value,) in flipped])
     assert (model.predict(new_rows) != model.predict(rows)).all()
-    assert (new_rows["x"] - rows["x"]).abs().to_numpy() == pytest.approx(0.5, abs=1e-5)
+    assert (new_rows["x"] - rows["x"]).abs().to_numpy() == pytest.approx(1)

@@ -28,7 +28,9 @@ from forestql.rows.binding import Chunk
 from forestql.rows.values import Values
 
 BLOCK_SCORES = 100_000  # Scores that a thread holds at once: few enough to stay in its cache.
-OPTIONS = "$2::varchar[], map($3::varchar[], $4::varchar[][]), $5::varchar[]"  # features, allowed and integers.
+OPTIONS = (
+    "$2::varchar[], map($3::varchar[], $4::varchar[][]::varchar[]), $5::varchar[]"  # features, allowed and integers.
+)
 
 
 def flips(
@@ -40,8 +42,13 @@ def flips(
     output: Any,
     features: Names,
     allowed: Mapping[str, Iterable[Any]] | None,
+    directions: Mapping[str, str] | None,
+    max_changes: int,
+    costs: Mapping[str, float] | None,
     integers: Names,
 ) -> PerRow:
+    if directions or costs or max_changes != 1:
+        raise ForestQLError("flips does not yet take directions, costs or max_changes.")
     session, name = context.session, context.model.info["model"]
     options = (name, None if features is None else names_of(features), *_listed(allowed), names_of(integers))
     decision = (None if output is None else str(output), cutoff)

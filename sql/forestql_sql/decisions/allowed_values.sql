@@ -1,18 +1,27 @@
--- The `allowed` argument of fql.flips, converted to the numbers and label codes that the model uses.
--- Grain: one row per feature and value, plus one row with no value for each listed feature.
+-- The `allowed` argument of fql.flips, converted to the numbers and label codes that the model uses. A feature has a list
+-- of values, or a range, whose `part` is min or max. Lists and ranges share no type, so both are read from their text.
+-- Grain: one row per feature and value, plus one row with no value for each feature that has a list.
 
 create or replace macro fql_private.allowed_values(model, allowed) as table
-    with fql_lists as (
+    with fql_entries as (
         select
-            unnest(map_keys(allowed::map (varchar, varchar[]))) as feature,
-            unnest(map_values(allowed::map (varchar, varchar[]))) as listed
+            unnest(map_keys(allowed::map (varchar, varchar))) as feature,
+            unnest(map_values(allowed::map (varchar, varchar))) as entry
     ),
 
     fql_given as (
         select
-            l.feature,
-            unnest(list_append(l.listed, null)) as written
-        from fql_lists as l
+            e.feature,
+            null as part,
+            unnest(list_append(coalesce(try_cast(e.entry as varchar[]), [e.entry]), null)) as written
+        from fql_entries as e
+        where try_cast(e.entry as map (varchar, varchar)) is null
+        union all
+        select
+            e.feature,
+            unnest(map_keys(try_cast(e.entry as map (varchar, varchar)))) as part,
+            unnest(map_values(try_cast(e.entry as map (varchar, varchar)))) as written
+        from fql_entries as e
     ),
 
     fql_parsed_values as (
@@ -33,15 +42,23 @@ create or replace macro fql_private.allowed_values(model, allowed) as table
     select distinct
         g.feature,
         g.position,
+        g.part,
         g.value,
         coalesce(by_text.label, by_number.label) as value_text,
         coalesce(by_text.code, by_number.code) + fql_private.first_label_code() as code,
         case
-            when g.written is null then null
+            when g.part not in ('min', 'max')
+                then concat('The range of ''', g.feature, ''' takes min and max, not ''', g.part, '''.')
+            when g.part is not null and g.kind = 'category'
+                then concat('''', g.feature, ''' is a category, so it has no range. List the labels that it may take.')
+            when g.written is null or (g.part, g.value) in (('min', '-inf'::double), ('max', 'inf'::double)) is true
+                then null
             when g.kind = 'number' and not coalesce(isfinite(g.value), false)
                 then concat('The allowed values of ''', g.feature, ''' must be finite numbers, not ''', g.written, '''.')
             when g.kind = 'category' and by_text.code is null and by_number.code is null
                 then concat('The model knows no label ''', g.written, ''' of ''', g.feature, '''. See fql.labels.')
+            when g.part = 'min' and g.value > min(g.value) over (partition by g.feature)
+                then concat('The range of ''', g.feature, ''' is empty: its min is above its max.')
         end as error_message
     from fql_parsed_values as g
     left join fql.labels as by_text

@@ -58,9 +58,10 @@ create or replace macro fql_private.changed_decisions(
 
     select * exclude (yes_before, yes_after)
     from fql_both as d
-    where coalesce(
-        (d.decision_before = d.yes_before) <> (d.decision_after = d.yes_after), d.decision_before <> d.decision_after
-    )
+    where
+        coalesce(
+            (d.decision_before = d.yes_before) <> (d.decision_after = d.yes_after), d.decision_before <> d.decision_after
+        )
     union all by name
     select null::varchar as decision_before
     from fql_private.guard(coalesce(

@@ -1,6 +1,7 @@
 -- How far a row's sums of trees move over each range of candidate values in which they are constant. A range runs from
--- the index `low` to the index `high`. No range has the row's own value inside it, so its nearest value is one of its
--- two ends. `encoded` names the encoded rows, with a row_id, and `tried` names their fql_private.flip_values.
+-- the index `low` to the index `high`. A range that moves them never has the row's own value inside it, so its nearest
+-- value is one of its two ends.
+-- `encoded` names the encoded rows, with a row_id, and `tried` names their fql_private.flip_values.
 -- Grain: one row per input row, range, member and output.
 
 create or replace macro fql_private.flip_changes(model, encoded, tried) as table
@@ -49,12 +50,29 @@ create or replace macro fql_private.flip_changes(model, encoded, tried) as table
         group by all
     ),
 
+    fql_tried_spans as (
+        select
+            t.position,
+            t.code is null as is_number,
+            min(t.value_index) as first_index,
+            max(t.value_index) + 1 as end_index
+        from query_table(tried) as t
+        group by all
+    ),
+
     fql_breaks as (
         select
             j.row_id,
             j.free,
             j.value_index
         from fql_jumps as j
+        union
+        select
+            e.row_id,
+            t.position as free,
+            unnest([t.first_index, t.end_index]) as value_index
+        from query_table(encoded) as e
+        cross join fql_tried_spans as t
         union
         -- A placeholder has its own side at each split, so the numbers around it may be in one range.
         select

@@ -11,7 +11,7 @@ create or replace macro fql_private.flip_error(
                 unnest(list_concat(
                     fql_private.name_list(feature_names),
                     fql_private.name_list(integer_names),
-                    map_keys(allowed_lists::map (varchar, varchar[]))
+                    map_keys(allowed_lists::map (varchar, varchar))
                 )) as feature_name
         ) as named
         order by message asc nulls last
@@ -22,7 +22,7 @@ create or replace macro fql_private.flip_error(
         from fql.features as f
         where
             f.model = model_name and f.expression is not null and list_contains(
-                list_concat(fql_private.name_list(feature_names), map_keys(allowed_lists::map (varchar, varchar[]))),
+                list_concat(fql_private.name_list(feature_names), map_keys(allowed_lists::map (varchar, varchar))),
                 f.feature
             )
     ),

@@ -61,25 +61,12 @@ create or replace macro fql.flips(
         )
     ),
 
-    -- Changing any other feature leaves the rest of the row as it is.
-    fql_lone_candidates as materialized (
-        select c.*
-        from fql_candidates as c
-        inner join fql.features as f on f.model = model and c.position = f.position
-        where not f.is_input
-    ),
-
     fql_rule as materialized (
         select * from fql_private.decision_rule(model, output, cutoff)
     ),
 
     fql_own_sums as materialized (
-        select
-            s.row_id as row_key,
-            null::integer as fql_spelling,
-            s.fql_output,
-            s.fql_score
-        from query(fql_private.call(model, 'sums', ['fql_encoded'])) as s
+        select * from fql_private.own_sums(model, 'fql_encoded')
     ),
 
     fql_own as materialized (
@@ -94,26 +81,7 @@ create or replace macro fql.flips(
     ),
 
     fql_stretch_sums as materialized (
-        select
-            (c.row_id << 32) + c.low as row_key,
-            own.fql_spelling,
-            own.fql_output,
-            own.fql_score + c.change as fql_score,
-            c.row_id,
-            c.low,
-            c.high
-        from fql_private.flip_changes(model, 'fql_encoded', 'fql_lone_candidates') as c
-        inner join fql_own_sums as own on c.row_id = own.row_key and c.sum_position = own.fql_output
-        union all
-        select
-            (v.row_id << 32) + v.value_index as row_key,
-            null as fql_spelling,
-            v.fql_output,
-            v.fql_score,
-            v.row_id,
-            v.value_index as low,
-            v.value_index as high
-        from query(fql_private.call(model, 'varied', ['fql_encoded', 'fql_candidates'])) as v
+        select * from fql_private.stretch_sums(model, 'fql_encoded', 'fql_own_sums', 'fql_candidates')
     ),
 
     fql_stretches as (

@@ -8,7 +8,7 @@ list_filter(
         lambda steps: (steps || 'e' || power)::double
     )))
     || flatten(list_transform(
-        range(floor(log10(greatest(abs(low), abs(high))))::integer - 4, floor(log10(greatest(abs(low), abs(high))))::integer),
+        list_transform(range(-4, 0), lambda below: floor(log10(greatest(abs(low), abs(high))))::integer + below),
         lambda power: list_transform(range(-99, 100), lambda digits: (digits || 'e' || power)::double)
     )),
     lambda number: number between low and high
