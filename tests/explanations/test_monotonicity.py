@@ -112,7 +112,7 @@ def test_reversals_in_rows_equal_brute_force(name):
     assert_library_confirms(model, found, rows)
     for feature in "stops", "load":
         edges = forest.splits(feature).boundary.drop_duplicates()[np.isfinite]
-        values = np.arange(6) if feature == "stops" else np.sort([*edges, edges.max() + 1, -1e-9, 0, 1e-9])
+        values = np.arange(13) if feature == "stops" else np.sort([*edges, edges.max() + 1, -1e-9, 0, 1e-9])
         rises, falls = swings(model, rows, feature, values)
         own = found[found.feature == feature]
         assert own.trend.fillna("up").tolist() == np.where(falls.sum(axis=0) > rises.sum(axis=0), "down", "up").tolist()

@@ -9,19 +9,27 @@ create or replace macro fql_private.allowed_values(model, allowed) as table
             unnest(map_values(allowed::map (varchar, varchar))) as entry
     ),
 
+    fql_ranges as (
+        select
+            e.feature,
+            try_cast(e.entry as struct (min varchar, max varchar)) as ends  -- noqa: LT01
+        from fql_entries as e
+        where starts_with(e.entry, '{')
+    ),
+
     fql_given as (
         select
             e.feature,
             null as part,
             unnest(list_append(coalesce(try_cast(e.entry as varchar[]), [e.entry]), null)) as written
         from fql_entries as e
-        where try_cast(e.entry as map (varchar, varchar)) is null
+        where not starts_with(e.entry, '{')
         union all
         select
             e.feature,
-            unnest(map_keys(try_cast(e.entry as map (varchar, varchar)))) as part,
-            unnest(map_values(try_cast(e.entry as map (varchar, varchar)))) as written
-        from fql_entries as e
+            unnest(['min', 'max']) as part,
+            unnest([e.ends.min, e.ends.max]) as written
+        from fql_ranges as e
     ),
 
     fql_parsed_values as (
@@ -47,8 +55,8 @@ create or replace macro fql_private.allowed_values(model, allowed) as table
         coalesce(by_text.label, by_number.label) as value_text,
         coalesce(by_text.code, by_number.code) + fql_private.first_label_code() as code,
         case
-            when g.part not in ('min', 'max')
-                then concat('The range of ''', g.feature, ''' takes min and max, not ''', g.part, '''.')
+            when g.feature in (select r.feature from fql_ranges as r where r.ends is null)  -- noqa: LT14
+                then concat('The range of ''', g.feature, ''' takes only a min and a max.')
             when g.part is not null and g.kind = 'category'
                 then concat('''', g.feature, ''' is a category, so it has no range. List the labels that it may take.')
             when g.written is null or (g.part, g.value) in (('min', '-inf'::double), ('max', 'inf'::double)) is true

@@ -54,6 +54,7 @@ create or replace macro fql_private.flip_changes(model, encoded, tried) as table
         select
             t.position,
             t.code is null as is_number,
+            t.value > 0 as is_positive,  -- A placeholder of zero lies between the two.
             min(t.value_index) as first_index,
             max(t.value_index) + 1 as end_index
         from query_table(tried) as t
