@@ -395,8 +395,7 @@ class Forest:
         Parameters:
             target: The true values: a column's name, or an array.
             repeats: How many times each feature is shuffled.
-            metric: One or more of r2 (the default), mse and mae; for a classifier, of accuracy (the default), auc
-                and log_loss.
+            metric: One or more names, as in `performance`. By default, r2, or accuracy for a classifier.
             features: The features to shuffle one at a time. By default, all that are in no group.
             groups: A dict from names to lists of features that are shuffled together.
             seed: Seeds the shuffles, which match scikit-learn's for the same seed.
@@ -562,6 +561,89 @@ class Forest:
             traits=traits,
             seed=seed,
         )
+
+    # A review against what happened.
+
+    def performance(
+        self,
+        rows: Any,
+        target: Any,
+        by: Names = None,
+        *,
+        metric: Names = None,
+        cutoff: float | None = None,
+        others: Sequence[Forest | str] = (),
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Measure the predictions against the true values, overall or for each segment or period.
+
+        Parameters:
+            target: The true values: a column's name, or an array.
+            by: The columns whose values form the segments.
+            metric: The metrics to compute, by forestql's names or scikit-learn's. By default, all that suit the model.
+            cutoff: The probability above which a row is selected. By default, the model's own decision.
+            others: More models of the same store, which are measured on the same rows.
+
+        Returns:
+            The columns of fql.performance: one row per model, segment, output and metric.
+        """
+        from forestql.explanations.performance import performance
+
+        names = [self._name_of(other) for other in others]
+        return self._run(
+            Sink(into, replace), performance, rows, target=target, by=by, metric=metric, cutoff=cutoff, others=names
+        )
+
+    def weak_segments(
+        self,
+        rows: Any,
+        target: Any,
+        *,
+        depth: int = 3,
+        top: int = 10,
+        min_support: float = 0.01,
+        output: Scalar = None,
+        into: Into = None,
+        replace: bool = False,
+    ) -> pd.DataFrame:
+        """Find the rules under which the model's loss is highest. They are chosen on some rows and confirmed on the rest.
+
+        Parameters:
+            target: The true values: a column's name, or an array.
+            depth, top, min_support, output: As in `rules`.
+
+        Returns:
+            The columns of fql.weak_segments, the largest excess loss first.
+        """
+        from forestql.explanations.weak_segments import weak_segments
+
+        return self._run(
+            Sink(into, replace),
+            weak_segments,
+            rows,
+            target=target,
+            depth=depth,
+            top=top,
+            min_support=min_support,
+            output=output,
+        )
+
+    def stability(
+        self, before: Any, after: Any, *, bins: int = 10, into: Into = None, replace: bool = False
+    ) -> pd.DataFrame:
+        """Measure how each feature's distribution moved between two sets of rows, binned on the model's own cuts.
+
+        Parameters:
+            before, after: The two sets of rows.
+            bins: The maximum number of bins for a feature, besides those of missing values and unseen labels.
+
+        Returns:
+            The columns of fql.stability, the feature that moved most first.
+        """
+        from forestql.explanations.stability import stability
+
+        return self._run(Sink(into, replace), stability, before, after, bins=bins)
 
     # Questions about runs.
 
