@@ -96,6 +96,7 @@ METHODS = {
     "compare_runs": lambda m, n: m.compare_runs(n.run, n.other_run),
     "compare_decisions": lambda m, n: m.compare_decisions(n.other, n.table, n.key),
     "rules": lambda m, n: m.rules(n.table, n.target, output=n.classes[0]),
+    "performance": lambda m, n: m.performance(n.table, n.target, [n.category, n.two], others=[n.other]),
     "flips": lambda m, n: m.flips(n.table, n.key, allowed={n.category: n.labels[:4]}),
 }
 

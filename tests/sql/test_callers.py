@@ -28,6 +28,7 @@ ARGUMENTS = {
     "feature": "'load'",
     "segment": "'team'",
     "period": "'team'",
+    "target": "'size'",
 }
 SPECIAL_ARGUMENTS = {
     "fql.average_contributions": {"method": "'shap'"},

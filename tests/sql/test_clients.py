@@ -45,6 +45,8 @@ QUERIES = [
     "from fql.flips('pipeline', 'floats', 'id')",
     "from fql.flips('hist three', 'trips', 'id', allowed := {'stops': [0, 5]})",
     "from fql.rules('pipeline', 'floats')",
+    "from fql.performance('hist three', 'known', 'size', segment := ['gate', 'carrier'])",
+    "from fql.performance(null, 'scored', 'late', stored := true, metric := ['auc', 'calibration_curve'])",
     "from fql.similar_rows('forest of words', 'trips', 'id')",
     "from fql.reasons('why')",
     "from fql.drivers('why', 'trips', 'id', 'carrier')",
@@ -62,6 +64,8 @@ FAULTS = {
     "select count(*) from fql.explain('hist three', 'trips', 'stops')": "more than once",
     "from fql.predict('hist three', 'trips', 'nothing')": "no key column 'nothing'",
     "from fql.average_contributions('hist three', 'fql.models')": "no column 'distance'",
+    "select count(*) from fql.performance('hist three', 'known', 'late')": "not one of the classes",
+    "from fql.performance('hist three', 'known', 'nothing')": "no column 'nothing'",
     "from fql.threshold_histogram('hist three', 'lod')": "no feature 'lod'",
 }
 
@@ -76,6 +80,9 @@ def store(tmp_path_factory):
         db.sql(
             "create table floats as select columns('distance|stops|load|refund')::float, carrier, gate, id from trips"
         )
+        rows, targets = zoo.trips(600, seed=1)
+        db.connection.from_df(rows.assign(size=targets["words"], late=targets["two"]).reset_index()).create("known")
+        db["pipeline"].predict("known", "index", keep="late", into="scored")
         db["pipeline"].explain("trips", "id", into="why")
         db.add(zoo.fitted("forest").model, "forest").explain("trips", "id", into="other_why")
         return path, [db.sql(query) for query in QUERIES]

@@ -47,6 +47,10 @@ def _are_names(value: Any) -> bool:
     return _is_list(value) and all(isinstance(name, Hashable) and name is not None for name in value)
 
 
+def _as_list(value: Any) -> list[Any]:
+    return [value] if isinstance(value, str) else list(value)
+
+
 # By how an annotation spells them. Numbers count as names, since a DataFrame's columns and classes may be numbers.
 TYPES = {
     "None": Type("None", lambda value: value is None),
@@ -59,6 +63,7 @@ TYPES = {
     "Sequence[str]": Type("a list of names", _are_names, lambda names: [str(name) for name in names]),
     "Sequence[Any]": Type("a list", _is_list, list),
     "Sequence[Sequence[str]]": Type("a list of pairs of two different features", _is_list, list),
+    "Models": Type("a list of models", lambda value: isinstance(value, str) or _is_list(value), _as_list),
     "Path": Type("a path", lambda value: isinstance(value, str | os.PathLike)),
     "Mapping": Type("a dict", lambda value: isinstance(value, Mapping)),
 }
@@ -66,6 +71,7 @@ SPELLINGS = {
     r"\bNames\b": "Name | Sequence[str] | None",
     r"str \| os\.PathLike\[str]": "Path",
     r"Mapping\[.*]": "Mapping",
+    r"Sequence\[Forest \| str]": "Models",
 }
 
 

@@ -5,7 +5,10 @@ create or replace view fql_private.example_parts as
 with fql_features as materialized (
     select
         f.*,
-        row_number() over (order by m.n_features asc, m.model asc, f.is_used desc, f.position asc) as preference
+        -- A model that finds outliers has no target, which some examples need.
+        row_number() over (
+            order by m.scale = 'path_length' asc, m.n_features asc, m.model asc, f.is_used desc, f.position asc
+        ) as preference
     from fql_private.example_features as f
     inner join fql.models as m on f.model = m.model
 ),
@@ -24,6 +27,26 @@ fql_chosen as (
     limit 1
 ),
 
+fql_targets as (
+    select
+        model,
+        row_number() over (partition by model order by min(position) asc) as number,
+        coalesce(nullif(fql_private.quoted_list([min(label)]), 'null'), round(min(baseline), 2)::varchar)
+            as example
+    from fql.outputs
+    group by model, target
+),
+
+fql_outcomes as (
+    select
+        model,
+        string_agg(example || ' as outcome_' || number, ', ' order by number asc) as outcomes,
+        fql_private.quoted_list(list('outcome_' || number order by number asc)) as names,
+        case when count(*) = 1 then names else '[' || names || ']' end as targets
+    from fql_targets
+    group by model
+),
+
 fql_by_kind as (
     select
         arg_min(fql_private.quoted_list([model, feature]), preference) filter (where kind = 'number') as numeric_feature,
@@ -34,6 +57,8 @@ fql_by_kind as (
 select
     k.numeric_feature,
     k.category,
+    t.outcomes,
+    t.targets,
     fql_private.quoted_list([c.model]) as model,
     fql_private.quoted_list([c.feature]) as feature,
     fql_private.quoted_list([c.key]) as key,
@@ -43,4 +68,5 @@ select
 from fql_chosen as c
 inner join fql.models as m on c.model = m.model
 inner join fql.outputs as o on c.model = o.model and o.position = 0
+inner join fql_outcomes as t on c.model = t.model
 cross join fql_by_kind as k;

@@ -16,6 +16,8 @@ with fql_parts as (
         ) as with_why,
         with_why || chr(10) as with_run,
         format('{0},{1}sales (id, month) as (values (1, ''May''), (2, ''June'')){1}', with_why, chr(10)) as with_sales,
+        format('with {0},{1}known as (select *, {2} from my_rows){1}', my_rows, chr(10), outcomes) as with_outcomes,
+        format('{}, ''known''', model) as on_outcomes,
         format('{}, ''my_rows''', model) as on_rows,
         format('{}, {}', on_rows, key) as on_keyed_rows,
         format('cutoff := {}, output := {}', cutoff, output) as decision
@@ -43,6 +45,7 @@ fql_examples as (
             ),
             'fql.leaves': with_rows || format('from fql.leaves({})', on_keyed_rows),
             'fql.partial_dependence': with_rows || format('from fql.partial_dependence({}, {})', on_rows, feature),
+            'fql.performance': with_outcomes || format('from fql.performance({}, {})', on_outcomes, targets),
             'fql.predict': with_rows || format('from fql.predict({})', on_keyed_rows),
             'fql.reasons': with_run || 'from fql.reasons(''why'', k := 2)',
             'fql.rules': with_rows || format('from fql.rules({}, depth := 2, output := {})', on_rows, output),

@@ -33,21 +33,11 @@ create or replace macro fql_private.outcomes(model, encoded, target, chosen) as 
     fql_parsed_targets as (
         select
             g.written,
-            fql_private.label_number(g.written) as number,
             case
-                when list_contains(k.labels, g.written) then g.written
-                else list_filter(k.labels, lambda label: fql_private.label_number(label) = number)[1]
-            end as class,
-            case
-                when class is null and isnan(number) then null
-                when o.label is null then number
-                else (class = o.label)::double
+                when o.label is null then nullif(fql_private.label_number(g.written), 'nan')
+                else (fql_private.class_of(g.written, k.labels) = o.label)::double
             end as outcome,
-            case
-                when outcome is not null or isnan(number) then null
-                when o.label is null then concat('The target must hold numbers, but has ''', g.written, '''.')
-                else concat('The target has ''', g.written, ''', which is not one of the classes ', k.labels::varchar, '.')
-            end as error_message
+            fql_private.target_error(g.written, k.labels) as error_message
         from (select distinct g.written from fql_targets as g) as g
         cross join fql_output as o
         cross join fql_class_list as k
