@@ -71,6 +71,35 @@ def test_every_metric_and_groups_equal_a_plain_loop(name):
     pd.testing.assert_series_equal(indexed(found), indexed(expected), check_index_type=False, atol=zoo.tolerance(model))
 
 
+SCORERS = {
+    "lightgbm": "roc_auc average_precision neg_log_loss neg_brier_score precision recall f1 balanced_accuracy",
+    "hist three": "roc_auc_ovr neg_brier_score precision_macro recall_macro f1_macro balanced_accuracy",
+    "forest of two targets": "neg_mean_absolute_error neg_mean_squared_error neg_root_mean_squared_error",
+}
+
+
+@pytest.mark.parametrize("name", SCORERS)
+def test_scikit_learns_names_give_its_importances(name):
+    (model, forest, rows, target), scorers = case(name), SCORERS[name].split()
+    expected = inspection.permutation_importance(model, rows, target, scoring=scorers, n_repeats=1, random_state=0)
+    found = forest.permutation_importance(rows, target, 1, metric=scorers)
+    for scorer, (_, own) in zip(scorers, found.groupby("metric", sort=False), strict=True):
+        own = own.set_index("feature").importance[rows.columns]
+        np.testing.assert_allclose(own, expected[scorer].importances_mean, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["lightgbm", "hist three", "hist poisson"])
+def test_every_baseline_equals_performance(name):
+    _, forest, rows, target = case(name)
+    ranking = zoo.store().sql("select metric from fql_private.metrics where best is not null").metric
+    measured = forest.performance(rows, target)
+    measured = measured[measured.metric.isin(ranking)]
+    wholes = measured[measured.output == "(all)"].set_index("metric").value
+    expected = wholes.combine_first(measured.value.abs().groupby(measured.metric).mean())
+    found = forest.permutation_importance(rows, target, 1, metric=list(expected.index), features="stops")
+    np.testing.assert_allclose(found.baseline, expected, atol=1e-9)
+
+
 def test_with_several_class_targets_a_row_counts_if_all_are_right():
     model, forest, rows, target = case("forest of two class targets")
     found = forest.permutation_importance(rows, target, 1, features="stops")
@@ -112,8 +141,9 @@ def test_groups_that_take_turns_give_the_same_and_can_be_stored(monkeypatch):
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("forest", {"metric": "f1"}, "no metric 'f1' for a classifier. The metrics are: 'accuracy'"),
-        ("forest", {"metric": "r2"}, "no metric 'r2' for a classifier"),
+        ("forest", {"metric": "f2"}, "no metric 'f2' for a binary classifier. The metrics are: 'auc'"),
+        ("forest", {"metric": "selection_rate"}, "cannot rank features"),
+        ("forest", {"metric": "r2"}, "no metric 'r2' for a binary classifier"),
         ("forest", {"target": "nope"}, "no column 'nope'"),
         ("forest", {"target": "stops"}, "one of the model's features"),
         ("forest", {"target": None}, "a column's name, or an array"),

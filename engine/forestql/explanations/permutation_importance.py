@@ -43,7 +43,7 @@ def permutation_importance(
     model = context.model
     require_count("repeats", repeats, maximum=limits.MAX_REPEATS)
     require_seed(seed)
-    metrics, members = chosen_metrics(model, names_of(metric)), _groups(context, features, groups)
+    metrics, members = chosen_metrics(context, names_of(metric)), _groups(context, features, groups)
     names, given = target_columns(model, target, rows)
     job = bind(context, rows, extras=names, keyed=False)
     chunk = all_rows(job)

@@ -26,12 +26,12 @@ fql_labels as (
 -- For a feature that no tree splits on.
 fql_defaults (value_type, value) as (
     values
-    ('text', '''other'''),
-    ('timestamp', '''2024-01-01'''),
-    ('timestamptz', '''2024-01-01 00:00:00+00'''),
-    ('period', '''2024-01'''),
-    ('duration', '''1 day'''),
-    ('interval', '''(0, 1]''')
+        ('text', '''other'''),
+        ('timestamp', '''2024-01-01'''),
+        ('timestamptz', '''2024-01-01 00:00:00+00'''),
+        ('period', '''2024-01'''),
+        ('duration', '''1 day'''),
+        ('interval', '''(0, 1]''')
 )
 
 select

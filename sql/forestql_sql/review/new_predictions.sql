@@ -11,7 +11,8 @@ create or replace macro fql_private.new_predictions(model_names, rows) as table
         round(p.prediction, 11 - floor(log10(greatest(abs(p.prediction), 1e-200)))::integer) as prediction,
         r."fql segment" as segment,  -- noqa: RF05
         r."fql truths" as truths  -- noqa: RF05
-    from query(list_aggregate(list_transform(model_names, lambda name: (
-        format('from fql.predict({})', fql_private.quoted_list([name, rows, 'fql row id']))
-    )), 'string_agg', ' union all ')) as p
+    from
+        query(list_aggregate(list_transform(model_names, lambda name: (
+            format('from fql.predict(''{}'', ''{}'', ''fql row id'')', replace(name, '''', ''''''), rows)
+        )), 'string_agg', ' union all ')) as p
     inner join query_table(rows) as r on p.row_key = r."fql row id";  -- noqa: RF05

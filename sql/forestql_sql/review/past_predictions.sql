@@ -5,7 +5,8 @@ create or replace macro fql_private.past_predictions(model_names, rows) as table
     with fql_padded as (
         select * from query_table(rows)
         union all by name
-        select null as period where false
+        select null as period
+        where false
     ),
 
     fql_chosen as (
@@ -21,16 +22,17 @@ create or replace macro fql_private.past_predictions(model_names, rows) as table
         where model_names is null or list_contains(model_names, p.model::varchar collate "binary")
     )
 
-    select * exclude (row_key) replace (
-        case
-            when row_number() over (partition by c.row_id, c.model_id, encode(c.output)) > 1
-                then error(concat(
-                    'forestql: The key ''', c.row_key, ''' has the same prediction more than once. ',
-                    'Join each prediction to one outcome, by its period too if it has one.'
-                ))
-            when isfinite(c.prediction) is not true
-                then error(concat('forestql: The key ''', c.row_key, ''' has no prediction.'))
-            else c.prediction
-        end as prediction
-    )
+    select
+        * exclude (row_key) replace (
+            case
+                when row_number() over (partition by c.row_id, c.model_id, encode(c.output)) > 1
+                    then error(concat(
+                        'forestql: The key ''', c.row_key, ''' has the same prediction more than once. ',
+                        'Join each prediction to one outcome, by its period too if it has one.'
+                    ))
+                when isfinite(c.prediction) is not true
+                    then error(concat('forestql: The key ''', c.row_key, ''' has no prediction.'))
+                else c.prediction
+            end as prediction
+        )
     from fql_chosen as c;

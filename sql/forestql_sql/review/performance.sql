@@ -43,10 +43,11 @@ create or replace macro fql.performance(
     ),
 
     fql_has_columns as materialized (
-        select * from fql_private.table_columns('fql_no_given', list_concat(
-            fql_private.name_list(target), fql_private.name_list(segment),
-            case when stored then ['row_key', 'output', 'prediction', 'model', 'model_id'] end
-        ), null)
+        select * from
+            fql_private.table_columns('fql_no_given', list_concat(
+                fql_private.name_list(target), fql_private.name_list(segment),
+                case when stored then ['row_key', 'output', 'prediction', 'model', 'model_id'] end
+            ), null)
         where fql_private.require(coalesce(
             case when coalesce(len(fql_private.name_list(model)), 0) = 0 and not stored then 'Name a model.' end,
             fql_private.performance_error(fql_private.name_list(target), fql_private.name_list(segment), cutoff)
@@ -77,18 +78,19 @@ create or replace macro fql.performance(
         where stored and asked.name not in (select m.model from fql_measures as m)
     )
 
-    select * from query(
-        case
-            when len(fql_private.name_list(segment)) > 1
-                then format(
-                    'select * exclude (place) replace (fql_private.segment_text([{}]) as segment), unnest(m.segment) '
-                    || 'from fql_measures as m',
-                    list_aggregate(list_transform(fql_private.name_list(segment), lambda name: (
-                        'm.segment.' || fql_private.quoted_name(name) || '::varchar'
-                    )), 'string_agg')
-                )
-            else 'select * exclude (place) from fql_measures'
-        end
-    )
+    select * from
+        query(
+            case
+                when len(fql_private.name_list(segment)) > 1
+                    then format(
+                        'select * exclude (place) replace (fql_private.segment_text([{}]) as segment), unnest(m.segment) '
+                        || 'from fql_measures as m',
+                        list_aggregate(list_transform(fql_private.name_list(segment), lambda name: (
+                            'm.segment.' || fql_private.quoted_name(name) || '::varchar'
+                        )), 'string_agg')
+                    )
+                else 'select * exclude (place) from fql_measures'
+            end
+        )
     union all by name
     select * from fql_private.guard((select e.message from fql_error as e));

@@ -63,9 +63,11 @@ create or replace macro fql_private.reviewed_outputs(predictions, target_names) 
             when d.model is null then concat('The predictions are of a model that this store never had: ', d.model_id, '.')
             when contains(d.estimator, 'IsolationForest')
                 then concat('Model ''', d.model, ''' finds outliers, and has no target to be measured against.')
-            when count(*) over (partition by d.model_id) < d.n_outputs
+            when
+                count(*) over (partition by d.model_id) < d.n_outputs
                 or (d.task = 'multiclass' and t.n_targets = 1 and t.n_classes < 3)
-                then concat('The predictions lack some outputs of model ''', d.model, '''. Do not filter them by output.')
+                then
+                    concat('The predictions lack some outputs of model ''', d.model, '''. Do not filter them by output.')
             when t.n_targets <> len(target_names)
                 then concat('Model ''', d.model, ''' predicts ', t.n_targets, ', but target has ', len(target_names), '.')
             when d.is_retired and t.n_targets > greatest(t.n_named, 1)
