@@ -68,9 +68,9 @@ def pandas_reasons(run: pd.DataFrame) -> pd.DataFrame:
     pushes = pushes.sort_values(["row_key", "output", "contribution"], ascending=[True, True, False])
     top = pushes.assign(rank=pushes.groupby(["row_key", "output"], observed=True).cumcount() + 1).query("rank <= 3")
     is_missing = top.value.isna() & top.value_text.isna()
-    said = top.value_text.astype("str").fillna(top.value.map("{:.10g}".format)).mask(is_missing, "missing")
-    amount = top.contribution.map("{:.3g}".format)
-    sentence = top.feature.astype("str") + " is " + said + ", which raises the score by " + amount + "."
+    value = top.value_text.astype("str").fillna(top.value.map("{:.3g}".format))
+    subject = top.feature.astype("str") + (" of " + value).mask(is_missing, ", which is missing,")
+    sentence = subject + (100 * top.contribution).map(" adds {:.2g} points to the chance of late.".format)
     return top.assign(is_missing=is_missing, sentence=sentence)
 
 

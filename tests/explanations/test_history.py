@@ -181,7 +181,6 @@ def test_every_per_row_result_takes_periods(history, method):
         db.sql(f"select * exclude (period) from {method} where period = 2"), ask(*other, customers(2), "id")
     )
     db.drop_result(method)
-    db.sql("delete from fql.versions where model = 'other'")
 
 
 def test_the_command_line_appends_and_drops(run, tmp_path):
@@ -241,9 +240,7 @@ def test_reasons_in_the_businesss_words_survive_a_retrain(db):
     ]
     forest.annotate(pd.DataFrame({"feature": ["LOAD", "defaulted"], "title": ["Debt to income", "default"]}))
     forest.annotate(pd.DataFrame({"feature": ["load", "income"], "unit": ["%", "$"]}))
-    db.sql(
-        "insert into fql.annotations by name select 'model' as model, 'plan' as feature, 'gold' as label, 'Gold' as title"
-    )
+    db.sql("insert into fql.annotations (model, feature, label, title) values ('model', 'plan', 'gold', 'Gold')")
     forest = db.add(model(7), target_names="defaulted", replace=True)
     assert forest.reasons(run).sentence[0] == "Debt to income of 22% adds 4.9 points to the chance of default."
     lowering = forest.reasons(by_hand(forest, income=(52000, -0.25), plan=("gold", -0.001)), direction="away")

@@ -87,9 +87,11 @@ def test_drivers_equal_a_group_by(store):
         )
     )
     assert expected.segment.isna().any()
-    zoo.assert_same_rows(store["words"].drivers("words", "trips", "ID", segment="Carrier"), expected)
+    by_key = store["words"].drivers("words", "trips", "ID", segment="Carrier")
     by_index = store["words"].drivers(store["words"].explain(ROWS), ROWS, segment="carrier")
-    zoo.assert_same_rows(by_index, expected)
+    for found in (by_key, by_index):
+        assert found.pop("period").isna().all()
+        zoo.assert_same_rows(found, expected)
 
 
 def test_drift_adds_up_to_the_change_in_the_mean_score(store):

@@ -27,9 +27,11 @@ def path(tmp_path):
 
 
 def contents(path):
-    """A count and a digest of every table but fql.store, whose id changes whenever it is opened to write."""
+    """A count and a digest of each table but fql.store, whose id changes, and fql.versions, which forgets nothing."""
     with duckdb.connect(path) as plain:
-        tables = plain.sql("select schema_name || '.' || table_name from duckdb_tables() where table_name <> 'store'")
+        tables = plain.sql(
+            "select schema_name || '.' || table_name from duckdb_tables() where table_name not in ('store', 'versions')"
+        )
         return {
             name: plain.sql(f"select count(*), sum(hash(t)) from {name} as t").fetchall()
             for (name,) in tables.fetchall()

@@ -58,6 +58,8 @@ select * from {{ source }} cross join lateral (select
 {% macro array(items) %}array[{{ items | join(", ") }}]{% endmacro %}
 {% macro integers(numbers) %}'{{ "{" ~ numbers | join(",") ~ "}" }}'::integer[]{% endmacro %}
 {% macro doubles(numbers) %}'{{ "{" ~ numbers | join(",") ~ "}" }}'::float8[]{% endmacro %}
+-- The planner takes an array from a subquery to be short, and so does not compile the walk for a model with many trees.
+{% macro unsized(array) %}(select {{ array }}){% endmacro %}
 {% macro item(array, position, type) %}({{ array }})[{{ position }} + 1]{% endmacro %}
 
 {% macro each_integer(columns, source, start, stop, name) %}

@@ -66,6 +66,7 @@ not exists (select 1 from {{ table }} as fql_old where fql_old.row_key = {{ key 
 {% macro array(items) %}[{{ items | join(", ") }}]{% endmacro %}
 {% macro integers(numbers) %}{{ d.array(numbers) }}{% endmacro %}
 {% macro doubles(numbers) %}{{ d.array(numbers | map("double")) }}{% endmacro %}
+{% macro unsized(array) %}{{ array }}{% endmacro %}
 {% macro item(array, position, type) %}{{ array }}[{{ position }} + 1]{% endmacro %}
 
 -- A query with one row for each item of an array, or for each integer from `start` to before `stop`.

@@ -25,7 +25,7 @@ s.{{ name }}
 {%- endif %}
 {% endmacro %}
 fql_roots as (
-    {{ d.each_item(columns + ["fql_zero"], "fql_rows", d.integers(root_ids), "fql_root") }}
+    {{ d.each_item(columns + ["fql_zero"], "fql_rows", d.unsized(d.integers(root_ids)), "fql_root") }}
 ),
 
 fql_level_0 as (
@@ -87,12 +87,12 @@ fql_paths as (
 ),
 
 -- A negative number stands for a feature, and gives it a row even if no split moves it. One root brings them all.
+{% set every_feature = d.integers(range(-(features | length + 1), 0)) %}
 fql_steps as (
-    {{ d.each_integer(
+    {{ d.each_item(
         columns,
         "(select * from fql_paths where fql_node >= 0) as fql_visited",
-        "case when fql_node = 0 then %d else fql_node end" % -(features | length + 1),
-        "case when fql_node = 0 then 0 else fql_node + 1 end",
+        "case when fql_node = 0 then %s else %s end" % (every_feature, d.array(["fql_node"])),
         "fql_step"
     ) }}
 ),
