@@ -297,7 +297,10 @@ def test_the_advice_run_as_it_is_printed_gives_the_pipelines_numbers_under_real_
 
 
 def test_short_integers_are_refused_where_a_function_would_round_them():
-    model, rows = fitted(function(np.log1p), "stops", "gate")
+    # log1p(5) lies halfway between log1p(3) and log1p(8), which is on the cut.
+    training, rows = pd.DataFrame({"stops": [3, 8] * 20}), pd.DataFrame({"stops": range(20)})
+    model = make_pipeline(function(np.log1p), forest()).fit(training, training.stops > 5)
+    assert (model.predict(rows) != model.predict(rows.astype("int8"))).any()
     stored = store().add(model, "short integers")
     assert_agrees(model, stored, rows.astype("int32"))
     with pytest.raises(ForestQLError, match="'stops' is int8"):

@@ -1,6 +1,7 @@
 """Plain DuckDB clients give the kernels' numbers for every model, whichever way its leaves are found."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -38,7 +39,7 @@ def store(tmp_path_factory):
     with forestql.connect(path) as db:
         for name in NAMES:
             forests = [db.add(zoo.fitted(name).model, name, rows=zoo.needed_rows(name))]
-            db.connection.from_df(rows_on_boundaries(db, name)).create(table := name.replace(" ", "_"))
+            db.connection.from_df(rows_on_boundaries(db, name)).create(table := re.sub(r"\W", "_", name))
             if n_with_masks(db) > len([model for model in db if model.endswith(" as lists")]):
                 with pytest.MonkeyPatch.context() as patch:
                     patch.setattr(walk_tables, "MAX_MASK_LEAVES", 0)

@@ -32,7 +32,8 @@ def answers(connection):
         forest = db.add(model)
         assert forest.predict(ROWS).prediction.tolist() == pytest.approx(TARGET)
         forest.explain(ROWS, "id", into="why")
-        return [forest.reasons("why"), forest.label_histogram("grade"), forest.split_stats(), forest.rules(ROWS)]
+        reasons = forest.reasons("why").drop(columns="model_id")  # Each store gives its models ids of its own.
+        return [reasons, forest.label_histogram("grade"), forest.split_stats(), forest.rules(ROWS)]
 
 
 def all_settings(connection):

@@ -23,6 +23,7 @@ from forestql.execution import job
 from forestql.execution.sinks import open_sink
 from forestql.progress import Progress
 from forestql.store.result_tables import Run
+from forestql.store.run_records import Part
 
 MODEL, ROWS, LATE = zoo.fitted("pipeline")
 ROWS = ROWS[:40].assign(id=range(40), late=LATE[:40])
@@ -82,7 +83,7 @@ def test_only_ascii_case_is_ignored_in_names(db, collation):
 
 
 def test_a_table_or_file_that_appears_during_the_work_is_kept(db):
-    part, run = pa.table({"score": [1.0]}), Run("m", "0", "predict", "predict", "target", None, None, 1)
+    part, run = Part(pa.table({"score": [1.0]})), Run("m", "0", "predict", "predict", "target", None, None, 1)
     sinks = [open_sink(db._session, "late", replace=True), open_sink(db._session, Path("late.csv"), replace=False)]
     db.sql("create table late as select 1 as mine")
     Path("late.csv").write_text("mine")
@@ -101,7 +102,7 @@ def test_a_name_that_reads_as_something_else_is_refused(db, name):
 def test_a_column_takes_its_declared_type(db):
     values = {"UUID": uuid.UUID(int=7), "HUGEINT": 2**100, "ENUM('a', 'it''s')": "it's"}
     schema = pa.schema(pa.field(kind[:4], pa.string(), metadata={"sql_type": kind}) for kind in values)
-    part = pa.table([[str(value)] for value in values.values()], schema=schema)
+    part = Part(pa.table([[str(value)] for value in values.values()], schema=schema))
     for into in ("typed", Path("typed.parquet")):
         open_sink(db._session, into, False).write_parts(
             [part, part], lambda: Run("m", "0", "predict", "predict", "target", None, None, 2)

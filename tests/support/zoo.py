@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xgboost
 from sklearn import ensemble, feature_selection, preprocessing, tree
-from sklearn.base import is_classifier, is_outlier_detector
+from sklearn.base import BaseEstimator, is_classifier, is_outlier_detector
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.frozen import FrozenEstimator
@@ -386,7 +386,8 @@ def native_predictions(model, rows):
 
 def tolerance(model):
     """XGBoost sums in float32."""
-    return 1e-5 if "XGB" in model.__repr__(N_CHAR_MAX=100_000) else 1e-9
+    description = model.__repr__(N_CHAR_MAX=100_000) if isinstance(model, BaseEstimator) else repr(model)
+    return 1e-5 if "XGB" in description else 1e-9
 
 
 def grid(result, column, n_rows):

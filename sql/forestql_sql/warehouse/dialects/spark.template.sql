@@ -23,6 +23,8 @@ case
 end
 {%- endmacro %}
 
+-- Its floor gives a bigint, and fails for a number that is too large for one.
+{% macro is_whole(number) %}{{ number }} = rint({{ number }}){% endmacro %}
 {% macro to_microseconds(text) %}cast(unix_micros(try_cast({{ text }} as timestamp)) as double){% endmacro %}
 -- Other ways to write a time go through the session's zone, in which one hour of each year happens twice.
 {% macro from_microseconds(number) %}

@@ -41,6 +41,7 @@
 {% macro to_double(text) %}try_cast({{ text }} as {{ d.double_type }}){% endmacro %}
 {% macro to_float32(text) %}cast(try_cast({{ text }} as float) as {{ d.double_type }}){% endmacro %}
 {% macro to_whole_text(number) %}{{ portable("x::bigint::varchar", x=number) }}{% endmacro %}
+{% macro is_whole(number) %}{{ number }} = floor({{ number }}){% endmacro %}
 {% macro log10(number) %}log10({{ number }}){% endmacro %}
 {% macro without_nan(number) %}nullif({{ number }}, cast('NaN' as {{ d.double_type }})){% endmacro %}
 {% macro matches(text, pattern) %}{{ portable("regexp_matches(x, y)", x=text, y=pattern | literal) }}{% endmacro %}

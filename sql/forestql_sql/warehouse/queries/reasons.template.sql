@@ -73,7 +73,7 @@ fql_strongest as (
         *,
         coalesce(
             {{ d.text("value_text") }},
-            case when value = floor(value) and abs(value) < 9e18 then {{ d.to_whole_text("value") }} end
+            case when {{ d.is_whole("value") }} and abs(value) < 9e18 then {{ d.to_whole_text("value") }} end
         ) as fql_label
     from fql_ranked
     where fql_rank <= 3

@@ -115,7 +115,7 @@ coalesce(
     case when {{ f.number }} is null then -2 end,
     {% endif %}
     {% if f.value_type == "code" %}
-    case when {{ f.number }} <> floor({{ f.number }}) then -2 end,
+    case when not ({{ d.is_whole(f.number) }}) then -2 end,
     {% endif %}
     1
 )
@@ -131,7 +131,7 @@ false
 {%- else %}
 {% set key %}
 case
-    when {{ f.number }} = floor({{ f.number }}) and abs({{ f.number }}) < 9e15 then {{ d.to_whole_text(f.number) }}
+    when {{ d.is_whole(f.number) }} and abs({{ f.number }}) < 9e15 then {{ d.to_whole_text(f.number) }}
     when abs({{ f.number }}) < 9e9 then {{ d.to_whole_text("floor(%s * 1e6)" % f.number) }} || 'e-6'
     else {{ f.text }}
 end
