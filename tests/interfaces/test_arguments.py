@@ -35,6 +35,7 @@ OWN = {
     "partial_dependence": {"points": 2},
     "report": {"rows": ROWS},
     "rules": {"depth": 1},
+    "stability": {"before": ROWS, "after": ROWS},
 }
 SLOW = {"report"}  # It takes seconds to accept a value, so it gets only those that it must refuse.
 

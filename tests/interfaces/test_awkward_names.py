@@ -97,6 +97,7 @@ METHODS = {
     "compare_decisions": lambda m, n: m.compare_decisions(n.other, n.table, n.key),
     "rules": lambda m, n: m.rules(n.table, n.target, output=n.classes[0]),
     "performance": lambda m, n: m.performance(n.table, n.target, [n.category, n.two], others=[n.other]),
+    "stability": lambda m, n: m.stability(n.table, n.rows[:50]),
     "flips": lambda m, n: m.flips(n.table, n.key, allowed={n.category: n.labels[:4]}),
 }
 

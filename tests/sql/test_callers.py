@@ -40,6 +40,8 @@ SPECIAL_ARGUMENTS = {
     "fql.flips": {"output": "'low'", "cutoff": "0.4"},
     "fql.label_histogram": {"feature": "'carrier'"},
     "fql.rules": {"output": "'low'", "target": "'size'"},
+    "fql.stability": {"before": "'trips'", "after": "'many'"},
+    "fql.weak_segments": {"rows": "'many'", "output": "'low'"},
 }
 SETTINGS = """
     set default_collation = 'nocase'; set default_order = 'desc'; set default_null_order = 'nulls_first';
@@ -73,6 +75,7 @@ def filled(*path):
     rows, targets = zoo.trips(24)
     ids = [f"{letter}{number}" for number in range(12) for letter in "kK"]
     db.connection.from_df(rows.assign(id=ids, team=["a", "A", "b"] * 8, size=targets["words"])).create("trips")
+    db.sql("create table many as select trips.* replace ('mid' as size) from trips, range(20)")
     for name, seed in ("words", 0), ("other", 1):
         training, outcomes = zoo.trips(seed=seed)
         model = make_pipeline(zoo.columns("passthrough", zoo.one_hot()), zoo.forest(n_estimators=3, max_depth=5))
@@ -126,9 +129,10 @@ def test_under_other_settings(unusual_store, expected, macro):
 @pytest.mark.parametrize("macro", [name for name in MACROS if re.search(r"\brows\b", RELATIONS[name].signature)])
 def test_rows_are_read_once(store, expected, macro):
     store.sql("drop view if exists counted; create or replace sequence reads")
-    store.sql("create view counted as from trips where nextval('reads') > 0")
+    table = SPECIAL_ARGUMENTS.get(macro, {}).get("rows", "'trips'")
+    store.sql(f"create view counted as from query_table({table}) where nextval('reads') > 0")
     zoo.assert_same_rows(store.sql(f"from {call(macro, rows=repr('counted'))}"), expected(macro))
-    assert store.sql("select currval('reads') as n").n[0] == 24
+    assert store.sql("select currval('reads') as n").n[0] == len(store.sql(f"from query_table({table})"))
 
 
 @pytest.mark.parametrize("argument", ["l.row_key", "row_key"])

@@ -47,6 +47,8 @@ QUERIES = [
     "from fql.rules('pipeline', 'floats')",
     "from fql.performance('hist three', 'known', 'size', segment := ['gate', 'carrier'])",
     "from fql.performance(null, 'scored', 'late', stored := true, metric := ['auc', 'calibration_curve'])",
+    "from fql.weak_segments('pipeline', 'known', 'late')",
+    "from fql.stability('pipeline', 'floats', 'known', bins := 3)",
     "from fql.similar_rows('forest of words', 'trips', 'id')",
     "from fql.reasons('why')",
     "from fql.drivers('why', 'trips', 'id', 'carrier')",
@@ -80,7 +82,8 @@ def store(tmp_path_factory):
         db.sql(
             "create table floats as select columns('distance|stops|load|refund')::float, carrier, gate, id from trips"
         )
-        rows, targets = zoo.trips(600, seed=1)
+        rows, targets = zoo.trips(2000, seed=1)
+        targets["two"] = targets["two"].mask(rows.carrier == "EV", 0)
         db.connection.from_df(rows.assign(size=targets["words"], late=targets["two"]).reset_index()).create("known")
         db["pipeline"].predict("known", "index", keep="late", into="scored")
         db["pipeline"].explain("trips", "id", into="why")

@@ -10,6 +10,7 @@ from itertools import product
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pytest
 import typer.main
@@ -58,10 +59,12 @@ METHODS = {
     "similar_rows": lambda f: f.similar_rows("doubles", "id"),
     "split_stats": lambda f: f.split_stats(),
     "splits": lambda f: f.splits(),
+    "stability": lambda f: f.stability("doubles", "floats"),
     "threshold_histogram": lambda f: f.threshold_histogram("load"),
     "threshold_histograms": lambda f: f.threshold_histograms(),
     "to_sql": lambda f: pd.DataFrame({"sql": [re.sub("[0-9a-f]{32}", "", f.to_sql("predict", "doubles", "id"))]}),
     "waterfall": lambda f: f.waterfall(RUN),
+    "weak_segments": lambda f: f.weak_segments(zoo.trips(1000)[0], np.zeros(1000)),
 }
 READING_COMMANDS = {
     "clusters": "doubles --model pipeline --key id --count 2",

@@ -12,7 +12,7 @@ LIMITS = {
     "labels in a column": 100_000,
     "grid points": 100_000,
 }
-MAX_BINS = 10_000  # Only SQL checks this one.
+MAX_BINS = 10_000
 MAX_DEPENDENCE_ROWS = 100_000_000
 MAX_REPEATS = 10_000
 MAX_CORRELATED_FEATURES = 5_000

@@ -194,29 +194,27 @@ def chosen_metrics(context: Context, names: Sequence[str]) -> dict[str, Metric]:
 
 def read_targets(model: CompiledModel, given: pa.Table) -> list[Target]:
     """Columns go with the model's targets by name if they have the same names, and otherwise in order."""
-    described = model.outputs.to_pylist()
-    names = list(dict.fromkeys(output["target"] for output in described))
+    names = model.outputs["target"].unique().to_pylist()
     if given.num_columns != len(names):
         raise ForestQLError(f"The model predicts {len(names)} ({listed(names)}), but target has {given.num_columns}.")
     given = given.select(names) if set(given.column_names) == set(names) else given
-    targets = []
-    for own_name, name, column in zip(names, given.column_names, given.columns, strict=True):
-        own = [output for output in described if output["target"] == own_name]
-        if pc.any(pc.is_null(column, nan_is_null=True)).as_py():
-            raise ForestQLError(
-                f"The target {name!r} has a missing value. Leave out the rows whose target is not known."
-            )
-        outputs = [output["position"] for output in own]
-        if model.info["task"] == "regression":
-            targets.append(Target(name, outputs, _finite(name, as_numbers(name, column))))
-            continue
-        labels = [label for output in own for label in (output["other_label"], output["label"]) if label is not None]
-        target = Target(name, outputs, _classes(name, column, labels), _sorts_first(labels[-1], labels[0]))
-        if (cutoff := own[0]["cutoff"]) is not None:
-            # Rounding must not decide a tie, as in fql_private.decision_rule.
-            target = target._replace(cutoff=cutoff + (-TIE_SLACK if own[0]["cutoff_is_inclusive"] else TIE_SLACK))
-        targets.append(target)
-    return targets
+    return [read_target(model, *each) for each in zip(names, given.column_names, given.columns, strict=True)]
+
+
+def read_target(model: CompiledModel, own_name: str, name: str, column: pa.ChunkedArray) -> Target:
+    """The model's target `own_name`, from the user's column `name`."""
+    own = [output for output in model.outputs.to_pylist() if output["target"] == own_name]
+    if pc.any(pc.is_null(column, nan_is_null=True)).as_py():
+        raise ForestQLError(f"The target {name!r} has a missing value. Leave out the rows whose target is not known.")
+    outputs = [output["position"] for output in own]
+    if model.info["task"] == "regression":
+        return Target(name, outputs, _finite(name, as_numbers(name, column)))
+    labels = [label for output in own for label in (output["other_label"], output["label"]) if label is not None]
+    target = Target(name, outputs, _classes(name, column, labels), _sorts_first(labels[-1], labels[0]))
+    if (cutoff := own[0]["cutoff"]) is None:
+        return target
+    # Rounding must not decide a tie, as in fql_private.decision_rule.
+    return target._replace(cutoff=cutoff + (-TIE_SLACK if own[0]["cutoff_is_inclusive"] else TIE_SLACK))
 
 
 def _finite(name: str, numbers: np.ndarray) -> np.ndarray:

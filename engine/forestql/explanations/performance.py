@@ -13,10 +13,11 @@ from forestql.duck.scalar_macros import spellings
 from forestql.errors import ForestQLError
 from forestql.execution.context import Context
 from forestql.execution.groups import Groups
+from forestql.execution.held_rows import held
 from forestql.execution.job import Job, bind_source, source_of
 from forestql.execution.results import Provenance, Summary
 from forestql.explanations.predictions import scores_of
-from forestql.names import Names, folded, names_of
+from forestql.names import Names, names_of
 from forestql.rows.binding import BoundRows, Chunk
 from forestql.rows.source import Source
 from forestql.rows.targets import require_length, target_columns
@@ -112,15 +113,10 @@ def _constant(text: str, size: int) -> pa.DictionaryArray:
 def _jobs(context: Context, rows: Any, source: Source, models: list[str], extras: list[str]) -> list[Job]:
     """Give all the models the same rows, even if those are a sample or a stream."""
     contexts = [context, *(replace(context, name=name) for name in models[1:])]
-    if len(models) > 1 and not source.notation and source.n_rows is None:
-        needed = {folded(name) for name in [*extras, *(name for each in contexts for name in each.model.raw_names)]}
-        indexes = [index for index, name in enumerate(source.names or []) if folded(name) in needed]
-        held = pa.concat_tables(source.read(indexes))
-        sources = [replace(source, read=lambda wanted: [held.select([indexes.index(at) for at in wanted])])] * len(
-            models
-        )
-    else:  # Each model reads a text file or an array in its own way.
-        sources = [source, *(source_of(each, rows) for each in contexts[1:])]
+    if len(models) > 1:
+        source = held(source, [*extras, *(name for each in contexts for name in each.model.raw_names)])
+    can_reopen = source.notation or source.n_rows is not None  # Each model reads a text file or array in its own way.
+    sources = [source, *(source_of(each, rows) if can_reopen else source for each in contexts[1:])]
     jobs = [bind_source(each, own, extras=extras, keyed=False) for each, own in zip(contexts, sources, strict=True)]
     if context.progress.total:
         context.progress.total *= len(jobs)

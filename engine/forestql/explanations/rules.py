@@ -23,9 +23,9 @@ def rules(
     table = read_columns(job.rows.source, model, names)
     if given is not None:
         require_length(given, len(table))
-        table = table.append_column(GIVEN_TARGET, given[_target_of(model, given.column_names, output)])
+        table = table.append_column(GIVEN_TARGET, given[target_of(model, given.column_names, output)])
         names = [GIVEN_TARGET]
-    target_name = _target_of(model, names, output) if names else None
+    target_name = target_of(model, names, output) if names else None
     sql = (
         "from fql.rules(?, 'fql_given', ?::varchar, depth := ?, top := ?, min_support := ?::double, "
         "overlap := ?::double, output := ?::varchar) order by rank asc"
@@ -34,7 +34,7 @@ def rules(
     return Query(job.provenance(n_rows=len(table)), sql, values, {"fql_given": in_row_groups(table)})
 
 
-def _target_of(model: CompiledModel, names: list[str], output: str | None) -> str:
+def target_of(model: CompiledModel, names: list[str], output: str | None) -> str:
     """Which of the given columns goes with the output: by name if they have the targets' names, or else in order."""
     if len(names) == 1:
         return names[0]

@@ -50,11 +50,14 @@ fql_examples as (
             'fql.reasons': with_run || 'from fql.reasons(''why'', k := 2)',
             'fql.rules': with_rows || format('from fql.rules({}, depth := 2, output := {})', on_rows, output),
             'fql.similar_rows': with_rows || format('from fql.similar_rows({}, k := 1)', on_keyed_rows),
+            'fql.stability': with_rows || format('from fql.stability({}, ''my_rows'')', on_rows),
             'fql.threshold_histogram': coalesce(
                 'from fql.threshold_histogram(' || numeric_feature || ', bins := 10)',
                 '/* No model here has a numeric feature. */ from fql.threshold_histograms'
             ),
-            'fql.waterfall': with_run || 'from fql.waterfall(''why'', top := 2)'
+            'fql.waterfall': with_run || 'from fql.waterfall(''why'', top := 2)',
+            'fql.weak_segments': with_outcomes
+            || format('from fql.weak_segments({}, ''outcome_1'', output := {})', on_outcomes, output)
         }), recursive := true)
     from fql_parts
 )

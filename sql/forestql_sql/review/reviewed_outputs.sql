@@ -61,8 +61,8 @@ create or replace macro fql_private.reviewed_outputs(predictions, target_names) 
         case when t.n_named = t.n_targets then t.by_name else t.in_order end as target_index,
         case
             when d.model is null then concat('The predictions are of a model that this store never had: ', d.model_id, '.')
-            when contains(d.estimator, 'IsolationForest')
-                then concat('Model ''', d.model, ''' finds outliers, and has no target to be measured against.')
+            when fql_private.outlier_error(d.model, d.estimator) is not null
+                then fql_private.outlier_error(d.model, d.estimator)
             when
                 count(*) over (partition by d.model_id) < d.n_outputs
                 or (d.task = 'multiclass' and t.n_targets = 1 and t.n_classes < 3)

@@ -15,47 +15,16 @@ create or replace macro fql_private.merged_rules(nodes, conditions, encoded, min
     ),
 
     fql_sampled as materialized (
-        select * rename (row_id as sample_index) from fql_private.feature_values('fql_sample')
-    ),
-
-    fql_distinct_conditions as materialized (
-        select
-            k.* exclude (node_id, depth, low_threshold, high_threshold),
-            min(k.node_id) as first_id,
-            list(k.node_id) as node_ids
-        from query_table(conditions) as k
-        group by all
-    ),
-
-    fql_matching_rows as (
-        select
-            k.first_id,
-            k.position,
-            bitstring_agg(c.sample_index, 0, 4095) as row_bits
-        from fql_distinct_conditions as k
-        inner join fql_sampled as c on k.position = c.position
-        where fql_private.meets(c.value, c.code, k.low, k.high, k.allows_missing, k.allows_special, k.labels)
-        group by all
-    ),
-
-    fql_condition_rows as (
-        select
-            unnest(k.node_ids) as node_id,
-            coalesce(m.row_bits, bitstring('0', 4096)) as row_bits
-        from fql_distinct_conditions as k
-        left join fql_matching_rows as m on k.first_id = m.first_id and k.position = m.position
+        select * from fql_private.feature_values('fql_sample')
     ),
 
     fql_selected as materialized (
         select
-            n.node_id,
-            bit_and(a.row_bits) as selected,
-            bit_count(selected) as size,
-            row_number() over (order by count(*) asc, n.strength desc, n.node_id asc) as priority
+            r.*,
+            row_number() over (order by r.n_conditions asc, n.strength desc, n.node_id asc) as priority
         from query_table(nodes) as n
-        inner join fql_condition_rows as a on n.node_id = a.node_id
-        group by n.node_id, n.strength
-        having size >= greatest(1, min_support * (select count(*) from fql_sample))
+        inner join fql_private.rule_rows(conditions, 'fql_sampled') as r on n.node_id = r.node_id
+        where r.size >= greatest(1, min_support * (select count(*) from fql_sample))
     ),
 
     fql_merges as materialized (
