@@ -98,6 +98,7 @@ METHODS = {
     "rules": lambda m, n: m.rules(n.table, n.target, output=n.classes[0]),
     "performance": lambda m, n: m.performance(n.table, n.target, [n.category, n.two], others=[n.other]),
     "stability": lambda m, n: m.stability(n.table, n.rows[:50]),
+    "monotonicity": lambda m, n: m.monotonicity(rows=n.table),
     "flips": lambda m, n: m.flips(n.table, n.key, allowed={n.category: n.labels[:4]}),
 }
 
@@ -122,6 +123,9 @@ def test_methods(both, method):
         "flips($model, $table, $key, features := [$one, $category])",
         "rules($model, $table, $target, output := $classes[1])",
         "compare_decisions($model, $other, $table, $key)",
+        "monotonicity($model, [$one], $table)",
+        "performance([$model, $other], $table, $target, segment := [$category, $two])",
+        "stability($model, $table, $table)",
         "reasons($run)",
         "drivers($run, $table, $key, $category)",
         "drift_within($run, $table, $key, $category, $labels[1], $labels[2])",

@@ -67,7 +67,7 @@ def words_in(name):
 
 def without_id(result):
     """Each store gives its models ids of its own."""
-    return result.drop(columns="model_id", errors="ignore")
+    return result.drop(columns=["model_id", "model_id_before"], errors="ignore")
 
 
 def filled(*path):
@@ -118,7 +118,7 @@ def test_behind_a_table_with_every_name_that_the_macro_uses(store, expected, mac
 @pytest.mark.parametrize("macro", MACROS)
 def test_behind_a_second_call_of_itself(store, expected, macro):
     found = store.sql(f"select r.* from (from {call(macro)} limit 2) l join {call(macro)} r on true")
-    zoo.assert_same_rows(found, pd.concat([expected(macro)] * 2))
+    zoo.assert_same_rows(found, pd.concat([expected(macro)] * min(2, len(expected(macro)))))
 
 
 @pytest.mark.parametrize("macro", MACROS)

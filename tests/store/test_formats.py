@@ -47,6 +47,7 @@ METHODS = {
     "interactions": lambda f: f.interactions(),
     "label_histogram": lambda f: f.label_histogram("carrier"),
     "leaves": lambda f: f.leaves("doubles", "id"),
+    "monotonicity": lambda f: f.monotonicity(rows="doubles"),
     "partial_dependence": lambda f: f.partial_dependence("doubles", ["stops", "gate"]),
     "performance": lambda f: f.performance("doubles", LATE, by="carrier"),
     "permutation_importance": lambda f: f.permutation_importance("doubles", LATE, repeats=2),

@@ -15,7 +15,9 @@ from forestql.charts import (
     dependence_charts,
     driver_charts,
     importance_charts,
+    monotonicity_charts,
     pair_charts,
+    review_charts,
     scatter_charts,
     threshold_charts,
 )
@@ -36,10 +38,14 @@ class Kind:
     source: str  # The method or macro whose result it draws.
     columns: str  # The columns that it needs, separated by spaces.
     panels: str = ""  # Each value of these columns gets its own panel.
+    compares_models: bool = False  # Whether several models share a panel.
 
 
 EXPLAIN_COLUMNS = "row_key feature value value_text contribution"
 DEPENDENCE_COLUMNS = "feature value value_text prediction"
+PERFORMANCE_COLUMNS = "model segment metric value n_rows n_unknown version model_id"
+STABILITY_COLUMNS = "feature psi bin label share_before share_after bin_psi"
+MAX_METRIC_PANELS = 4  # Of more metrics than this, only the first is drawn unless one is picked.
 KINDS = {
     "thresholds": Kind(
         threshold_charts.thresholds, "threshold_histograms", "feature chirality low high weight", "feature"
@@ -81,16 +87,38 @@ KINDS = {
     "interaction_strength": Kind(
         pair_charts.interaction_strength, "interaction_strength", "feature other_feature strength"
     ),
+    "monotonicity": Kind(
+        monotonicity_charts.monotonicity,
+        "monotonicity",
+        "feature verdict trend share_reversed largest_reversal rise fall",
+    ),
+    "performance": Kind(review_charts.performance, "performance", PERFORMANCE_COLUMNS, "metric", True),
+    "scorecard": Kind(review_charts.scorecard, "performance", PERFORMANCE_COLUMNS, "", True),
+    "calibration": Kind(review_charts.calibration, "performance", f"{PERFORMANCE_COLUMNS} bin_prediction", "", True),
+    "weak_segments": Kind(
+        review_charts.weak_segments, "weak_segments", "rank rule n_rows loss_ratio mean_prediction target_mean"
+    ),
+    "stability": Kind(review_charts.stability, "stability", STABILITY_COLUMNS),
+    "shift": Kind(review_charts.shift, "stability", STABILITY_COLUMNS, "feature"),
 }
 
 
 def draw(
-    result: Any, kind: str | None, *, output: Any, feature: str | None, row: Any, period: Any, **options: Any
+    result: Any,
+    kind: str | None,
+    *,
+    output: Any,
+    feature: str | None,
+    row: Any,
+    period: Any,
+    metric: str | None = None,
+    **options: Any,
 ) -> Chart:
     """Draw a result as a chart of the given kind, or of the kind that its columns suggest."""
     frame = _as_frame(result)
     _require_drawable(frame, kind)
-    for column, wanted in (("output", output), ("row_key", row), ("feature", feature), ("period", period)):
+    picks = {"output": output, "row_key": row, "feature": feature, "period": period, "metric": metric}
+    for column, wanted in picks.items():
         if wanted is not None:
             frame = _filter(frame, column, wanted)
     if frame.empty:
@@ -99,6 +127,8 @@ def draw(
     _require_own_result(frame, name)
     if name == "drift" and frame["change"].notna().any():
         frame = frame[frame["change"].notna()]  # The first period of a history has no change.
+    if KINDS[name].source == "performance":
+        frame = _metrics_for(frame, name)
     options = {option: value for option, value in options.items() if value is not None}
     _check_options(name, options)
     charts = [picture.drawn() for picture in _panels(frame, KINDS[name], options)]
@@ -177,7 +207,29 @@ def _default_kind(frame: pd.DataFrame) -> str:
     if name == "drift" and "period" in frame and frame["period"].notna().any():
         has_one_step = frame["period"][frame["change"].notna()].nunique() == 1
         return "drift" if has_one_step else "trend"
+    if name == "performance" and (frame["metric"] == review_charts.CURVE).all():
+        return "calibration"
+    if name == "performance" and frame["segment"].isna().all():
+        return "scorecard"
+    if name == "stability" and frame["feature"].nunique() == 1:
+        return "shift"
     return name
+
+
+def _metrics_for(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The rows of a result of performance that one of its charts draws."""
+    frame = frame[(frame["metric"] == review_charts.CURVE) == (name == "calibration")]
+    if frame.empty:
+        wanted = f"metric={review_charts.CURVE!r}" if name == "calibration" else "a metric other than the curve"
+        raise ForestQLError(f"A {name} chart needs a result of performance with {wanted}.")
+    if name == "scorecard" and frame["segment"].notna().any():
+        raise ForestQLError("A scorecard is for a result without segments. Leave out by=.")
+    if "output" in frame and (is_whole := frame["output"].str.endswith("(all)")).any():
+        frame = frame[is_whole]  # A single class is picked with output=.
+    if name == "performance" and frame["metric"].nunique() > MAX_METRIC_PANELS:
+        first = frame["metric"][frame["metric"].isin(["auc", "r2"])]  # SQL gives its rows in no order.
+        frame = frame[frame["metric"] == (first if len(first) else frame["metric"]).iloc[0]]
+    return frame
 
 
 def _filter(frame: pd.DataFrame, column: str, wanted: Any) -> pd.DataFrame:
@@ -192,7 +244,8 @@ def _filter(frame: pd.DataFrame, column: str, wanted: Any) -> pd.DataFrame:
 
 def _panels(frame: pd.DataFrame, kind: Kind, options: dict[str, Any]) -> list[Picture]:
     """One picture per model, output, and feature, row or period."""
-    present = [column for column in ("model", "output", *kind.panels.split()) if column in frame]
+    apart = ["output"] if kind.compares_models else ["model", "output"]
+    present = [column for column in (*apart, *kind.panels.split()) if column in frame]
     varying = [column for column in present if frame[column].nunique(dropna=False) > 1]
     groups = frame.groupby(varying, sort=False, observed=True, dropna=False) if varying else [((), frame)]
     if len(groups) > MAX_CHART_PANELS:

@@ -24,18 +24,19 @@ def chart(
     feature: str | None = None,
     row: Any = None,
     period: Any = None,
+    metric: str | None = None,
     top: int | None = None,
     rows: pd.DataFrame | None = None,
 ) -> Chart:
     """The Altair chart that suits a result, whether a method or SQL returned it.
 
-    A dict of named averages sets them side by side. `output`, `feature`, `row` (a row's key) and `period` pick
-    from a result that has several. `top` is how many features, labels or rules are shown. `rows` adds the
-    data's spread to partial dependence.
+    A dict of named averages sets them side by side. `output`, `feature`, `row` (a row's key), `period` and `metric`
+    pick from a result that has several. `top` is how many features, labels, segments or rules are shown. `rows` adds
+    the data's spread to partial dependence.
     """
     from forestql.charts.choosing import draw
 
-    return draw(result, kind, output=output, feature=feature, row=row, period=period, top=top, rows=rows)
+    return draw(result, kind, output=output, feature=feature, row=row, period=period, metric=metric, top=top, rows=rows)
 
 
 @checked

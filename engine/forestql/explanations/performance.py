@@ -52,10 +52,10 @@ def performance(
         fql_predictions as not materialized ({predictions})
         select * exclude (place)
         from fql_private.measures('fql_predictions', ?::varchar[], ?::varchar[], ?::double)
-        order by place
+        order by list_position(?, model), place
     """
     with context.session.exposing(fql_given=in_row_groups(table)):
-        result = context.session.arrow(sql, targets, names_of(metric) or None, cutoff)
+        result = context.session.arrow(sql, targets, names_of(metric) or None, cutoff, models)
 
     originals = {name: bound.original_types[name] for name in segments if name in bound.original_types}
     types = {"segment" if len(segments) == 1 else name: original for name, original in originals.items()}

@@ -44,6 +44,7 @@ fql_examples as (
                 '/* No model here has a categorical feature. */ from fql.label_histograms'
             ),
             'fql.leaves': with_rows || format('from fql.leaves({})', on_keyed_rows),
+            'fql.monotonicity': with_rows || format('from fql.monotonicity({}, rows := ''my_rows'')', model),
             'fql.partial_dependence': with_rows || format('from fql.partial_dependence({}, {})', on_rows, feature),
             'fql.performance': with_outcomes || format('from fql.performance({}, {})', on_outcomes, targets),
             'fql.predict': with_rows || format('from fql.predict({})', on_keyed_rows),

@@ -2,7 +2,9 @@
 -- a row_id from 0, and `no_rows` names the columns of the user's table.
 -- Grain: that of fql.weak_segments.
 
-create or replace macro fql_private.confirmed_rules(model, no_rows, sample, totals, chosen, levels, top, min_support) as table
+create or replace macro fql_private.confirmed_rules(
+    model, no_rows, sample, totals, chosen, levels, top, min_support
+) as table
     with fql_losses as materialized (
         select * from fql_private.node_losses(model, totals, chosen, levels)
     ),
@@ -30,7 +32,10 @@ create or replace macro fql_private.confirmed_rules(model, no_rows, sample, tota
             l.others_mean - l.all_loss / l.n_all as others_excess
         from fql_losses as l
         inner join fql_measured as m on l.node_id = m.node_id
-        where not l.is_confirming and l.z >= 2 and m.support >= min_support and m.confirming_z is not null
+        where
+            not l.is_confirming and l.z >= 2 and m.support >= min_support and m.confirming_z is not null
+            -- With many rows, even a trifling difference would be confirmed.
+            and l.mean >= 1.2 * l.all_loss / l.n_all
     ),
 
     fql_conditions as materialized (
@@ -72,7 +77,10 @@ create or replace macro fql_private.confirmed_rules(model, no_rows, sample, tota
 
     fql_own_conditions as materialized (
         select * from fql_conditions as k
-        where k.node_id in (select c.node_id from fql_confirmed as c where c.rank <= top)
+        where k.node_id in (
+            select c.node_id from fql_confirmed as c
+            where c.rank <= top
+        )
     )
 
     select

@@ -65,9 +65,11 @@ create or replace macro fql_private.shifts(model, counts, cuts, n_bins) as table
             c.position,
             sum(c.n_rows) filter (where not c.is_after) as n_before,
             sum(c.n_rows) filter (where c.is_after) as n_after,
-            coalesce(sum(c.n_rows) filter (where c.code = fql_private.missing_code() and not c.is_after), 0) as missing_before,
+            coalesce(sum(c.n_rows) filter (where c.code = fql_private.missing_code() and not c.is_after), 0)
+                as missing_before,
             coalesce(sum(c.n_rows) filter (where c.code = fql_private.missing_code() and c.is_after), 0) as missing_after,
-            coalesce(sum(c.n_rows) filter (where c.code = fql_private.special_code() and not c.is_after), 0) as special_before,
+            coalesce(sum(c.n_rows) filter (where c.code = fql_private.special_code() and not c.is_after), 0)
+                as special_before,
             coalesce(sum(c.n_rows) filter (where c.code = fql_private.special_code() and c.is_after), 0) as special_after
         from query_table(counts) as c
         group by c.position
@@ -93,7 +95,9 @@ create or replace macro fql_private.shifts(model, counts, cuts, n_bins) as table
         f.feature,
         sum((s.q - s.p) * ln(s.q / s.p)) over (partition by s.position) as psi,
         (row_number() over (partition by s.position order by s.place asc))::integer as bin,
-        coalesce(s.label, lower_edge.above || ' and ' || upper_edge.below, lower_edge.above, upper_edge.below, '(any number)')
+        coalesce(
+            s.label, lower_edge.above || ' and ' || upper_edge.below, lower_edge.above, upper_edge.below, '(any number)'
+        )
             as label,
         lower_edge.boundary as low,
         upper_edge.boundary as high,

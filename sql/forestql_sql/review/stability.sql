@@ -43,7 +43,10 @@ create or replace macro fql.stability(model, before, after, bins := 10) as table
 
     fql_encoded_before as materialized (
         select * rename (row_key as row_id)
-        from fql_private.encoded(model, 'fql_before', 'fql_none_before', null, null, fql_private.count_error('bins', bins, 10000))
+        from
+            fql_private.encoded(
+                model, 'fql_before', 'fql_none_before', null, null, fql_private.count_error('bins', bins, 10000)
+            )
     ),
 
     fql_encoded_after as materialized (

@@ -116,9 +116,10 @@ create or replace macro fql.weak_segments(
         ) as s
     )
 
-    select * from fql_private.confirmed_rules(
-        model, 'fql_no_rows', 'fql_sample', 'fql_leaf_totals', output, depth, top, min_support
-    )
+    select * from
+        fql_private.confirmed_rules(
+            model, 'fql_no_rows', 'fql_sample', 'fql_leaf_totals', output, depth, top, min_support
+        )
     union all by name
     select * from fql_errors
     union all by name
