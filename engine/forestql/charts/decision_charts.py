@@ -1,6 +1,8 @@
 """The rules that a model follows, and the changes that flip its decisions."""
 
 import textwrap
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -11,7 +13,7 @@ from forestql.charts.picture import Picture
 from forestql.charts.sets import set_colour
 from forestql.charts.words import axis_labels, counted, distinct_numbers, number, short, some_of, with_scale
 
-RULE_WIDTH, MAX_RULE_LINES = 56, 3
+RULE_WIDTH, MAX_RULE_LINES, STACKED_STEP = 56, 3, 40
 # No-break spaces keep a comparison on one line.
 SIGNS = {f" {text} ": f"\xa0{sign}\xa0" for text, sign in zip(["<=", ">=", "<>", "<", ">", "="], "≤≥≠<>=", strict=True)}
 NOT_A_CAUSE = "This describes the model, not what a change would do in the world."
@@ -38,7 +40,9 @@ def rules(result: pd.DataFrame, top: int = 12) -> Picture:
 
 
 def flips(result: pd.DataFrame, top: int = 15) -> Picture:
-    """The changes that flip one row, or how many of several rows each feature can flip."""
+    """The options that flip one row, or how many of several rows each feature, or set of them, can flip."""
+    if "option" not in result:
+        result = result.assign(option=range(len(result)))
     moves = zip(result["decision"], result["new_decision"], strict=True)
     result = result.assign(flip=[f"{short(before, 20)} → {short(after, 20)}" for before, after in moves])
     return _flips_of_one_row(result, top) if result["row_key"].nunique() == 1 else _flips_of_rows(result, top)
@@ -54,51 +58,77 @@ def _rule_labels(texts: pd.Series) -> list[str]:
 
 
 def _flips_of_one_row(result: pd.DataFrame, top: int) -> Picture:
-    shown = result.loc[(result["new_prediction"] - result["prediction"]).abs().nlargest(top).index]
-    changes = []
-    for row in shown.to_dict("records"):
-        numbers = distinct_numbers([row["value"], row["new_value"]], min_digits=7)
-        texts = [row["value_text"], row["new_value_text"]]
-        old, new = (short(text, 20) if pd.notna(text) else name for name, text in zip(numbers, texts, strict=True))
-        changes.append(f"{short(row['feature'], 30)}: {old} → {new}")
+    options = result.assign(change=list(map(_change, result.to_dict("records")))).groupby("option")
+    shown, parts = options.first()[:top], options["change"].agg(list)[:top]
+    changes = [" and ".join(own) for own in parts]
+    texts = shown["flip"]
+    if "total_cost" in shown:
+        texts = [f"{flip}, cost {number(cost, 2)}" for flip, cost in zip(texts, shown["total_cost"], strict=True)]
     marks = pd.DataFrame(
         {
-            "axis_label": axis_labels(changes, 80),
+            "axis_label": _stacked_labels(parts),
             "change": changes,
             "start": shown["prediction"],
             "end": shown["new_prediction"],
-            "text": shown["flip"],
+            "text": texts,
         }
     )
     return Picture(
         f"What would flip row {short(result['row_key'].iloc[0])}",
-        "Each bar is the smallest change to one feature that flips the decision, and runs from the row's prediction "
-        "to the new one.",
+        "Each bar is one way to flip the decision, with the cheapest first, and runs from the row's prediction to the "
+        "new one. A cost of 1 is a new label, or a move across all of a feature's thresholds.",
         marks,
         _prediction_bars,
-        note=f"{NOT_A_CAUSE} {some_of(len(shown), len(result), 'changes')}".strip(),
+        note=f"{NOT_A_CAUSE} {some_of(len(shown), len(options), 'options')}".strip(),
+        variant={"is_stacked": bool(parts.map(len).max() > 1)},
     )
+
+
+def _change(row: Mapping[Any, Any]) -> str:
+    numbers = distinct_numbers([row["value"], row["new_value"]], min_digits=7)
+    texts = [row["value_text"], row["new_value_text"]]
+    old, new = (short(text, 20) if pd.notna(text) else name for name, text in zip(numbers, texts, strict=True))
+    return f"{short(row['feature'], 30)}: {old} → {new}"
+
+
+def _stacked_labels(parts: Collection[list[str]]) -> list[str]:
+    """As words.axis_labels, with a line for each part."""
+    return [index + "\nand ".join(own) for index, own in zip(axis_labels([""] * len(parts)), parts, strict=True)]
 
 
 def _flips_of_rows(result: pd.DataFrame, top: int) -> Picture:
-    groups = result.groupby(["feature", "flip"], sort=False, observed=True)
+    features: dict[tuple[Any, Any], list[str]] = {}
+    options = list(zip(result["row_key"], result["option"], strict=True))
+    for option, feature in zip(options, result["feature"], strict=True):
+        features.setdefault(option, []).append(feature)
+    sets, is_combined = [tuple(sorted(features[option])) for option in options], len(features) < len(options)
+    groups = result.assign(features=sets).groupby(["features", "flip"], sort=False, observed=True)
     counts = groups["row_key"].nunique()
     shown = counts.nlargest(top)
     marks = shown.rename("n_rows").reset_index()
+    parts = [[short(feature) for feature in features] for features in marks.pop("features")]
     kinds = sorted(marks["flip"].unique())
     marks = marks.assign(
-        axis_label=axis_labels(marks["feature"]),
+        feature=[" and ".join(own) for own in parts],
+        axis_label=_stacked_labels(parts),
         set=marks["flip"].map(dict(zip(kinds, axis_labels(kinds, 60), strict=True))),
-        text=[_usual_change(groups.get_group(key)) for key in shown.index],
+        text=[_usual_changes(groups.get_group(key), key[0]) for key in shown.index],
     )
     return Picture(
         "What would flip the decisions",
-        f"Of the {counted(result['row_key'].nunique(), 'row')} that one change can flip, each bar counts those that "
-        "this feature flips. The usual change is named at the right.",
+        f"Of the {counted(result['row_key'].nunique(), 'row')} that can be flipped, each bar counts those that "
+        "this feature flips"
+        f"{' alone, or that these features flip together for less' if is_combined else ''}. "
+        "The usual change is named at the right.",
         marks,
         _count_bars,
         note=f"{NOT_A_CAUSE} {some_of(len(shown), len(counts), 'bars')}".strip(),
+        variant={"is_stacked": max(map(len, parts)) > 1},
     )
+
+
+def _usual_changes(changes: pd.DataFrame, features: tuple[str, ...]) -> str:
+    return "\n".join(_usual_change(changes[changes["feature"] == feature]) for feature in features)
 
 
 def _usual_change(changes: pd.DataFrame) -> str:
@@ -117,6 +147,12 @@ def _usual_change(changes: pd.DataFrame) -> str:
     return f"{'up' if usual.iloc[0] > 0 else 'down'}{share} by a median of {amount}"
 
 
+def _stacked_names() -> alt.Y:
+    """For labels of up to three lines."""
+    centred = alt.expr("-6 * (length(split(datum.value, '\\n')) - 1)")
+    return alt.Y("axis_label:N", axis=style.name_axis(labelLineHeight=12, labelOffset=centred))
+
+
 def _bars_from_start(quantity: str, y: alt.Y, tips: list[alt.Tooltip], step: int) -> alt.LayerChart:
     x = alt.X("end:Q", axis=style.number_axis(quantity), scale=style.tight())
     colour = style.by_sign("datum.end - datum.start")
@@ -129,22 +165,21 @@ def _bars_from_start(quantity: str, y: alt.Y, tips: list[alt.Tooltip], step: int
 
 
 def _rule_bars(quantity: str) -> alt.LayerChart:
-    centred = alt.expr("-6 * (length(split(datum.value, '\\n')) - 1)")
-    axis = style.name_axis(labelLineHeight=12, labelOffset=centred)
-    tips = style.tips(Rule="rule:N", Value="end:Q")
-    return _bars_from_start(quantity, alt.Y("axis_label:N", axis=axis), tips, step=40)
+    return _bars_from_start(quantity, _stacked_names(), style.tips(Rule="rule:N", Value="end:Q"), STACKED_STEP)
 
 
-def _prediction_bars() -> alt.LayerChart:
+def _prediction_bars(*, is_stacked: bool) -> alt.LayerChart:
     tips = style.tips(Change="change:N", Prediction="start:Q", New_prediction="end:Q")
-    return _bars_from_start("Prediction", style.names_down(), tips, style.STEP)
+    return _bars_from_start("Prediction", _stacked_names(), tips, STACKED_STEP if is_stacked else style.STEP)
 
 
-def _count_bars() -> alt.LayerChart:
+def _count_bars(*, is_stacked: bool) -> alt.LayerChart:
     x = alt.X("n_rows:Q", axis=style.number_axis("Rows", tickMinStep=1, format="d"))
     tips = style.tips(Feature="feature:N", Decision="flip:N", Rows="n_rows:N")
+    text = style.margin_text(alt.Chart()).encode(_stacked_names())
+    text.mark.lineHeight, text.mark.yOffset = 12, alt.expr("-6 * (length(split(datum.text, '\\n')) - 1)")
     return style.layers(
-        alt.Chart().mark_bar(height=14).encode(x, style.names_down(), set_colour(), tooltip=tips),
-        style.margin_text(alt.Chart()),
-        height=alt.Step(style.STEP),
+        alt.Chart().mark_bar(height=14).encode(x, _stacked_names(), set_colour(), tooltip=tips),
+        text,
+        height=alt.Step(STACKED_STEP if is_stacked else style.STEP),
     ).properties(width=style.NARROW_WIDTH)

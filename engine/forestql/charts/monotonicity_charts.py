@@ -33,7 +33,9 @@ def monotonicity(result: pd.DataFrame, top: int = 20) -> Picture:
     marks = shown[["feature", "verdict", "rise", "fall"]].assign(
         axis_label=axis_labels(shown["feature"]), text=[_finding(row) for row in shown.to_dict("records")]
     )
-    source = "the given rows" if result["share_reversed"].notna().any() else "made-up rows"
+    source = (
+        "the given rows, or failing that in made-up ones" if result["share_reversed"].notna().any() else "made-up rows"
+    )
     return Picture(
         "Does the prediction move only one way?",
         "A feature that moves it both ways has bars: the furthest that one row's prediction falls, and the furthest "

@@ -1,13 +1,11 @@
-"""The smallest change to one feature that changes a decision. SQL says what to try; kernels walk the trees."""
+"""The cheapest changes that change a decision. SQL says what to try; kernels walk the trees."""
 
-from collections.abc import Callable, Iterable, Mapping
-from itertools import islice, pairwise
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from forestql.checks import limits
 from forestql.duck.quoting import literal
 from forestql.duck.scalar_macros import evaluate
 from forestql.errors import ForestQLError
@@ -16,21 +14,19 @@ from forestql.execution.job import Job
 from forestql.execution.rereading import bind_with_types
 from forestql.execution.result_columns import Coded, Repeated, ResultColumns
 from forestql.execution.results import PerRow
-from forestql.explanations.what_ifs import sums_at_points
-from forestql.kernels.encoding import FIRST_LABEL, encode_numbers
-from forestql.kernels.grid_reach import reach_of
-from forestql.kernels.grid_scores import add_curves
+from forestql.explanations.combined_flips import Block, search_for
+from forestql.explanations.flip_arguments import ALLOWED, allowed_lists, text_lists
+from forestql.explanations.tried_values import TriedValues
+from forestql.kernels.flip_options import Prices, costs_of, no_options
 from forestql.kernels.nearest_flips import KINDS, Rule, nearest_flips
 from forestql.model.compiled import CompiledModel
 from forestql.model.links import COMPOSITE
 from forestql.names import Names, names_of
 from forestql.rows.binding import Chunk
-from forestql.rows.values import Values
 
-BLOCK_SCORES = 100_000  # Scores that a thread holds at once: few enough to stay in its cache.
-OPTIONS = (
-    "$2::varchar[], map($3::varchar[], $4::varchar[][]::varchar[]), $5::varchar[]"  # features, allowed and integers.
-)
+VALUES = f"$2::varchar[], {ALLOWED}, $6::varchar[]"  # features, allowed and integers.
+TERMS = "map($7::varchar[], $8::varchar[]), map($9::varchar[], $10::varchar[])"  # directions and costs.
+COMBINED_ROWS = 16  # In a block, when each row's search may take a while.
 
 
 def flips(
@@ -41,53 +37,56 @@ def flips(
     cutoff: float | None,
     output: Any,
     features: Names,
-    allowed: Mapping[str, Iterable[Any]] | None,
+    allowed: Mapping[str, Any] | None,
     directions: Mapping[str, str] | None,
     max_changes: int,
     costs: Mapping[str, float] | None,
     integers: Names,
 ) -> PerRow:
-    if directions or costs or max_changes != 1:
-        raise ForestQLError("flips does not yet take directions, costs or max_changes.")
     session, name = context.session, context.model.info["model"]
-    options = (name, None if features is None else names_of(features), *_listed(allowed), names_of(integers))
+    options = (
+        name,
+        None if features is None else names_of(features),
+        *allowed_lists(context.model, allowed),
+        names_of(integers),
+        *text_lists(directions),
+        *text_lists(costs),
+    )
     decision = (None if output is None else str(output), cutoff)
-    sql = f"select fql_private.flip_error($1, $6::varchar, $7::double, {OPTIONS})"
-    if error := session.run(sql, *options, *decision)[0][0]:
+    sql = f"select fql_private.flip_error($1, $11::varchar, $12::double, {VALUES}, {TERMS}, $13)"
+    if error := session.run(sql, *options, *decision, max_changes)[0][0]:
         raise ForestQLError(error)
     rule = session.arrow(
         "from fql_private.decision_rule(?, ?::varchar, ?::double) order by position asc", name, *decision
     )
     job, types = bind_with_types(context, rows, key)
     with session.exposing(fql_types=types):
-        sql = f"from fql_private.flip_values($1, 'fql_types', $6::integer[], {OPTIONS}) order by value_index asc"
+        sql = f"""
+            from fql_private.flip_values($1, 'fql_types', $11::integer[], {VALUES})
+            inner join fql_private.flip_terms($1, {TERMS}) using (position)
+            order by value_index asc
+        """
         tried = session.arrow(sql, *options, list(job.model.floats))
-    return job.per_row(Search(job, rule, tried).columns, len(job.model.columns))
+    n_changes = len(job.model.columns) + sum(range(2, max_changes + 1))
+    return job.per_row(Search(job, rule, tried, max_changes).columns, n_changes)
 
 
-def _listed(allowed: Mapping[str, Iterable[Any]] | None) -> tuple[list[str], list[list[str]]]:
-    """Names and values as text, in which doubles are exact."""
-    if allowed is None:
-        return [], []
-    if not isinstance(allowed, Mapping):
-        raise ForestQLError(f"allowed must map features to their values, as in {{'hour': range(24)}}, not {allowed!r}.")
-    lists = []
-    for values in allowed.values():
-        several = np.iterable(values) and not isinstance(values, str)
-        lists.append(list(islice(values, limits.LIMITS["grid points"] + 1)) if several else [values])
-        limits.enforce("grid points", len(lists[-1]))
-    return list(map(str, allowed)), [[_text(value) for value in values] for values in lists]
+class Found(NamedTuple):
+    """Options that flip."""
 
-
-def _text(value: Any) -> str:
-    return str(float(value) if isinstance(value, bool | np.bool_ | np.floating) else value)
+    row: np.ndarray
+    points: np.ndarray  # Options by changes, with -1 where an option has fewer.
+    total_cost: np.ndarray
+    new_output: np.ndarray
+    new_answer: np.ndarray
+    new_scores: np.ndarray
 
 
 class Search:
-    """The values to try, laid out for the kernels."""
+    """The decision and the values to try, laid out for the kernels."""
 
-    def __init__(self, job: Job, rule: pa.Table, tried: pa.Table) -> None:
-        self._job, model, outputs = job, job.model, rule.to_pylist()
+    def __init__(self, job: Job, rule: pa.Table, tried: pa.Table, max_changes: int) -> None:
+        self._job, self._max_changes, model, outputs = job, max_changes, job.model, rule.to_pylist()
         chosen = next((each for each in outputs if each["is_chosen"]), outputs[0] | {"position": -1})
         positions = np.array([each["position"] for each in outputs])
         self._rule = Rule(KINDS.index(chosen["kind"]), positions, chosen["position"], chosen["bar"], chosen["slack"])
@@ -96,77 +95,113 @@ class Search:
         for each in outputs:
             self._answer_codes[each["position"]] = self._answers.index(each["no"]), self._answers.index(each["yes"])
 
-        self._numbers = np.array(tried["value"].to_numpy(), float)
-        texts = tried["value_text"].combine_chunks().dictionary_encode()
-        self._texts = Coded(texts.indices.fill_null(-1).to_numpy(), texts.dictionary.to_pylist())
-        self._starts = np.searchsorted(tried["position"].to_numpy(), np.arange(len(model.columns) + 1))
-        is_number, codes = tried["code"].is_null().to_numpy(), tried["code"].fill_null(0).to_numpy()
-        points = np.where(is_number, encode_numbers(self._numbers), codes.astype(np.uint64))
-        self._reach = reach_of(model.trees, model.routes, points, self._starts)
-        # The values to try for each feature that derived ones are computed from.
-        numbers = np.where(tried["value"].is_null().to_numpy(), codes - FIRST_LABEL, self._numbers)
-        self._inputs = {
-            position: Values(numbers, None if column.labels is None else texts).take(np.arange(start, end))
-            for position, (column, (start, end)) in enumerate(zip(model.columns, pairwise(self._starts), strict=True))
-            if column.is_input and start < end
-        }
+        self._tried = values = TriedValues(model, tried)
+        terms = (np.array(tried[name].to_numpy(), float) for name in ("span", "weight", "direction"))
+        self._prices = Prices(values.positions.astype(np.int64), values.numbers, *terms)
+        self._directions = np.zeros(len(model.columns))
+        self._directions[values.positions] = self._prices.directions
+        self._is_exhaustive = not tried["is_searched"].to_numpy().any()
+        # Its predictions stand in for its scores, as in fql_private.decision_rule.
+        self._is_composite = model.info["link"] == COMPOSITE
+        self._combined = search_for(model, values, self._rule, self._prices, tried)
 
     def columns(self, chunk: Chunk) -> ResultColumns:
-        model = self._job.model
-        n_scores = model.n_sums * (len(self._numbers) + 1)
-        blocks = self._job.in_blocks(
-            len(chunk), lambda rows: self._flips(chunk, rows), max(16, BLOCK_SCORES // n_scores)
-        )
-        if not blocks:  # No rows still give columns of the right types.
-            blocks = [self._flips(chunk, slice(0, 0))]
-        parts = zip(*blocks, strict=True)
-        row, feature, found, value, prediction, new_prediction = map(np.concatenate, parts)
-        point, output, answer, new_output, new_answer = found.T
+        model, tried = self._job.model, self._tried
+        size = tried.block_rows if self._max_changes == 1 else COMBINED_ROWS
+        # No rows still give columns of the right types.
+        blocks = self._job.in_blocks(len(chunk), lambda rows: self._flips(chunk, rows), size)
+        blocks = blocks or [self._flips(chunk, slice(0, 0))]
+        found = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+        row, point = found["row"], found["point"]
+        feature = tried.positions[point]
         return {
             "row_key": Repeated(chunk.keys.take(row), 1),
-            "feature": Coded(feature.astype(np.int32), model.feature_names),
-            "value": value,
-            "new_value": self._numbers[point],
-            "new_value_text": Coded(self._texts.codes[point], self._texts.names),
-            "new_prediction": new_prediction,
+            "feature": Coded(feature, model.feature_names),
+            "value": found["value"],
+            "new_value": tried.numbers[point],
+            "new_value_text": Coded(tried.texts.codes[point], tried.texts.names),
+            "new_prediction": found["new_prediction"],
             "value_text": _texts(model, chunk, row, feature),
-            "prediction": prediction,
-            "output": Coded(new_output.copy(), model.output_names),
-            "decision": Coded(self._answer_codes[output, answer], self._answers),
-            "new_decision": Coded(self._answer_codes[new_output, new_answer], self._answers),
+            "prediction": found["prediction"],
+            "output": Coded(found["output"], model.output_names),
+            "decision": Coded(found["decision"], self._answers),
+            "new_decision": Coded(found["new_decision"], self._answers),
+            **{name: found[name] for name in ("option", "n_changes", "cost", "total_cost", "is_cheapest")},
         }
 
-    def _flips(self, chunk: Chunk, rows: slice) -> tuple[np.ndarray, ...]:
+    def _flips(self, chunk: Chunk, rows: slice) -> dict[str, np.ndarray]:
+        """One entry for each change of each option."""
         model, values = self._job.model, chunk.values(rows)
-        (n_features, n_rows), n_outputs = values.shape, len(model.outputs)
-        scores, intercepts = model.sums(values), model.intercepts
-        jumps = np.zeros((n_rows, model.n_sums, len(self._numbers) + 1))
-        add_curves(*model.walkable(values), self._reach, np.arange(n_rows, dtype=np.uint32), jumps)
-        if self._inputs:
-            sums = jumps.cumsum(axis=2)
-            for position, points in self._inputs.items():
-                own = slice(self._starts[position], self._starts[position + 1])
-                sums[:, :, own] = sums_at_points(model, chunk, rows, {position: points})
-            jumps = np.diff(sums, prepend=0)
-        link: Callable[[np.ndarray], np.ndarray] = model.link
-        if model.info["link"] == COMPOSITE:  # Its predictions stand in for its scores, as in fql_private.decision_rule.
-            scores, jumps = model.steps(scores), _prediction_jumps(model, jumps)
-            intercepts, link = np.zeros(n_outputs), np.asarray
+        scores = model.steps(model.sums(values)) if self._is_composite else model.sums(values)
         values[model.coding.n_labels >= 0] = np.nan
-        found = np.full((n_rows, n_features, 5), -1, np.int32)
-        new_scores = np.empty((n_rows, n_features, n_outputs))
-        nearest_flips(self._rule, scores, values, intercepts, jumps, self._starts, self._numbers, found, new_scores)
+        block = Block(chunk, rows, scores, _placed_numbers(model, values))
+        single, decisions = self._single(block)
+        options, least, is_complete = [single], np.full(len(scores), np.inf), np.ones(len(scores), bool)
+        np.minimum.at(least, single.row, single.total_cost)
+        for n_changes in range(2, self._max_changes + 1):
+            options.append(self._several(block, n_changes, least, is_complete))
+            least[options[-1].row] = options[-1].total_cost
+
+        found = Found(*map(np.concatenate, zip(*options, strict=True)))
+        n_changes, rounded = (found.points >= 0).sum(axis=1, dtype=np.int32), found.total_cost.astype(np.float32)
+        order = np.lexsort([found.points[:, 0], rounded, found.row])
+        places = np.empty(len(order), np.int32)
+        places[order] = np.arange(len(order)) - np.searchsorted(found.row[order], found.row[order]) + 1
+        option = order.repeat(n_changes[order])
+        row, output, point = found.row[option], found.new_output[option], found.points[order][found.points[order] >= 0]
+        feature, link = self._tried.positions[point], np.asarray if self._is_composite else model.link
+        return {
+            "row": row + rows.start,
+            "point": point,
+            "value": values[feature, row],
+            "new_prediction": link(found.new_scores)[option, output],
+            "prediction": link(scores)[row, output],
+            "output": output,
+            "decision": self._answer_codes[decisions[row, 0], decisions[row, 1]],
+            "new_decision": self._answer_codes[output, found.new_answer[option]],
+            "option": places[option],
+            "n_changes": n_changes[option],
+            "cost": costs_of(self._prices, point, block.numbers[row, feature]),
+            "total_cost": found.total_cost[option],
+            "is_cheapest": (rounded[option] <= least.astype(np.float32)[row]) & is_complete[row] & self._is_exhaustive,
+        }
+
+    def _single(self, block: Block) -> tuple[Found, np.ndarray]:
+        """Each feature's nearest flip, and the rows' own decisions."""
+        model, tried, (n_rows, n_features) = self._job.model, self._tried, block.numbers.shape
+        if self._is_composite:
+            jumps = np.diff(tried.predictions(block.chunk, block.rows), prepend=0)
+            intercepts = np.zeros(len(model.outputs))
+        else:
+            jumps, intercepts = tried.jumps(block.chunk, block.rows), model.intercepts
+        found, decisions = np.full((n_rows, n_features, 3), -1, np.int32), np.empty((n_rows, 2), np.int32)
+        new_scores = np.empty((n_rows, n_features, len(model.outputs)))
+        own = self._rule, block.scores, block.numbers, self._directions
+        nearest_flips(*own, intercepts, jumps, tried.starts, tried.numbers, decisions, found, new_scores)
         row, feature = np.nonzero(found[:, :, 0] >= 0)
-        found = found[row, feature]
-        output = found[:, 3]
-        new_prediction = link(new_scores[row, feature])[np.arange(len(row)), output]
-        return row + rows.start, feature, found, values[feature, row], link(scores)[row, output], new_prediction
+        point, output, answer = found[row, feature].T
+        costs = costs_of(self._prices, point.astype(np.int64), block.numbers[row, feature])
+        return Found(
+            row, self._padded(point[:, np.newaxis]), costs, output, answer, new_scores[row, feature]
+        ), decisions
+
+    def _several(self, block: Block, n_changes: int, least: np.ndarray, is_complete: np.ndarray) -> Found:
+        """The cheapest option with this many changes, for each row in which it costs less than `least`."""
+        best = no_options(n_changes, least, block.scores.shape[1])
+        self._combined.fill(block, best, is_complete)
+        row = np.flatnonzero(best.points[:, 0] >= 0)
+        output, answer = best.decisions[row].T
+        return Found(row, self._padded(best.points[row]), best.costs[row], output, answer, best.scores[row])
+
+    def _padded(self, points: np.ndarray) -> np.ndarray:
+        return np.hstack([points, np.full((len(points), self._max_changes - points.shape[1]), -1)])
 
 
-def _prediction_jumps(model: CompiledModel, jumps: np.ndarray) -> np.ndarray:
-    """The predictions' moves from each point to the next, given those of the sums of trees."""
-    sums = jumps.cumsum(axis=2) + model.intercepts[:, np.newaxis]
-    return np.ascontiguousarray(np.diff(model.steps(sums.swapaxes(1, 2)).swapaxes(1, 2), prepend=0))
+def _placed_numbers(model: CompiledModel, values: np.ndarray) -> np.ndarray:
+    """Rows by features, with NaN where fql_private.stands_for_missing."""
+    low, high, numbers = model.coding.placeholder_low, model.coding.placeholder_high, values.T.copy()
+    numbers[(low <= numbers) & (numbers <= high) & ((low > 0) | (high < 0))] = np.nan
+    return numbers
 
 
 def _texts(model: CompiledModel, chunk: Chunk, row: np.ndarray, feature: np.ndarray) -> Coded:

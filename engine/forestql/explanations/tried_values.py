@@ -29,16 +29,23 @@ class TriedValues:
         texts = tried["value_text"].combine_chunks().dictionary_encode()
         self.texts = Coded(texts.indices.fill_null(-1).to_numpy(), texts.dictionary.to_pylist())
         is_number, codes = tried["code"].is_null().to_numpy(), tried["code"].fill_null(0).to_numpy()
-        self.values = Values(np.where(np.isnan(self.numbers), codes - FIRST_LABEL, self.numbers), texts)
+        self._values = Values(np.where(np.isnan(self.numbers), codes - FIRST_LABEL, self.numbers), texts)
         self.block_rows = max(16, BLOCK_SCORES // (model.n_sums * (len(self.numbers) + 1)))
-        points = np.where(is_number, encode_numbers(self.numbers), codes.astype(np.uint64))
-        self._reach = reach_of(model.trees, model.routes, points, self.starts)
+        self.encoded = np.where(is_number, encode_numbers(self.numbers), codes.astype(np.uint64))
+        self._reach = reach_of(model.trees, model.routes, self.encoded, self.starts)
         # The values to try for each feature that derived ones are computed from.
         self._inputs = {
-            position: Values(self.values.numbers, None if column.labels is None else texts).take(np.arange(start, end))
+            position: Values(self._values.numbers, None if column.labels is None else texts).take(np.arange(start, end))
             for position, (column, (start, end)) in enumerate(zip(model.columns, pairwise(self.starts), strict=True))
             if column.is_input and start < end
         }
+
+    @property
+    def has_inputs(self) -> bool:
+        return bool(self._inputs)
+
+    def take(self, points: np.ndarray) -> Values:
+        return self._values.take(points.ravel())
 
     def jumps(self, chunk: Chunk, rows: slice) -> np.ndarray:
         """Rows by sums by points, plus one. Adding them up along the points gives the sums, without the intercepts."""
@@ -54,8 +61,12 @@ class TriedValues:
             sums[:, :, own] = sums_at_points(model, chunk, rows, {position: points})
         return np.diff(sums, prepend=0)
 
+    def sums(self, chunk: Chunk, rows: slice) -> np.ndarray:
+        """Rows by sums by points, plus one."""
+        jumps = self.jumps(chunk, rows)
+        jumps[:, :, 0] += self._model.intercepts
+        return jumps.cumsum(axis=2, out=jumps)
+
     def predictions(self, chunk: Chunk, rows: slice) -> np.ndarray:
         """Rows by outputs by points, plus one."""
-        sums = self.jumps(chunk, rows)
-        sums[:, :, 0] += self._model.intercepts
-        return np.ascontiguousarray(self._model.steps(sums.cumsum(axis=2, out=sums).swapaxes(1, 2)).swapaxes(1, 2))
+        return np.ascontiguousarray(self._model.steps(self.sums(chunk, rows).swapaxes(1, 2)).swapaxes(1, 2))

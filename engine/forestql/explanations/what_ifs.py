@@ -7,6 +7,8 @@ same in SQL.
 from collections.abc import Mapping
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from forestql.model.compiled import CompiledModel
 from forestql.rows.binding import Chunk
@@ -33,6 +35,20 @@ def sums_at_points(model: CompiledModel, chunk: Chunk, rows: slice, points: Mapp
         changes = {position: values.take(point) for position, values in points.items()}
         sums[start : start + len(row)] = changed_sums(model, chunk, indexes[row], changes)
     return (sums - model.intercepts).reshape(len(indexes), n_points, model.n_sums).swapaxes(1, 2)
+
+
+def changed_rows(model: CompiledModel, chunk: Chunk, row: int, positions: np.ndarray, new: Values) -> Chunk:
+    """Copies of one row with several changes each. `positions` is copies by changes, and `new` is the same, flat."""
+    features = [chunk.features[position].take(np.full(len(positions), row)) for position in _raw(model)]
+    for position in np.unique(positions):
+        is_changed = (positions == position).any(axis=1)
+        given = new.take(np.arange(len(positions)) * positions.shape[1] + (positions == position).argmax(axis=1))
+        numbers, texts = features[position]
+        if texts is not None and given.texts is not None and model.columns[position].is_input:
+            texts = pc.if_else(is_changed, given.texts.cast(pa.string()), texts.cast(pa.string())).dictionary_encode()
+        features[position] = Values(np.where(is_changed, given.numbers, numbers), texts)
+    inputs = {position: values for position, values in enumerate(features) if model.columns[position].is_input}
+    return Chunk(pa.nulls(len(positions)), features + derived_values(model.columns, inputs), {})
 
 
 def _raw(model: CompiledModel) -> range:

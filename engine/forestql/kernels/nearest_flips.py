@@ -21,7 +21,7 @@ class Rule(NamedTuple):
 
 
 @inlined
-def _decide(rule: Rule, scores: np.ndarray) -> tuple[int, bool]:
+def decide(rule: Rule, scores: np.ndarray) -> tuple[int, bool]:
     """The output that the decision is about, and whether it is chosen. The same as fql_private.decisions."""
     if rule.kind == ABOVE:
         return rule.chosen, scores[rule.chosen] > rule.bar
@@ -47,33 +47,37 @@ def nearest_flips(
     rule: Rule,
     own_scores: np.ndarray,
     own_numbers: np.ndarray,
+    directions: np.ndarray,
     intercepts: np.ndarray,
     jumps: np.ndarray,
     starts: np.ndarray,
     numbers: np.ndarray,
+    decisions: np.ndarray,
     found: np.ndarray,
     new_scores: np.ndarray,
 ) -> None:
-    """Fill `found`, which is rows by features by (point, old output, old answer, new output, new answer).
+    """Fill `decisions` with each row's (output, answer), and `found`: rows by features by (point, output, answer).
 
     `jumps` is what add_curves gives. Feature f may take numbers[starts[f]:starts[f + 1]]; these, and the rows'
-    own, are NaN for a label or a missing value. The point stays as it was where nothing flips.
+    own, are NaN for a label or a missing value. Its direction is 1 if it may only go up, -1 if only down, and else 0.
+    The point stays as it was where nothing flips.
     """
     n_outputs = index(len(intercepts))
     scores = np.empty(n_outputs)
     for row in range(index(len(jumps))):
-        was = _decide(rule, own_scores[row])
+        was = decide(rule, own_scores[row])
+        decisions[row, 0], decisions[row, 1] = was
         for output in range(n_outputs):
             scores[output] = intercepts[output]
         for feature in range(len(starts) - 1):
-            own, least, best = own_numbers[feature, row], np.inf, np.nan
+            own, least, best = own_numbers[row, feature], np.inf, np.nan
             for point in range(index(starts[feature]), index(starts[feature + 1])):
                 for output in range(n_outputs):
                     scores[output] += jumps[row, output, point]
-                now = _decide(rule, scores)
-                if now[0] == was[0] and now[1] == was[1]:
-                    continue
+                now = decide(rule, scores)
                 number = numbers[point]
+                if (now[0] == was[0] and now[1] == was[1]) or directions[feature] * (number - own) < 0:
+                    continue
                 distance = abs(number - own)
                 if np.isnan(distance):
                     distance = np.float64(np.float32(abs(scores[now[0]] - own_scores[row, now[0]])))
@@ -82,7 +86,6 @@ def nearest_flips(
                 if distance < least or (distance == least and (is_nearer or found[row, feature, 0] < 0)):
                     least, best = distance, number
                     found[row, feature, 0] = point
-                    found[row, feature, 1], found[row, feature, 2] = was
-                    found[row, feature, 3], found[row, feature, 4] = now
+                    found[row, feature, 1], found[row, feature, 2] = now
                     for output in range(n_outputs):
                         new_scores[row, feature, output] = scores[output]

@@ -1,9 +1,9 @@
--- The smallest change to one feature that changes the decision. The result is exact, because it comes from the model's
--- own boundaries. It describes the model, not the real world. A number changes to the nearest value that flips the
--- decision, or to the lower of two equally near values. A label or a missing value has no nearest value, so it changes
--- to the value that flips the decision while moving the score least. A derived feature changes only with its inputs, for
--- which round numbers are tried too.
--- Grain: one row per input row and feature that can change the decision.
+-- The cheapest changes that change the decision. They describe the model, not the real world. Each feature that can flip
+-- the decision alone is one option. Its number changes to the nearest round value that does so, or to the lower of two
+-- equally near. A label or a missing value has no nearest value, so it changes to the value that flips the decision while
+-- moving the score least. With max_changes, the cheapest options that change two and three features are added, each if
+-- it costs less than all those with fewer changes. A derived feature changes only with its inputs.
+-- Grain: one row per input row, option and changed feature.
 -- Parameters:
 --   model: The model's name.
 --   rows: The name of a table or view with the model's features as columns.
@@ -13,26 +13,37 @@
 --   output: The class or target that the decision is about. It is required with a cutoff if the model has several
 --       outputs.
 --   features: A list of the features that may change. By default, all of them may.
---   allowed: The values that particular features may take, such as {'hour': range(5, 24), 'origin': ['JFK', 'LGA']}.
---       Any other feature may take any label that the model knows, or any number that its column's type can hold. A
---       date changes by whole days, and a timestamp by whole seconds.
+--   allowed: The values that particular features may take, as lists or as ranges with a min, a max or both, such as
+--       {'origin': ['JFK', 'LGA'], 'hour': {'min': 5, 'max': 23}}. Any other feature may take any label that the model
+--       knows, or any round number that its column's type can hold. A date changes by whole days, and a timestamp by
+--       whole seconds.
 --   integers: A list of features that must stay whole numbers although their columns do not have an integer type. A
 --       timestamp listed here changes by whole days.
+--   directions: The only way in which particular numeric features may move, such as {'income': 'up', 'debt': 'down'}.
+--   max_changes: How many features one option may change, up to 3. More than 1 suits a few rows at a time.
+--   costs: What the cost of changing particular features is multiplied by, such as {'income': 5}. By default, 1.
 -- Columns:
 --   row_key: The row's key, in its own type.
 --   feature: The feature to change.
 --   value: The feature's numeric value. NULL if it is missing or categorical.
 --   new_value: The number to change the feature to. NULL for a categorical feature.
 --   new_value_text: The label, date or timestamp to change the feature to. NULL for any other number.
---   new_prediction: The output's prediction after the change.
+--   new_prediction: The output's prediction after all of the option's changes.
 --   value_text: The feature's current label, date or timestamp. NULL if it is missing or is any other number.
 --   prediction: The output's prediction before the change.
 --   output: The class or target. If there are several classes and none is named, it is the new class.
 --   decision: The class before the change. In regression, it is either above or not above.
---   new_decision: The class after the change.
+--   new_decision: The class after all of the option's changes.
+--   option: The option's number within its row, from 1 for the cheapest.
+--   n_changes: The number of features that the option changes.
+--   cost: The cost of this change: its size as a share of the distance from the feature's lowest threshold to its
+--       highest, or 1 for a label or a missing value, times the feature's entry in costs.
+--   total_cost: The sum of the costs of the option's changes.
+--   is_cheapest: Whether it is proved that no allowed changes to at most max_changes features flip the row for less.
 
 create or replace macro fql.flips(
-    model, rows, key, cutoff := null, output := null, features := null, allowed := null, integers := null
+    model, rows, key, cutoff := null, output := null, features := null, allowed := null, integers := null,
+    directions := null, max_changes := 1, costs := null
 ) as table
     -- Named here, so that they may be a view over another macro: DuckDB refuses a macro within itself.
     with fql_rows as (
@@ -44,7 +55,11 @@ create or replace macro fql.flips(
     ),
 
     fql_errors as materialized (
-        select * from fql_private.guard(fql_private.flip_error(model, output, cutoff, features, allowed, integers))
+        select *
+        from
+            fql_private.guard(
+                fql_private.flip_error(model, output, cutoff, features, allowed, integers, directions, costs, max_changes)
+            )
     ),
 
     fql_encoded as materialized (
@@ -65,8 +80,57 @@ create or replace macro fql.flips(
         select * from fql_private.decision_rule(model, output, cutoff)
     ),
 
+    fql_origins as materialized (
+        select
+            e.row_id,
+            e.row_key,
+            f.position,
+            f.feature,
+            e.fql_values[f.position + 1] as value,
+            e.fql_texts[f.position + 1] as value_text,
+            case
+                when not fql_private.stands_for_missing(e.fql_values[f.position + 1], f.placeholder_low, f.placeholder_high)
+                    then e.fql_values[f.position + 1]
+            end as origin,
+            t.direction,
+            t.weight
+        from fql_encoded as e
+        inner join fql.features as f on f.model = model
+        inner join fql_private.flip_terms(model, directions, costs) as t on f.position = t.position
+    ),
+
+    fql_all_starts as materialized (
+        select * from fql_private.flip_starts('fql_origins', 'fql_candidates', max_changes)
+    ),
+
+    -- A row as it stands is a start too, for single changes, and keeps its id.
+    fql_starts as materialized (
+        select
+            s.row_id,
+            (select count(*) from fql_encoded) + row_number() over () as start_id,
+            s.changes,
+            s.cost
+        from fql_all_starts as s
+        where s.is_tried
+        union all
+        select
+            e.row_id,
+            e.row_id as start_id,
+            [] as changes,
+            0 as cost
+        from fql_encoded as e
+    ),
+
+    fql_changed as (
+        select * from fql_private.started_rows('fql_encoded', 'fql_starts')
+    ),
+
+    fql_started as materialized (
+        select * from query(fql_private.call(model, 'rederived', ['fql_changed']))
+    ),
+
     fql_own_sums as materialized (
-        select * from fql_private.own_sums(model, 'fql_encoded')
+        select * from fql_private.own_sums(model, 'fql_started')
     ),
 
     fql_own as materialized (
@@ -81,16 +145,18 @@ create or replace macro fql.flips(
     ),
 
     fql_stretch_sums as materialized (
-        select * from fql_private.stretch_sums(model, 'fql_encoded', 'fql_own_sums', 'fql_candidates')
+        select * from fql_private.stretch_sums(model, 'fql_started', 'fql_own_sums', 'fql_candidates')
     ),
 
     fql_stretches as (
         select * from query(fql_private.call(model, 'cases', ['fql_stretch_sums']))
     ),
 
-    fql_flipped as (
+    fql_last_changes as (
         select
-            s.row_id,
+            started.row_id,
+            started.changes,
+            started.cost,
             unnest([s.low, s.high]) as value_index,
             d.output,
             d.score,
@@ -98,21 +164,51 @@ create or replace macro fql.flips(
             own.decision,
             d.decision as new_decision
         from fql_private.decisions('fql_stretches', 'fql_rule') as d
-        inner join fql_private.decisions('fql_own', 'fql_rule') as own on d.case_id >> 32 = own.case_id
+        inner join fql_starts as started on d.case_id >> 32 = started.start_id
+        inner join fql_private.decisions('fql_own', 'fql_rule') as own on started.row_id = own.case_id
         inner join fql_stretch_sums as s on d.case_id = s.row_key and s.fql_output = 0
         where d.decision <> own.decision
     ),
 
-    fql_current as (
+    fql_priced_flips as (
         select
-            e.row_id,
-            e.row_key,
-            f.position,
-            f.feature,
-            e.fql_values[f.position + 1] as value,
-            e.fql_texts[f.position + 1] as value_text
-        from fql_encoded as e
-        inner join fql.features as f on f.model = model
+            f.* exclude (changes, cost, value_index, score, prediction),
+            list_sort(list_append(list_transform(f.changes, lambda change: change['value_index']), f.value_index), 'asc')
+                as value_indexes,
+            f.cost + fql_private.change_cost(c.origin, t.value, t.span, c.weight, c.direction) as total_cost,
+            abs(f.score - own.score) as move,
+            case when len(f.changes) = 0 then t.position end as position,
+            case when len(f.changes) = 0 then c.origin end as origin,
+            t.value as new_value,
+            list_contains(list_transform(f.changes, lambda change: change['position']), t.position) as is_repeat,
+            own.prediction,
+            f.prediction as new_prediction
+        from fql_last_changes as f
+        -- Left joins keep their order. The optimiser would pair every row with every candidate first.
+        left join fql_candidates as t on f.value_index = t.value_index
+        left join fql_origins as c on f.row_id = c.row_id and t.position = c.position
+        left join fql_own as own on f.row_id = own.case_id and f.output = own.output
+    ),
+
+    fql_flipped as (
+        select * from fql_priced_flips as f
+        where f.total_cost is not null and not f.is_repeat
+    ),
+
+    fql_untried as (
+        select
+            s.row_id,
+            min(s.floor) as floor
+        from fql_all_starts as s
+        where not s.is_tried
+        group by s.row_id
+    ),
+
+    fql_option_changes as (
+        select
+            o.*,
+            unnest(o.value_indexes) as value_index
+        from fql_private.flip_options('fql_flipped') as o
     )
 
     select
@@ -121,26 +217,21 @@ create or replace macro fql.flips(
         c.value,
         t.value as new_value,
         t.value_text as new_value_text,
-        f.prediction as new_prediction,
+        o.new_prediction,
         c.value_text,
-        own.prediction,
-        f.output,
-        f.decision,
-        f.new_decision
-    from fql_flipped as f
-    -- Left joins keep their order. The optimiser would pair every row with every candidate first.
-    left join fql_candidates as t on f.value_index = t.value_index
-    left join fql_current as c on f.row_id = c.row_id and t.position = c.position
-    left join fql_own as own on f.row_id = own.case_id and f.output = own.output
-    qualify
-        row_number() over (
-            partition by c.row_id, c.position
-            order by
-                -- As floats, moves that differ only by rounding are equal.
-                coalesce(abs(t.value - c.value), abs(f.score - own.score)::float) asc,
-                t.value > c.value asc nulls last,
-                sign(t.value - c.value) * t.value asc nulls last,
-                t.value_index asc
-        ) = 1
+        o.prediction,
+        o.output,
+        o.decision,
+        o.new_decision,
+        o.option,
+        len(o.value_indexes)::integer as n_changes,
+        fql_private.change_cost(c.origin, t.value, t.span, c.weight, c.direction) as cost,
+        o.total_cost,
+        o.costs_least and coalesce(u.floor >= (1 - 1e-6) * o.total_cost, true)
+        and not (select bool_or(every.is_searched) from fql_candidates as every) as is_cheapest
+    from fql_option_changes as o
+    left join fql_candidates as t on o.value_index = t.value_index
+    left join fql_origins as c on o.row_id = c.row_id and t.position = c.position
+    left join fql_untried as u on o.row_id = u.row_id
     union all by name
     select * from fql_errors;

@@ -8,25 +8,18 @@ create or replace macro fql_private.varied_{{ id }}(encoded, tried) as table
     {% if expressions %}
     with fql_changed_rows as (
         select
-            {'row_id': e.row_id, 'value_index': t.value_index, 'is_float': e.fql_is_float} as "fql case"
-            {% for f in raw_features %}
-            {% set own, new = ("fql_texts", "value_text") if f.kind == "category" else ("fql_values", "value") %}
-            , case when t.position = {{ f.position }} then t.{{ new }} else e.{{ own }}[{{ f.position + 1 }}] end
-                as {{ f.feature | identifier }}
+            {'row_id': e.row_id, 'value_index': t.value_index} as row_id,
+            e.fql_is_float,
+            {% for own, new in [("fql_values", "value"), ("fql_texts", "value_text")] %}
+            list_transform(e.{{ own }}, lambda own, i: case when i = t.position + 1 then t.{{ new }} else own end) as {{ own }},
             {% endfor %}
         from query_table(encoded) as e
         cross join query_table(tried) as t
         where t.position in ({{ features | selectattr("is_input") | join(", ", "position") }})
     ),
 
-    fql_no_changed_rows as (
-        select * from fql_changed_rows limit 0
-    ),
-
-    -- The numbers are all doubles by now, but are still scaled as the user's own columns are.
     fql_changed_encoded as materialized (
-        select * replace (row_key.is_float as fql_is_float)
-        from fql_private.encode_{{ id }}('fql_changed_rows', 'fql_no_changed_rows', 'fql case')
+        select * rename (row_id as row_key) from fql_private.rederived_{{ id }}('fql_changed_rows')
     )
 
     select

@@ -1,0 +1,332 @@
+"""The cheapest changes to two or three features that flip a decision, by branch and bound.
+
+A box gives each of these features a range of points. It is dropped if its cheapest corner costs too much, or if the
+decision would stand even with every tree at the most helpful leaf that the box reaches. Otherwise it is cut in two,
+until every tree reaches only one leaf.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from forestql.kernels.compiler import index, inlined, kernel
+from forestql.kernels.flip_options import CHEAPER, Options, Prices, cost_of, offer
+from forestql.kernels.nearest_flips import Rule, decide
+from forestql.kernels.walk import Routes, Trees, next_node
+
+MAX_CUTS = 96  # A range can be halved at most 32 times, for each of three features.
+
+
+class Grid(NamedTuple):
+    """The points with each feature's numbers in rising order, a placeholder among them. A range is of these."""
+
+    points: np.ndarray
+    encoded: np.ndarray
+    starts: np.ndarray
+    codes: np.ndarray  # For each feature, the range of its labels or placeholders.
+
+
+class Row(NamedTuple):
+    """What is known of the row that is being searched."""
+
+    encoded: np.ndarray
+    scores: np.ndarray
+    signs: np.ndarray  # For each output, the direction in which its score helps to flip.
+    leaves: np.ndarray
+    entries: np.ndarray  # Features by trees: the first node on the row's path that splits on it, or else the leaf.
+    costs: np.ndarray
+    ranges: np.ndarray  # For each feature, the points that it can afford.
+    nearest: np.ndarray  # And the cheapest of them.
+
+
+class Search(NamedTuple):
+    """The boxes under way. A box has a level, which is one more than that of the box that it was cut from."""
+
+    boxes: np.ndarray  # A stack, by features by start and end.
+    levels: np.ndarray
+    ends: np.ndarray  # For each feature, the encoded values at both ends of its range, or the row's own twice.
+    inner: np.ndarray  # And the range of points that must be looked at besides, since codes have no order.
+    forks: np.ndarray  # For each level, the trees that reach several leaves, with the nodes at which they first fork.
+    n_forks: np.ndarray
+    settled: np.ndarray  # For each level, the scores with the other trees' changes added.
+    hopes: np.ndarray  # The most helpful scores in the box.
+    votes: np.ndarray  # For each feature, how many trees first fork on it.
+    best: np.ndarray
+    waiting: np.ndarray
+
+
+@inlined
+def _advance(steps: np.ndarray, routes: Routes, grid: Grid, search: Search, node: int) -> int:
+    """Go down to a leaf, or to a split at which the box goes both ways."""
+    ends, inner = search.ends, search.inner
+    while steps[node].left != node:
+        feature = index(steps[node].feature)
+        child = next_node(steps, routes, node, ends[feature, 0])
+        if child != next_node(steps, routes, node, ends[feature, 1]):
+            return node
+        for point in range(inner[feature, 0], inner[feature, 1]):
+            if child != next_node(steps, routes, node, grid.encoded[point]):
+                return node
+        node = child
+    return node
+
+
+@inlined
+def _hope(trees: Trees, routes: Routes, grid: Grid, row: Row, search: Search, level: int) -> int:
+    """Fill in the next level and the hopes for a box. Returns the number of branches that it followed."""
+    steps, value, forks, best, waiting = trees.steps, trees.value, search.forks, search.best, search.waiting
+    width, n_forks, work = index(value.shape[1]), 0, 0
+    for output in range(len(search.hopes)):
+        search.settled[level + 1, output], search.hopes[output] = search.settled[level, output], 0
+    for entry in range(index(search.n_forks[level])):
+        tree = index(forks[level, entry, 0])
+        node = _advance(steps, routes, grid, search, index(forks[level, entry, 1]))
+        first, own = index(trees.first_output[tree]), index(row.leaves[tree])
+        work += 1
+        if steps[node].left == node:
+            for output in range(width):
+                search.settled[level + 1, first + output] += value[node, output] - value[own, output]
+            continue
+        forks[level + 1, n_forks, 0], forks[level + 1, n_forks, 1] = tree, node
+        n_forks += 1
+        search.votes[steps[node].feature] += 1
+        for output in range(width):
+            best[output] = -np.inf
+        waiting[0], waiting[1], count = steps[node].left, steps[node].left + 1, 2
+        while count:
+            count, work = count - 1, work + 1
+            node = _advance(steps, routes, grid, search, index(waiting[count]))
+            if steps[node].left == node:
+                for output in range(width):
+                    best[output] = max(best[output], row.signs[first + output] * value[node, output])
+            else:
+                waiting[count], waiting[count + 1] = steps[node].left, steps[node].left + 1
+                count += 2
+        for output in range(width):
+            search.hopes[first + output] += row.signs[first + output] * best[output] - value[own, output]
+    search.n_forks[level + 1] = n_forks
+    for output in range(len(search.hopes)):
+        search.hopes[output] += search.settled[level + 1, output]
+    return work
+
+
+@inlined
+def _least_cost(row: Row, feature: int, start: int, end: int) -> float:
+    return row.costs[min(max(row.nearest[feature], start), end - 1)]
+
+
+@inlined
+def _shrink(row: Row, span: np.ndarray, limit: float) -> None:
+    """Take the points that cost more than the limit off both ends of a range."""
+    while span[0] < span[1] and row.costs[span[0]] > limit:
+        span[0] += 1
+    while span[0] < span[1] and row.costs[span[1] - 1] > limit:
+        span[1] -= 1
+
+
+@inlined
+def _enter(grid: Grid, row: Row, search: Search, features: np.ndarray, box: np.ndarray, limit: float) -> bool:
+    """Shrink a box to what it can afford and make it the current one, unless nothing is left of it."""
+    spare = limit
+    for side, feature in enumerate(features):
+        spare -= _least_cost(row, feature, box[side, 0], box[side, 1])
+    if spare < 0:
+        return False
+    for side, feature in enumerate(features):
+        _shrink(row, box[side], spare + _least_cost(row, feature, box[side, 0], box[side, 1]))
+        start, end = box[side, 0], box[side, 1]
+        search.ends[feature, 0], search.ends[feature, 1] = grid.encoded[start], grid.encoded[end - 1]
+        search.inner[feature, 0] = max(start + 1, grid.codes[feature, 0])
+        search.inner[feature, 1] = min(end - 1, grid.codes[feature, 1])
+        search.votes[feature] = 0
+    return True
+
+
+@inlined
+def _begin(row: Row, search: Search, features: np.ndarray) -> None:
+    """Start with the whole ranges, and the trees in which the row meets one of the features."""
+    for side, feature in enumerate(features):
+        search.boxes[0, side, 0], search.boxes[0, side, 1] = row.ranges[feature, 0], row.ranges[feature, 1]
+    search.levels[0], n_forks = 0, 0
+    one, another, last = row.entries[features[0]], row.entries[features[len(features) // 2]], row.entries[features[-1]]
+    for tree in range(index(len(row.leaves))):
+        node = min(one[tree], another[tree], last[tree])
+        search.forks[0, n_forks, 0], search.forks[0, n_forks, 1] = tree, node
+        n_forks += node != row.leaves[tree]
+    search.n_forks[0] = n_forks
+
+
+@inlined
+def _cut(row: Row, search: Search, features: np.ndarray, top: int) -> None:
+    """Halve the box on top of the stack where most trees fork, and put the cheaper half on top."""
+    boxes, side = search.boxes, 0
+    for other, feature in enumerate(features):
+        boxes[top + 1, other, 0], boxes[top + 1, other, 1] = boxes[top, other, 0], boxes[top, other, 1]
+        side = other if search.votes[feature] > search.votes[features[side]] else side
+    middle = (boxes[top, side, 0] + boxes[top, side, 1]) // 2
+    is_upper = int(row.nearest[features[side]] >= middle)
+    boxes[top, side, is_upper] = boxes[top + 1, side, 1 - is_upper] = middle
+    search.levels[top] = search.levels[top + 1] = search.levels[top] + 1
+
+
+@inlined
+def _cheapest_corner(grid: Grid, row: Row, box: np.ndarray, points: np.ndarray) -> float:
+    total = 0.0
+    for side in range(len(points)):
+        best = box[side, 0]
+        for point in range(box[side, 0], box[side, 1]):
+            cost, least = np.float32(row.costs[point]), np.float32(row.costs[best])
+            best = point if cost < least or (cost == least and grid.points[point] < grid.points[best]) else best
+        points[side] = grid.points[best]
+        total += row.costs[best]
+    return total
+
+
+@inlined
+def _read(trees: Trees, routes: Routes, grid: Grid, prices: Prices, own: np.ndarray, row: Row, limit: float) -> None:
+    """Fill in a row's paths and costs."""
+    steps = trees.steps
+    for tree in range(len(row.leaves)):
+        for feature in range(len(row.entries)):
+            row.entries[feature, tree] = len(steps)
+        node = index(trees.starts[tree])
+        while steps[node].left != node:
+            split = steps[node].feature
+            row.entries[split, tree] = min(row.entries[split, tree], np.uint32(node))
+            node = next_node(steps, routes, node, row.encoded[split])
+        row.leaves[tree] = node
+        for feature in range(len(row.entries)):
+            row.entries[feature, tree] = min(row.entries[feature, tree], row.leaves[tree])
+    for feature in range(len(row.entries)):
+        start, end = grid.starts[feature], grid.starts[feature + 1]
+        row.ranges[feature, 0], row.ranges[feature, 1], row.nearest[feature] = start, end, start
+        for point in range(start, end):
+            row.costs[point] = cost_of(prices, grid.points[point], own[feature])
+            if row.costs[point] < row.costs[row.nearest[feature]]:
+                row.nearest[feature] = point
+        _shrink(row, row.ranges[feature], limit)
+
+
+@kernel
+def _search_features(
+    trees: Trees,
+    routes: Routes,
+    grid: Grid,
+    rule: Rule,
+    row: Row,
+    search: Search,
+    features: np.ndarray,
+    options: Options,
+    number: int,
+    points: np.ndarray,
+    max_work: int,
+) -> int:
+    """Offer the flips that change just these features, until the work done, which is returned, exceeds `max_work`."""
+    for feature in features:
+        _shrink(row, row.ranges[feature], options.costs[number] / CHEAPER)
+        if row.ranges[feature, 0] == row.ranges[feature, 1]:
+            return 1
+    _begin(row, search, features)
+    was, top, work = decide(rule, row.scores), 0, 0
+    while top >= 0 and work <= max_work:
+        box, level = search.boxes[top], search.levels[top]
+        if _enter(grid, row, search, features, box, options.costs[number] / CHEAPER):
+            work += 1 + _hope(trees, routes, grid, row, search, level)
+            now = decide(rule, search.hopes)
+            if now[0] != was[0] or now[1] != was[1]:
+                if search.n_forks[level + 1]:
+                    _cut(row, search, features, top)
+                    top += 1
+                    continue
+                if len(features) == len(points):
+                    cost = _cheapest_corner(grid, row, box, points)
+                    offer(options, number, rule, row.scores, search.hopes, points, cost)
+        top -= 1
+    for feature in features:
+        search.ends[feature, 0] = search.ends[feature, 1] = row.encoded[feature]
+        search.inner[feature, 1] = 0
+    return work
+
+
+@kernel
+def cheapest_flips(
+    trees: Trees,
+    routes: Routes,
+    encoded: np.ndarray,
+    grid: Grid,
+    rule: Rule,
+    prices: Prices,
+    own_scores: np.ndarray,
+    own_numbers: np.ndarray,
+    row: Row,
+    search: Search,
+    options: Options,
+    max_work: int,
+    is_complete: np.ndarray,
+) -> None:
+    """Fill `options` for the rows that are marked in `is_complete`, and unmark any whose search had to stop early."""
+    n_features, n_changes = len(row.entries), options.points.shape[1]
+    features, points = np.empty(3, np.int64), np.empty(n_changes, np.int64)
+    order, promises = np.empty(n_features, np.int64), np.empty(n_features)
+    for number in range(len(encoded)):
+        if not is_complete[number]:
+            continue
+        output, answer = decide(rule, own_scores[number])
+        for each in range(len(row.scores)):
+            row.scores[each] = search.settled[0, each] = own_scores[number, each]
+            row.signs[each] = -1 if (each == output) == answer else 1
+        for feature in range(n_features):
+            row.encoded[feature] = search.ends[feature, 0] = search.ends[feature, 1] = encoded[number, feature]
+        _read(trees, routes, grid, prices, own_numbers[number], row, options.costs[number] / CHEAPER)
+
+        # The features that promise most on their own go first, since a cheap flip rules out most other boxes.
+        n_usable = 0
+        for feature in range(n_features):
+            if row.ranges[feature, 0] < row.ranges[feature, 1]:
+                features[0], promise, place = feature, 0.0, n_usable
+                _search_features(trees, routes, grid, rule, row, search, features[:1], options, number, points, 0)
+                for each in rule.outputs:
+                    promise += row.signs[each] * search.hopes[each]
+                while place and promises[place - 1] < promise:
+                    order[place], promises[place], place = order[place - 1], promises[place - 1], place - 1
+                order[place], promises[place], n_usable = feature, promise, n_usable + 1
+
+        work, chosen = 0, features[:n_changes]
+        for last in range(n_usable):
+            for middle in range(last if work <= max_work else 0):
+                for first in range(middle if n_changes == 3 else 1):
+                    features[0], features[1], features[2] = order[last], order[middle], order[first]
+                    left = max_work - work
+                    work += _search_features(
+                        trees, routes, grid, rule, row, search, chosen, options, number, points, left
+                    )
+        is_complete[number] = work <= max_work
+
+
+def scratch(trees: Trees, grid: Grid, n_outputs: int) -> tuple[Row, Search]:
+    """The space that one thread's search works in."""
+    n_features, n_trees = len(grid.codes), len(trees.depths)
+    row = Row(
+        encoded=np.empty(n_features, np.uint64),
+        scores=np.empty(n_outputs),
+        signs=np.empty(n_outputs),
+        leaves=np.empty(n_trees, np.uint32),
+        entries=np.empty((n_features, n_trees), np.uint32),
+        costs=np.empty(len(grid.points)),
+        ranges=np.empty((n_features, 2), np.int64),
+        nearest=np.empty(n_features, np.int64),
+    )
+    search = Search(
+        boxes=np.empty((MAX_CUTS + 2, 3, 2), np.int64),
+        levels=np.empty(MAX_CUTS + 2, np.int64),
+        ends=np.empty((n_features, 2), np.uint64),
+        inner=np.zeros((n_features, 2), np.int64),
+        forks=np.empty((MAX_CUTS + 2, n_trees, 2), np.uint32),
+        n_forks=np.empty(MAX_CUTS + 2, np.int64),
+        settled=np.empty((MAX_CUTS + 2, n_outputs)),
+        hopes=np.empty(n_outputs),
+        votes=np.zeros(n_features, np.int64),
+        best=np.empty(trees.value.shape[1]),
+        waiting=np.empty(trees.depths.max() + 2, np.int64),
+    )
+    return row, search
