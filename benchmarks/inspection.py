@@ -62,6 +62,21 @@ def dependence():
         compare(f"dependence, one pair, 20 x 20, {name}", f"{peer}, scaled", theirs, ours, 20)
 
 
+def dependence_of_boosters():
+    """woodelf averages the log-odds. For a classifier, forestql averages each row's probabilities as well."""
+    from woodelf.pdp import woodelf_pdp
+    from xgboost import XGBClassifier, XGBRegressor
+
+    rows = news_rows(390_000).astype(float)
+    for kind in (XGBRegressor, XGBClassifier):
+        model = kind(n_estimators=100, max_depth=6).fit(*news())
+        forest = forestql.connect(progress=False).add(model)
+        forest.partial_dependence(rows[:100])
+        theirs = seconds(lambda: woodelf_pdp(model, rows, k=50, verbose=False), 1)
+        ours = seconds(lambda: forest.partial_dependence(rows))
+        compare(f"dependence, all features, 390,000 rows, {kind.__name__}", "woodelf", theirs, ours, 1)
+
+
 def dependence_in_sql():
     rows = news_rows(2_000).astype(float)
     for name in ("shallow", "deep"):
@@ -134,4 +149,4 @@ def clusters():
 
 
 if __name__ == "__main__":
-    run(dependence, dependence_in_sql, importance_shallow, importance_deep, similar, clusters)
+    run(dependence, dependence_of_boosters, dependence_in_sql, importance_shallow, importance_deep, similar, clusters)

@@ -607,7 +607,7 @@ class Forest:
         into: Into = None,
         replace: bool = False,
     ) -> pd.DataFrame:
-        """Find the rules under which the model's loss is highest. They are chosen on some rows and confirmed on the rest.
+        """Find the rules under which the model's loss is highest, chosen on some rows and confirmed on the rest.
 
         Parameters:
             target: The true values: a column's name, or an array.

@@ -31,13 +31,14 @@ from forestql.execution.row_samples import all_rows, sampled, split
 from forestql.explanations import dependence_grid
 from forestql.explanations.dependence_grid import Axis
 from forestql.explanations.sweeps import Sweep, curves, surface
+from forestql.kernels.grid_scores import add_to_groups
 from forestql.model.compiled import CompiledModel
 from forestql.names import Names
 from forestql.rows.binding import Chunk
 from forestql.rows.values import date_texts
 
 SHARED_ROWS = 2_048  # Rows that a thread takes at once, when they add to the same scores.
-BLOCK_SCORES = 2_000_000  # Scores that a thread holds at once, when each row has its own.
+BLOCK_SCORES = 100_000  # Scores that a thread holds at once, when each row has its own. They stay in its cache.
 
 
 def partial_dependence(
@@ -113,7 +114,9 @@ def _row_scores(model: CompiledModel, sweep: Sweep, chunk: Chunk, rows: slice) -
 
 
 def _block_rows(model: CompiledModel, sweep: Sweep) -> int:
-    return max(1, min(BLOCK_ROWS, BLOCK_SCORES // max(1, model.n_sums * sweep.n_points)))
+    """A large model needs more rows, to be worth bringing into cache."""
+    n_scores = max(BLOCK_SCORES, min(8 * len(model.trees.steps), 20 * BLOCK_SCORES))
+    return max(1, min(BLOCK_ROWS, n_scores // max(1, model.n_sums * sweep.n_points)))
 
 
 def _averaged(job: Job, chunk: Chunk, sweep: Sweep, points: dict[str, np.ndarray | Coded]) -> Summary:
@@ -133,15 +136,18 @@ def _averaged(job: Job, chunk: Chunk, sweep: Sweep, points: dict[str, np.ndarray
         present, group_of = np.unique(group[rows], return_inverse=True)
         if is_additive:
             return present, sweep.sums(chunk, rows, group_of, len(present))
-        each = _row_scores(model, sweep, chunk, rows)
-        masks = (group_of == index for index in range(len(present)))
-        return present, np.array([[part[mask].sum(axis=0) for part in each] for mask in masks]).swapaxes(0, 1)
+        sums, size = np.zeros((2, len(present), len(model.outputs), sweep.n_points)), _block_rows(model, sweep)
+        for first in range(0, len(group_of), size):
+            groups = group_of[first : first + size]
+            each = _row_scores(model, sweep, chunk, slice(rows.start + first, rows.start + first + len(groups)))
+            for curves_by_row, totals in zip(each, sums, strict=True):
+                add_to_groups(np.ascontiguousarray(curves_by_row), groups, totals)
+        return present, sums
 
     totals = np.zeros((2, len(counts), len(model.outputs), sweep.n_points))
-    size = SHARED_ROWS if is_additive else _block_rows(model, sweep)
-    wave = 4 * job.threads * size  # The blocks whose totals wait to be added up.
+    wave = 4 * job.threads * SHARED_ROWS  # The blocks whose totals wait to be added up.
     for start in range(0, len(chunk), wave):
-        for present, sums in job.in_blocks(min(wave, len(chunk) - start), partial(block_totals, start), size):
+        for present, sums in job.in_blocks(min(wave, len(chunk) - start), partial(block_totals, start), SHARED_ROWS):
             totals[:, present] += sums
     means = totals / counts[:, np.newaxis, np.newaxis]
     if is_additive:

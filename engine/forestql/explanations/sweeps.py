@@ -9,7 +9,7 @@ import numpy as np
 from forestql.explanations import dependence_grid
 from forestql.explanations.dependence_grid import Axis
 from forestql.explanations.what_ifs import sums_at_points
-from forestql.kernels.grid_scores import add_curves, add_surfaces
+from forestql.kernels.grid_scores import add_curves, add_surfaces, running_sums
 from forestql.model.compiled import CompiledModel
 from forestql.rows.binding import Chunk
 from forestql.rows.values import Values
@@ -44,7 +44,7 @@ def _curves(model: CompiledModel, axes: Sequence[Axis]) -> Sweep:
     def sums(chunk: Chunk, rows: slice, group_of: np.ndarray, n_groups: int) -> np.ndarray:
         differences = np.zeros((n_groups, model.n_sums, len(order) + 1))
         add_curves(*model.walkable(chunk.values(rows)), reach, group_of.astype(np.uint32), differences)
-        return differences.cumsum(axis=2, out=differences).take(order, axis=2)
+        return running_sums(differences.reshape(-1, len(order) + 1), order).reshape(n_groups, model.n_sums, -1)
 
     return Sweep(len(order), sums)
 

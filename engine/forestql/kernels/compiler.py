@@ -45,13 +45,13 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
-def _registers(_context: Any, count: Any) -> Any:
-    """Space for a constant `count` of indices on the stack, which the compiler can keep in registers."""
+def _on_stack(_context: Any, kind: Any, count: Any) -> Any:
+    """Space for a constant `count` of numbers on the stack, which the compiler can keep in registers."""
 
     def allocate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
-        return cgutils.alloca_once(builder, context.get_data_type(numba.uint64), size=count.literal_value)
+        return cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size=count.literal_value)
 
-    return numba.types.CPointer(numba.uint64)(count), allocate
+    return numba.types.CPointer(kind.dtype)(kind, count), allocate
 
 
-registers: Any = intrinsic(prefer_literal=True)(_registers)
+on_stack: Any = intrinsic(prefer_literal=True)(_on_stack)

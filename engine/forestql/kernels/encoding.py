@@ -30,6 +30,15 @@ def encode_number(number: float) -> np.uint64:
     return bits ^ (index(np.int64(bits) >> 63) | SIGN)
 
 
+@inlined
+def encode_value(value: float, n_labels: int, placeholder_low: float, placeholder_high: float) -> np.uint64:
+    if np.isnan(value):
+        return index(MISSING)
+    if n_labels >= 0:
+        return index(FIRST_LABEL + value) if value < n_labels else index(SPECIAL)
+    return index(SPECIAL) if (placeholder_low <= value) & (value <= placeholder_high) else encode_number(value)
+
+
 @kernel
 def encode_numbers(numbers: np.ndarray) -> np.ndarray:
     encoded = np.empty(len(numbers), np.uint64)
@@ -55,15 +64,7 @@ def encode_values(values: np.ndarray, coding: Coding) -> tuple[np.ndarray, bool]
             n_labels = coding.n_labels[feature]
             low, high = coding.placeholder_low[feature], coding.placeholder_high[feature]
             for row in range(index(start), index(stop)):
-                value = values[feature, row]
-                if np.isnan(value):
-                    bits = index(MISSING)
-                elif n_labels >= 0:
-                    bits = index(FIRST_LABEL + value) if value < n_labels else index(SPECIAL)
-                elif low <= value <= high:
-                    bits = index(SPECIAL)
-                else:
-                    bits = encode_number(value)
+                bits = encode_value(values[feature, row], n_labels, low, high)
                 encoded[row, feature] = bits
-                coded |= bits < CODES
+                coded |= bool(bits < CODES)
     return encoded, coded

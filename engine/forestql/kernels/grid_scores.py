@@ -80,6 +80,30 @@ def add_curves(
 
 
 @kernel
+def running_sums(differences: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """The curves that some rows of differences stand for, at the points in `order`. This overwrites the differences."""
+    curves = np.empty((len(differences), len(order)))
+    for row in range(index(len(differences))):
+        total = 0.0
+        for point in range(index(differences.shape[1])):
+            total += differences[row, point]
+            differences[row, point] = total
+        for point in range(index(len(order))):
+            curves[row, point] = differences[row, index(order[point])]
+    return curves
+
+
+@kernel
+def add_to_groups(curves: np.ndarray, group_of: np.ndarray, out: np.ndarray) -> None:
+    """Add curves, which are rows by outputs by points, to those of their groups."""
+    for row in range(index(len(curves))):
+        group = group_of[row]
+        for output in range(index(curves.shape[1])):
+            for point in range(index(curves.shape[2])):
+                out[group, output, point] += curves[row, output, point]
+
+
+@kernel
 def add_surfaces(
     trees: Trees,
     routes: Routes,

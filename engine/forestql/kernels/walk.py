@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forestql.kernels.compiler import index, inlined, kernel, registers
+from forestql.kernels.compiler import index, inlined, kernel, on_stack
 from forestql.kernels.encoding import CODES
 
 STEP = np.dtype([("bound", np.uint64), ("left", np.uint32), ("feature", np.uint32)])
@@ -57,7 +57,7 @@ def descend(trees: Trees, routes: Routes | None, encoded: np.ndarray, tree: int,
     if 16 * n_rows > trees.starts[tree + 1] - root:
         for node_ahead in range(root, index(trees.starts[tree + 1]), index(CACHE_LINE // 16)):
             touched += steps[node_ahead].left
-    at = registers(INTERLEAVE)
+    at = on_stack(np.uint64, INTERLEAVE)
     for start in range(0, n_rows - INTERLEAVE + 1, INTERLEAVE):
         rows = encoded[start : start + INTERLEAVE]
         for walk in range(INTERLEAVE):
@@ -111,7 +111,7 @@ def add_path_contributions(trees: Trees, routes: Routes | None, encoded: np.ndar
     """
     steps, change, width = trees.steps, trees.change, index(trees.change.shape[1])
     n_trees = len(trees.depths)
-    at, roots = registers(INTERLEAVE), registers(INTERLEAVE)
+    at, roots = on_stack(np.uint64, INTERLEAVE), on_stack(np.uint64, INTERLEAVE)
     for first in range(index(0), index(out.shape[1]), width):
         tree = 0
         while tree < n_trees:

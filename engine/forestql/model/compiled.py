@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from forestql.kernels import walk
+from forestql.kernels import small_trees, walk
 from forestql.kernels.encoding import FIRST_LABEL, MISSING, NEVER, SPECIAL, Coding, encode_numbers, encode_values
 from forestql.model.columns import Column, raw_columns
 from forestql.model.links import Link, rescaled_name
@@ -124,11 +124,20 @@ class CompiledModel:
         encoded, coded = encode_values(values, self.coding)
         return self.trees, self.routes if coded else None, encoded
 
+    @cached_property
+    def small_trees(self) -> small_trees.SmallTrees | None:
+        return small_trees.lay_out(self.trees._replace(value=self.unweighted), self.routes, self.coding)
+
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Rows by sums. Dividing last, as libraries do, makes 50 votes of 100 exactly a half."""
-        trees, routes, encoded = self.walkable(values)
-        totals = np.zeros((len(encoded), self.n_sums))
-        walk.add_scores(trees._replace(value=self.unweighted), routes, encoded, totals)
+        if self.small_trees is None:
+            trees, routes, encoded = self.walkable(values)
+            totals = np.zeros((len(encoded), self.n_sums))
+            walk.add_scores(trees._replace(value=self.unweighted), routes, encoded, totals)
+        else:
+            by_sum = np.zeros((self.n_sums, values.shape[1]))
+            small_trees.add_scores(self.small_trees, self.coding, values, by_sum)
+            totals = np.ascontiguousarray(by_sum.T)
         return self.intercepts + totals / round(1 / self.info["tree_weight"])
 
     def scores(self, values: np.ndarray) -> np.ndarray:

@@ -17,9 +17,19 @@ MIN_WIDTH = 1e-5  # Over a shorter stretch of scores, rounding would swamp a smo
 MIN_KINKED_WIDTH = 1e-9  # Widening a stretch could take in a kink, so this is done only as a last resort.
 NOISE = 1e-13  # The most that the order of adding up trees is taken to change a probability by.
 
+
+def logistic(x: np.ndarray) -> np.ndarray:
+    """Several times quicker than SciPy's expit, since NumPy's exp uses vector instructions."""
+    result = np.negative(x, out=np.empty_like(x, dtype=float))
+    with np.errstate(over="ignore"):
+        np.exp(result, out=result)
+    result += 1
+    return np.reciprocal(result, out=result)
+
+
 SMOOTH: dict[str, Callable[[np.ndarray], np.ndarray]] = {  # fql_private.link
     "identity": lambda x: x,
-    "logistic": special.expit,
+    "logistic": logistic,
     "exp": np.exp,
     "softplus": lambda x: np.logaddexp(0, x),
     "square": lambda x: x * np.abs(x),
