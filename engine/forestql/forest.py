@@ -979,18 +979,24 @@ class Forest:
         target: Any = None,
         *,
         key: str | None = None,
+        include: Iterable[Any] | None = None,
         method: str = "path",
         sample: int | None = None,
         features: Names = None,
         outputs: Names = None,
         title: str | None = None,
+        by: str | None = None,
+        reference: Any = None,
     ) -> Path:
         """Write one HTML file that explains the model and needs no network.
 
         Parameters:
             path: The file to write. Its name must end in .html.
             rows: With rows, the report also shows contributions and dependence.
-            target: A column's name, or an array. It adds permutation importance and the worst predictions.
+            target: A column's name, or an array. It adds a review against what happened, and the worst predictions.
+            include: The keys of rows that the reader must be able to find. Others are added as far as they fit.
+            by: A column by whose values the review is broken down.
+            reference: Earlier rows, such as the training rows. The report then shows which features have moved.
             method: As in `explain`.
             sample: How many rows averages are taken over. By default, 10,000, or 2,000 for SHAP.
             features, outputs: Those that the reader can pick. By default, as many as fit.
@@ -1001,7 +1007,7 @@ class Forest:
         """
         from forestql.report.page import Request, write_report
 
-        request = Request(rows, target, key, method, sample, features, outputs, title)
+        request = Request(rows, target, key, method, sample, features, outputs, title, include, by, reference)
         with self._context("report") as context:
             return write_report(context, Path(path).expanduser(), request)
 
