@@ -44,6 +44,17 @@ def add_options(wrapper: Command, options: dict[str, Any], default: Any) -> None
     wrapper.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *added])  # type: ignore[attr-defined]
 
 
+def given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def refuse(choice: str, **options: Any) -> None:
+    """Raise an error if any of these options was given, since they conflict with `choice`."""
+    names = [name for name, value in options.items() if value is not None and value is not False]
+    if names:
+        raise ForestQLError(f"--{names[0]} does not go with {choice}.")
+
+
 def pairs(option: str, texts: list[str] | None) -> dict[str, str]:
     """The names and values of an option that is repeated as NAME=VALUE."""
     found = {}

@@ -33,6 +33,7 @@ TO_TRY = [
     "thresholds {store} plan",
     "thresholds {store} support_calls --out cutoffs.png",
     "explain {store} customers --by plan",
+    "explain {store} customers --key customer_id --waterfall 1042 --out why.png",
     'sql {store} "from fql.split_stats"',
     "sql {store} \"from fql.average_contributions('churn', 'customers')\"",
 ]
@@ -65,7 +66,16 @@ def demo() -> None:
         _heading("What drives the risk in each region? Join the explanations to a business table.")
         _show_query(db, JOINED)
         title = "Why customers leave (generated data)"
-        report = forest.report(store.with_suffix(".html"), "new_customers", "churned", key="customer_id", title=title)
+        forest.annotate(_annotations())
+        report = forest.report(
+            store.with_suffix(".html"),
+            "new_customers",
+            "churned",
+            key="customer_id",
+            title=title,
+            by="plan",
+            reference="customers",
+        )
     _heading(f"Open {report} in a browser, for charts of 2,000 customers that the forest has not seen.")
     _heading(f"It is all in {store}, which any DuckDB client can open. Try next:")
     for command in TO_TRY:
@@ -88,6 +98,20 @@ def _show_query(db: Database, query: str) -> None:
 
 def _heading(text: str) -> None:
     console().print("\n" + text, style="bold")
+
+
+def _annotations() -> pd.DataFrame:
+    import pandas as pd
+
+    words = [
+        ("(target)", "churn", None),
+        ("plan", "Plan", None),
+        ("tenure_months", "Tenure", "months"),
+        ("monthly_fee", "Monthly fee", "$"),
+        ("support_calls", "Support calls", None),
+        ("weekly_logins", "Weekly logins", None),
+    ]
+    return pd.DataFrame(words, columns=["feature", "title", "unit"])
 
 
 def _generate(size: int) -> tuple[pd.DataFrame, pd.DataFrame]:

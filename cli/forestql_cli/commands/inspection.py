@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from forestql import ForestQLError
-from forestql_cli.options import By, Command, Data, Format, Into, Key, Model, Out, Replace, Store, opened
+from forestql_cli.options import By, Command, Data, Format, Into, Key, Model, Out, Replace, Store, given, opened, refuse
 from forestql_cli.output import emit, stream
 
 Features = Annotated[list[str] | None, typer.Option("--feature", help="Only this feature. May be repeated.")]
@@ -58,9 +58,9 @@ def dependence(
     Example: forestql dependence store.duckdb july.csv --feature distance --by carrier
     """
     values = _grid(grid) if grid else None
-    options = _given(points=points, by=by)
+    options = given(points=points, by=by)
     if against is not None:
-        _refuse("--against", exact=exact, ice=ice, sample=sample)
+        refuse("--against", exact=exact, ice=ice, sample=sample)
         if len(features or ()) != 1:
             raise ForestQLError("--against needs exactly one --feature to go with it.")
     with opened(store, write=into is not None) as db:
@@ -135,10 +135,10 @@ def features(
     Example: forestql features store.duckdb july.csv --show redundant --threshold 0.9
     """
     method, accepted = VIEWS[show]
-    options = _given(feature=features, threshold=threshold, linkage=linkage, pairs=pairs, sample=sample, seed=seed)
+    options = given(feature=features, threshold=threshold, linkage=linkage, pairs=pairs, sample=sample, seed=seed)
     if show is View.strength and features:
         accepted = accepted - {"pairs"}  # The named features decide the pairs.
-    _refuse(f"--show {show}", **{name: value for name, value in options.items() if name not in accepted})
+    refuse(f"--show {show}", **{name: value for name, value in options.items() if name not in accepted})
     if show is View.interactions:
         if data is not None:
             raise ForestQLError(f"--show {show} reads only the trees. For rows, use --show strength.")
@@ -150,7 +150,7 @@ def features(
     elif features:
         options["features"] = features
     with opened(store, write=into is not None) as db:
-        result = getattr(db.model(model), method)(**_given(rows=data), **options, into=into, replace=replace)
+        result = getattr(db.model(model), method)(**given(rows=data), **options, into=into, replace=replace)
     emit(result, style, out)
 
 
@@ -176,26 +176,15 @@ def clusters(
     """
     with opened(store, write=into is not None) as db:
         forest = db.model(model)
-        if nearest := _given(k=similar, among=among):
-            _refuse("--similar or --among", count=count, members=members, traits=traits)
+        if nearest := given(k=similar, among=among):
+            refuse("--similar or --among", count=count, members=members, traits=traits)
             stream(partial(forest.similar_rows, data, key, **nearest), into, replace, style, out)
             return
-        options = _given(n_clusters=count, traits=traits, into=into, replace=replace)
+        options = given(n_clusters=count, traits=traits, into=into, replace=replace)
         result = forest.row_clusters(data, key, members=members, seed=seed, **options)
     if count is None and into is None and result["cluster"].max() == 1:
         print("No clusters stand clearly apart. --count splits the rows anyway.", file=sys.stderr)
     emit(result, style, out)
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def _refuse(choice: str, **options: Any) -> None:
-    """Raise an error if any of these options was given, since they conflict with `choice`."""
-    given = [name for name, value in options.items() if value is not None and value is not False]
-    if given:
-        raise ForestQLError(f"--{given[0]} does not go with {choice}.")
 
 
 def _grid(entries: list[str]) -> dict[str, list[str | None]]:

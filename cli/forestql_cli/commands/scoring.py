@@ -21,6 +21,7 @@ from forestql_cli.options import (
     Replace,
     Store,
     opened,
+    refuse,
 )
 from forestql_cli.output import stream
 
@@ -66,6 +67,12 @@ def explain(
     wide: Annotated[bool, typer.Option("--wide", help="Return one column per feature.")] = False,
     average: Annotated[bool, typer.Option("--average", help="Average over the rows. --by implies it.")] = False,
     by: By = None,
+    waterfall: Annotated[
+        str | None, typer.Option(metavar="KEY", help="Draw this row's waterfall to --out, a .png or .svg file.")
+    ] = None,
+    output: Annotated[
+        list[str] | None, typer.Option(help="With --waterfall: a class or target. Default: the most probable class.")
+    ] = None,
     period: Period = None,
     into: Into = None,
     replace: Replace = False,
@@ -77,6 +84,17 @@ def explain(
 
     Example: forestql explain store.duckdb july.csv --key flight_id --into july_why
     """
+    if waterfall is not None:
+        others: dict[str, Any] = {"background": background, "interactions": interactions, "min-abs": min_abs or None}
+        others |= {"keep": keep, "wide": wide, "average": average, "by": by, "period": period, "append": append}
+        refuse("--waterfall", **others, into=into, format=style)
+        if out is None or out.suffix.lower() not in (".png", ".svg"):
+            raise ForestQLError("--waterfall draws a picture. Name it with --out, ending in .png or .svg.")
+        with opened(store) as db:
+            db.model(model).report(out, data, key=key, include=[waterfall], method=method or "path", outputs=output)
+        return
+    if output:
+        raise ForestQLError("--output chooses what a waterfall is for. Add --waterfall.")
     if (average or by) and (keep or wide or period or append):
         raise ForestQLError("--keep, --wide, --period and --append do not go with --average or --by.")
     if interactions and (average or by or wide or background is not None or scale != "score"):

@@ -1,5 +1,6 @@
 """Commands that need no rows."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -8,6 +9,11 @@ from forestql_cli import bars
 from forestql_cli.options import Command, Format, Model, Out, Store, Style, opened
 from forestql_cli.output import emit
 from forestql_cli.statements import writes
+
+ABOUT_GAIN = (
+    "These are ranked by gain in training, which flatters features with many distinct values. A report ranks them by "
+    "how far they move the predictions for your rows, as `forestql explain --average --scale prediction` shows."
+)
 
 
 def thresholds(
@@ -58,6 +64,8 @@ def splits(
     with opened(store) as db:
         forest = db.model(model)
         emit(forest.splits(feature) if feature or every else forest.split_stats(), style, out)
+    if not (feature or every or out) and style in (None, Style.table):
+        print(ABOUT_GAIN, file=sys.stderr)
 
 
 def sql(

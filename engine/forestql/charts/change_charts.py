@@ -1,14 +1,15 @@
 """What changed between periods, or between two models."""
 
+from functools import partial
 from typing import Any
 
 import altair as alt
 import pandas as pd
 
-from forestql.charts import style
+from forestql.charts import notations, style
 from forestql.charts.picture import Picture
 from forestql.charts.sets import set_colour
-from forestql.charts.words import axis_labels, distinct_numbers, group_names, number, short, some_of, with_scale
+from forestql.charts.words import axis_labels, distinct_numbers, group_names, percent, short, shortened, some_of
 from forestql.errors import ForestQLError
 from forestql.model.ensemble import BASELINE
 
@@ -52,14 +53,15 @@ def trend(result: pd.DataFrame, top: int = 6) -> Picture:
         "" if retrains.empty else "A dashed line marks a retrain, where the model changes as well as the rows.",
         some_of(len(features), means.ngroups, "features, those that move most"),
     ]
+    quantity, notation = notations.of_contributions("Mean contribution", result)
     return Picture(
         "Mean contributions over time",
         "Each line is how much a feature adds to the mean score in each period.",
         pd.concat([lines, retrains]),
         _lines,
-        (with_scale("Mean contribution", result),),
+        (quantity,),
         " ".join(filter(None, notes)),
-        {"is_crowded": len(periods) > MAX_PERIOD_LABELS},
+        {"is_crowded": len(periods) > MAX_PERIOD_LABELS, "notation": notation},
     )
 
 
@@ -98,7 +100,8 @@ def _changes(result: pd.DataFrame, top: int, title: str, notes: list[str]) -> Pi
     is_split = _is_split(result)
     parts = CAUSES if is_split else {"change": "Change"}
     steps = _largest_changes(result, top, list({"change", *parts}))
-    reach = steps["change"].abs().max()
+    quantity, notation = notations.of_contributions("Change in mean contribution", result)
+    as_text = partial(notations.change_text, notation=notation, largest=steps["change"].abs().max())
     margin = 2 * steps["standard_error"].astype(float) if "standard_error" in steps else float("nan")
     rows = steps[["feature"]].assign(axis_label=axis_labels(steps["feature"]))
     totals = rows.assign(
@@ -106,7 +109,7 @@ def _changes(result: pd.DataFrame, top: int, title: str, notes: list[str]) -> Pi
         change=steps["change"],
         low=steps["change"] - margin,
         high=steps["change"] + margin,
-        text=[number(row["change"], signed=True, like=reach) + _feed_changes(row) for row in steps.to_dict("records")],
+        text=[as_text(row["change"]) + _feed_changes(row) for row in steps.to_dict("records")],
     )
     bars = [rows.assign(part="bar", cause=cause, change=steps[column]) for column, cause in parts.items()]
     reading = "Each bar is the change in a feature's mean contribution."
@@ -115,11 +118,9 @@ def _changes(result: pd.DataFrame, top: int, title: str, notes: list[str]) -> Pi
     if totals["low"].notna().any():
         reading += " A thin line spans two standard errors on each side."
     if (result["feature"] == BASELINE).any():  # Otherwise the features were filtered.
-        reading += f" The changes add up to {number(result['change'].sum(), signed=True, like=reach)}."
-    quantity = with_scale("Change in mean contribution", result)
-    return Picture(
-        title, reading, pd.concat([*bars, totals]), _bars, (quantity,), " ".join(notes), {"is_split": is_split}
-    )
+        reading += f" The changes add up to {as_text(result['change'].sum())}."
+    marks, note = pd.concat([*bars, totals]), " ".join(notes)
+    return Picture(title, reading, marks, _bars, (quantity,), note, {"is_split": is_split, "notation": notation})
 
 
 def _largest_changes(result: pd.DataFrame, top: int, amounts: list[str]) -> pd.DataFrame:
@@ -137,7 +138,7 @@ def _feed_changes(row: dict[Any, Any]) -> str:
     """Changes that suggest a problem in the data feed."""
     shares = {name: (row.get(f"{name}_before"), row.get(f"{name}_after")) for name in ("missing", "unseen")}
     return "".join(
-        f", {name} {before:.0%} → {after:.0%}"
+        f", {name} {percent(before)} → {percent(after)}"  # type: ignore[arg-type]
         for name, (before, after) in shares.items()
         if pd.notna(before) and pd.notna(after) and abs(after - before) >= MIN_NOTED_SHARE  # type: ignore[operator]
     )
@@ -148,21 +149,27 @@ def _what_changed(row: dict[Any, Any]) -> str:
         return str(row["status"])
     cutoffs = [row.get("cutoff_before"), row.get("cutoff_after")]
     labels = [row.get("label_before"), row.get("label_after")]
-    if pd.notna(cutoffs).all() and len(set(names := distinct_numbers(cutoffs))) > 1:  # type: ignore[arg-type]
+    times = [row.get("cutoff_text_before"), row.get("cutoff_text_after")]
+    numbers = distinct_numbers(cutoffs)  # type: ignore[arg-type]
+    names = [name if pd.isna(time) else str(time) for name, time in zip(numbers, times, strict=True)]
+    if pd.notna(cutoffs).all() and names[0] != names[1]:
         return f"cutoff {' → '.join(names)}"
     if pd.notna(labels).all() and labels[0] != labels[1]:
-        return f"label {short(labels[0], 18)} → {short(labels[1], 18)}"
+        return f"label {' → '.join(shortened(labels, 18))}"
     return ""
 
 
-def _bars(quantity: str, *, is_split: bool) -> alt.LayerChart:
-    x, y = alt.X("change:Q", axis=style.number_axis(quantity), scale=style.tight(zero=True)), style.names_down()
+def _bars(quantity: str, *, is_split: bool, notation: str) -> alt.LayerChart:
+    x = alt.X("change:Q", axis=style.noted_axis(quantity, notation), scale=style.tight(zero=True))
+    y = style.names_down()
     causes = alt.Scale(domain=list(CAUSES.values()), range=[style.PLAIN, style.SETS[1]])
     colour: Any = alt.Color("cause:N", scale=causes, title=None) if is_split else style.by_sign("datum.change")
-    tips = style.tips(Feature="feature:N", Part="cause:N", Change="change:Q")
+    tips = style.tips(Feature="feature:N", Part="cause:N", Change="change_text:N")
     totals = style.part("total")
     return style.layers(
-        style.part("bar").mark_bar(height=14).encode(x, y, color=colour, tooltip=tips),
+        style.with_texts(style.part("bar"), change=notation)
+        .mark_bar(height=14)
+        .encode(x, y, color=colour, tooltip=tips),
         style.zero_line("x"),
         totals.mark_rule(color=style.INK).encode(y, x="low:Q", x2="high:Q"),
         *([style.diamonds(totals).encode(x, y)] if is_split else []),
@@ -171,12 +178,12 @@ def _bars(quantity: str, *, is_split: bool) -> alt.LayerChart:
     )
 
 
-def _lines(quantity: str, *, is_crowded: bool) -> alt.LayerChart:
+def _lines(quantity: str, *, is_crowded: bool, notation: str) -> alt.LayerChart:
     axis = style.name_axis(labelAngle=-35, labelOverlap=is_crowded, labelSeparation=4)
     x = alt.X("axis_label:N", axis=axis, scale=alt.Scale(type="band", paddingInner=0, paddingOuter=0))
-    y = alt.Y("mean_after:Q", axis=style.number_axis(quantity), scale=style.tight(14))
-    means = style.part("mean").encode(x, y, set_colour())
-    tips = style.tips(Period="period:N", Feature="feature:N", Mean="mean_after:Q")
+    y = alt.Y("mean_after:Q", axis=style.noted_axis(quantity, notation), scale=style.tight(14))
+    means = style.with_texts(style.part("mean"), mean_after=notation).encode(x, y, set_colour())
+    tips = style.tips(Period="period:N", Feature="feature:N", Mean="mean_after_text:N")
     retrains = style.part("retrain").encode(x.bandPosition(0))
     return style.layers(
         retrains.mark_rule(color=style.MUTED, strokeDash=[4, 3]),
@@ -191,7 +198,7 @@ def _dumbbells() -> alt.LayerChart:
     axis = alt.Axis(title="Share of all gain", format="~%", tickCount=6)
     x, y = alt.X("share:Q", axis=axis, scale=style.tight(zero=True)), style.names_down()
     models = ["First model", "Second model"]
-    colour = alt.Color("model:N", scale=alt.Scale(domain=models, range=[style.FAINT, style.LOWERS]), title=None)
+    colour = alt.Color("model:N", scale=alt.Scale(domain=models, range=[style.FAINT, style.INK]), title=None)
     size = alt.condition(alt.datum.model == models[0], alt.value(130), alt.value(55))  # Both show where they coincide.
     tips = style.tips(Feature="feature:N", Model="model:N", Share="share:Q")
     links = style.part("link")

@@ -32,7 +32,7 @@ def listed_cuts(histogram: pd.DataFrame) -> pd.DataFrame | None:
     has_several = used["min_threshold"] < used["max_threshold"]
     if is_inner.any():  # The outer bins collect outlying cuts, so they may hold several.
         has_several = has_several[is_inner]
-    if has_several.any() or used["low"].nunique() > MAX_LISTED_CUTS:
+    if used.empty or has_several.any() or used["low"].nunique() > MAX_LISTED_CUTS:
         return None
     if_missing = used["chirality"].map({"less_equal": "known", "greater": "missing"})
     conditions = used["condition"].fillna(if_missing) + np.where(are_imputed(used), " *", "")

@@ -5,17 +5,18 @@ import pandas as pd
 
 from forestql.charts import style
 from forestql.charts.picture import Picture
-from forestql.charts.words import METRICS, axis_labels, some_of
+from forestql.charts.words import METRICS, axis_labels, percent, some_of
 
 LOSSES = {"mse", "mae", "log_loss"}
 
 
 def gain(result: pd.DataFrame, top: int = 15) -> Picture:
     shown = result.nlargest(top, "importance")
+    texts = [percent(share) if n_splits else "not used" for share, n_splits in shown[["importance", "n_splits"]].values]
     return Picture(
         "Share of the gain",
         "The longer the bar, the more the splits on that feature improved the fit in training.",
-        shown[["feature", "importance", "n_splits"]].assign(axis_label=axis_labels(shown["feature"])),
+        shown[["feature", "importance", "n_splits"]].assign(axis_label=axis_labels(shown["feature"]), text=texts),
         _shares,
         note=some_of(len(shown), len(result), "features"),
     )
@@ -36,12 +37,12 @@ def permutation(result: pd.DataFrame, top: int = 15) -> Picture:
 
 
 def _shares() -> alt.LayerChart:
-    x = alt.X("importance:Q", axis=alt.Axis(title="Share of all gain", format="~%", tickCount=6))
-    tips = style.tips(Feature="feature:N", Share="importance:Q", Splits="n_splits:N")
+    x = alt.X("importance:Q", axis=alt.Axis(title="Share of all gain", format="~%", tickCount=6, labelSeparation=6))
+    tips = style.tips(Feature="feature:N", Share="text:N", Splits="n_splits:N")
     base = alt.Chart().encode(x, style.names_down(), tooltip=tips)
     return style.layers(
         base.mark_bar(color=style.PLAIN, height=15),
-        base.mark_text(align="left", dx=4, color=style.MUTED).encode(alt.Text("importance:Q", format=".1%")),
+        base.mark_text(align="left", dx=4, color=style.MUTED).encode(text="text:N"),
         height=alt.Step(style.STEP),
     )
 

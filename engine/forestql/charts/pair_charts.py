@@ -27,15 +27,15 @@ def dendrogram(result: pd.DataFrame) -> Picture:
     return Picture(
         "Features that carry the same information",
         "The further left features join, the more alike they are; "
-        f"orange is a correlation of {1 - REDUNDANT_DISTANCE} or more.",
-        pd.concat([names, horizontal, vertical]),
+        f"a thick dark line is a correlation of {1 - REDUNDANT_DISTANCE} or more.",
+        pd.concat([names, horizontal, vertical]).assign(step=LEAF_STEP),  # The report makes room for wrapped names.
         _tree,
     )
 
 
 def interactions(result: pd.DataFrame, top: int = 12) -> Picture:
     reading = "The darker a cell, the more the trees let one feature's effect depend on the other's value."
-    return _matrix(result, result["contrast"], top, "Interactions", reading, "Contrast, as a share of all gain")
+    return _matrix(result, result["contrast"], top, "Interactions", reading, "Share of all gain", "percent")
 
 
 def interaction_strength(result: pd.DataFrame, top: int = 12) -> Picture:
@@ -48,7 +48,9 @@ def correlations(result: pd.DataFrame, top: int = 20) -> Picture:
     return _matrix(result, result["correlation"].abs(), top, "Correlations", reading, "Size of the correlation")
 
 
-def _matrix(result: pd.DataFrame, sizes: pd.Series, top: int, title: str, reading: str, quantity: str) -> Picture:
+def _matrix(
+    result: pd.DataFrame, sizes: pd.Series, top: int, title: str, reading: str, quantity: str, notation: str = "number"
+) -> Picture:
     """A heat map of all pairs among the `top` features of the strongest pairs."""
     pairs = result[["feature", "other_feature"]].astype(str).assign(size=sizes).sort_values("size", ascending=False)
     ranked = pd.unique(pairs[["feature", "other_feature"]].to_numpy().ravel())
@@ -61,35 +63,35 @@ def _matrix(result: pd.DataFrame, sizes: pd.Series, top: int, title: str, readin
     labels = axis_labels(features, 28)
     marks["axis_label"], marks["across"] = np.repeat(labels, len(labels)), np.tile(labels, len(labels))
     note = some_of(len(features), len(ranked), "features, those of the strongest pairs")
-    return Picture(title, reading, marks, _cells, (quantity,), note)
+    return Picture(title, reading, marks, _cells, (quantity,), note, {"notation": notation})
 
 
 def _tree() -> alt.LayerChart:
     x = alt.X(
         "left:Q", scale=alt.Scale(domain=[0, 1]), axis=style.number_axis("Distance: 1 minus the absolute correlation")
     )
-    y, y2 = (alt.value(alt.ExprRef(f"(datum['{end}'] + 0.5) * {LEAF_STEP}")) for end in ("from", "to"))
-    colour = alt.condition(
-        f"datum.right <= {REDUNDANT_DISTANCE} + 1e-12", alt.value(style.RAISES), alt.value(style.PLAIN)
-    )
+    y, y2 = (alt.value(alt.ExprRef(f"(datum['{end}'] + 0.5) * datum.step")) for end in ("from", "to"))
+    is_close = f"datum.right <= {REDUNDANT_DISTANCE} + 1e-12"
+    colour = alt.condition(is_close, alt.value(style.INK), alt.value(style.FADED))
+    width = alt.condition(is_close, alt.value(3), alt.value(1.2))
     return style.layers(
         style.part("branch")
-        .mark_rule(strokeWidth=1.5, strokeCap="square")
-        .encode(x, x2="right", y=y, y2=y2, color=colour),
+        .mark_rule(strokeCap="square")
+        .encode(x, x2="right", y=y, y2=y2, color=colour, strokeWidth=width),
         style.part("leaf").mark_circle(size=16, color=style.INK).encode(x, style.names_down(), tooltip="feature:N"),
         height=alt.Step(LEAF_STEP),
     )
 
 
-def _cells(quantity: str) -> alt.LayerChart:
+def _cells(quantity: str, *, notation: str) -> alt.LayerChart:
     cells = alt.Chart().encode(
         alt.X("across:N", axis=style.name_axis(labelAngle=-40, labelPadding=4)), style.names_down()
     )
-    tips = style.tips(Feature="feature:N", With="other_feature:N", Size="size:Q")
+    tips = style.tips(Feature="feature:N", With="other_feature:N", Size="size_text:N")
     return style.layers(
         cells.mark_rect(color="white", stroke=style.GRID),
-        cells.transform_filter("isValid(datum.size)")
+        style.with_texts(cells.transform_filter("isValid(datum.size)"), size=notation)
         .mark_rect(stroke="white")
-        .encode(style.shade("size:Q", quantity, zero=True), tooltip=tips),
+        .encode(style.shade("size:Q", quantity, zero=True, notation=notation), tooltip=tips),
         height=300,
     )

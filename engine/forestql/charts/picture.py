@@ -23,7 +23,7 @@ class Picture:
     design: Callable[..., alt.LayerChart]
     axes: tuple[str, ...] = ()  # The design's arguments: its axis titles.
     note: str = ""  # What was sampled or left out.
-    variant: dict[str, bool] = field(default_factory=dict)  # The design's keyword arguments.
+    variant: dict[str, bool | str] = field(default_factory=dict)  # The design's keyword arguments.
 
     @property
     def axis_titles(self) -> list[str]:

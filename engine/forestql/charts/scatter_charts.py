@@ -1,23 +1,27 @@
 """Contributions with a dot for each row."""
 
+from collections.abc import Sequence
+
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from forestql.charts import date_axes, style
+from forestql.charts import date_axes, notations, style
 from forestql.charts.picture import Picture
-from forestql.charts.words import axis_labels, short, some_of, value_names, with_scale
+from forestql.charts.words import axis_labels, short, some_of, value_names
 from forestql.model.ensemble import BASELINE
 
 MAX_SWARM_ROWS, MAX_SCATTER_ROWS = 500, 2_000
 
 
-def beeswarm(result: pd.DataFrame, top: int = 15) -> Picture:
+def beeswarm(result: pd.DataFrame, top: int = 15, order: Sequence[str] | None = None) -> Picture:
+    """`order` ranks the features, in place of the size of their contributions to these rows."""
     result = result[result["feature"] != BASELINE]
     sizes = result["contribution"].abs().groupby(result["feature"], observed=True, sort=False).mean()
-    features = sizes.nlargest(top).index
+    features = list(sizes.nlargest(top).index if order is None else order[:top])
+    quantity, notation = notations.of_contributions("Contribution", result)
     shown, sampled = _sample(result[result["feature"].isin(features)], MAX_SWARM_ROWS)
-    marks = _swarms(shown["contribution"], shown["feature"], list(features))
+    marks = _swarms(shown["contribution"], shown["feature"], features)
     ranks = shown["value"].groupby(shown["feature"], observed=True).rank()
     by_feature = ranks.groupby(shown["feature"], observed=True)
     lowest, highest = by_feature.transform("min"), by_feature.transform("max")
@@ -25,19 +29,22 @@ def beeswarm(result: pd.DataFrame, top: int = 15) -> Picture:
     marks["value"] = value_names(shown)
     return Picture(
         "Contributions, row by row",
-        "Each dot is a row, further right the more that feature raised its result, and coloured by the feature's "
-        "value (grey for a label or a missing value).",
+        "Each dot is a row, further right the more that feature raised its result, and darker purple the higher the "
+        "feature's value (grey for a label or a missing value).",
         marks,
         _coloured_swarms,
-        (with_scale("Contribution", result),),
+        (quantity,),
         f"{some_of(len(features), len(sizes), 'features')} {sampled}".strip(),
+        {"notation": notation},
     )
 
 
 def contribution_by_value(result: pd.DataFrame, top: int = 20) -> Picture:
-    feature, quantity = short(result["feature"].iloc[0], 60), with_scale("Contribution", result)
-    title = f"Contribution of {feature}"
+    quantity, notation = notations.of_contributions("Contribution", result)
+    title = f"Contribution of {short(result['feature'].iloc[0], 60)}"
     shown, sampled = _sample(result, MAX_SCATTER_ROWS)
+    if not result["contribution"].any():
+        sampled = f"The model does not use this feature for any of these rows. {sampled}"
     if date_axes.has_labels(shown):
         names = pd.Series(value_names(shown), shown.index)
         counts = names.value_counts()
@@ -46,16 +53,16 @@ def contribution_by_value(result: pd.DataFrame, top: int = 20) -> Picture:
         marks = _swarms(shown["contribution"][kept], names[kept], list(order)).assign(value=names[kept].to_numpy())
         reading = "Each dot is a row with that label, right of zero if the label raised its result."
         note = f"{some_of(len(order), len(counts), 'labels, the most common')} {sampled}".strip()
-        return Picture(title, reading, marks, _plain_swarms, (quantity,), note)
-    scale = date_axes.milliseconds_per_count(shown["value"], shown["value_text"])
-    value = shown["value"].to_numpy(float, na_value=np.nan) * (scale or 1)
+        return Picture(title, reading, marks, _plain_swarms, (quantity,), note, {"notation": notation})
+    ruler = notations.ruler_for(shown)
+    value = ruler.plotted(shown["value"])
     is_outlier = _outliers(value)
     marks = pd.DataFrame({"value": value, "contribution": shown["contribution"].to_numpy()})[~is_outlier]
     marks["part"] = np.where(marks["value"].isna(), "missing", "number")
     reading = "Each dot is a row, above zero if its value of this feature raised its result and below if it lowered it."
     left_out = f"Far-out values left out: {is_outlier.sum():,}." if is_outlier.any() else ""
-    note = f"{sampled} {left_out}".strip()
-    return Picture(title, reading, marks, _scatter, (feature, quantity), note, {"is_time": bool(scale)})
+    note, variant = f"{sampled} {left_out}".strip(), {"notation": notation, "values": ruler.notation}
+    return Picture(title, reading, marks, _scatter, (notations.feature_title(result), quantity), note, dict(variant))
 
 
 def _sample(result: pd.DataFrame, max_rows: int) -> tuple[pd.DataFrame, str]:
@@ -87,52 +94,53 @@ def _swarms(contributions: pd.Series, groups: pd.Series, order: list[str]) -> pd
     return pd.DataFrame({"axis_label": axis_label, "contribution": across, "offset": offset.round(2)})
 
 
-def _dots(quantity: str, dots: alt.Chart) -> alt.Chart:
-    return dots.encode(
-        alt.X("contribution:Q", axis=style.number_axis(quantity), scale=alt.Scale(nice=False, padding=8)),
+def _dots(quantity: str, notation: str, dots: alt.Chart) -> alt.Chart:
+    return style.with_texts(dots, contribution=notation).encode(
+        alt.X("contribution:Q", axis=style.noted_axis(quantity, notation), scale=alt.Scale(nice=False, padding=8)),
         style.names_down(),
         alt.YOffset("offset:Q", scale=alt.Scale(domain=[-1.05, 1.05])),
-        tooltip=style.tips(Value="value:N", Contribution="contribution:Q"),
+        tooltip=style.tips(Value="value:N", Contribution="contribution_text:N"),
     )
 
 
-def _coloured_swarms(quantity: str) -> alt.LayerChart:
-    legend = alt.Legend(title="Feature's value", titleOrient="left", values=[0, 1], gradientLength=90)
+def _coloured_swarms(quantity: str, *, notation: str) -> alt.LayerChart:
+    legend = alt.Legend(title="Feature's value", values=[0, 1], gradientLength=90)
     legend.labelExpr, legend.gradientThickness = "datum.value ? 'high' : 'low'", 8
     colour = alt.Color(
         "rank:Q", scale=alt.Scale(domain=[0, 0.5, 1], range=style.LOW_TO_HIGH, interpolate="rgb"), legend=legend
     )
-    dots = alt.Chart().mark_circle(size=14, opacity=0.8, color=style.MUTED)
+    dots = alt.Chart().mark_circle(size=14, opacity=0.8, color=style.FADED)
     return style.layers(
         style.zero_line("x"),
-        _dots(quantity, dots.transform_filter("!isValid(datum.rank)")),
-        _dots(quantity, dots.transform_filter("isValid(datum.rank)")).encode(colour),
+        _dots(quantity, notation, dots.transform_filter("!isValid(datum.rank)")),
+        _dots(quantity, notation, dots.transform_filter("isValid(datum.rank)")).encode(colour),
         height=alt.Step(style.STEP, **{"for": "position"}),
     )
 
 
-def _plain_swarms(quantity: str) -> alt.LayerChart:
-    dots = _dots(quantity, alt.Chart().mark_circle(size=18, opacity=0.6)).encode(color=_by_sign())
+def _plain_swarms(quantity: str, *, notation: str) -> alt.LayerChart:
+    dots = _dots(quantity, notation, alt.Chart().mark_circle(size=18, opacity=0.6)).encode(color=_by_sign())
     return style.layers(style.zero_line("x"), dots, height=alt.Step(style.STEP, **{"for": "position"}))
 
 
-def _scatter(feature: str, quantity: str, *, is_time: bool) -> alt.LayerChart:
-    x = style.feature_x("value", feature, is_time=is_time)
+def _scatter(feature: str, quantity: str, *, notation: str, values: str) -> alt.LayerChart:
+    x = style.feature_x("value", feature, values)
     shared = {
-        "y": alt.Y("contribution:Q", axis=style.number_axis(quantity, tickCount=5)),
+        "y": alt.Y("contribution:Q", axis=style.noted_axis(quantity, notation, tickCount=5)),
         "color": _by_sign(),
     }
-    tips = style.tips(Contribution="contribution:Q")
-    known = style.part("number").mark_circle(size=22, opacity=0.5)
-    missing = style.part("missing").mark_circle(size=22, opacity=0.5, xOffset=style.MARGIN)
+    tips = style.tips(Value="value_text:N", Contribution="contribution_text:N")
+    known = style.with_texts(style.part("number"), value=values, contribution=notation)
+    missing = style.with_texts(style.part("missing"), contribution=notation).encode(x=style.in_margin())
     return style.layers(
         style.zero_line("y"),
-        known.encode(x, tooltip=[style.value_tip(is_time=is_time), *tips], **shared),
-        missing.encode(x=style.in_margin(), tooltip=tips, **shared),
+        known.mark_circle(size=22, opacity=0.5).encode(x, tooltip=tips, **shared),
+        missing.mark_circle(size=22, opacity=0.5, xOffset=style.MARGIN).encode(tooltip=tips[1:], **shared),
         style.missing_label(),
         height=style.HEIGHT,
     )
 
 
 def _by_sign() -> dict:
-    return dict(alt.condition("datum.contribution > 0", alt.value(style.RAISES), alt.value(style.LOWERS)))
+    signs = {"datum.contribution > 0": style.RAISES, "datum.contribution < 0": style.LOWERS}
+    return {"condition": [{"test": test, "value": colour} for test, colour in signs.items()], "value": style.FADED}

@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 from forestql.charts import style
-from forestql.charts.words import MISSING, axis_labels, short, some_of
+from forestql.charts.words import MISSING, axis_labels, shortened, some_of
 
 
 def with_sets(result: pd.DataFrame, own_columns: set[str]) -> tuple[pd.DataFrame, str]:
@@ -20,7 +20,8 @@ def with_sets(result: pd.DataFrame, own_columns: set[str]) -> tuple[pd.DataFrame
     names = pd.Series([", ".join(key) for key in keys], result.index)
     sizes = result["n_rows"].groupby(names, sort=False).max()
     kept = sizes[sizes.index.isin(sizes.nlargest(len(style.SETS)).index)]
-    legend = axis_labels((f"{short(name, 24)} ({size:,.0f} rows)" for name, size in kept.items()), 60)
+    sized = zip(shortened(kept.index, 24), kept, strict=True)
+    legend = axis_labels((f"{name} ({size:,.0f} rows)" for name, size in sized), 60)
     named = result.assign(**{"(set)": names.map(dict(zip(kept.index, legend, strict=True)))})
     return named[names.isin(kept.index)], some_of(len(kept), len(sizes), "sets, the largest")
 

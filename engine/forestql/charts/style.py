@@ -1,4 +1,9 @@
-"""The one look that all charts share. The colours are Okabe and Ito's, which colour-blind readers tell apart."""
+"""The one look that all charts share.
+
+Each colour has one meaning. Orange raises a prediction and blue lowers it: these two are Okabe and Ito's, which
+colour-blind readers tell apart. Darker purple is a larger number. Slate is a size with no direction. The colours of
+SETS only tell groups apart.
+"""
 
 from typing import Any
 
@@ -9,9 +14,9 @@ from forestql.charts.words import INDEX_DIGITS
 RAISES, LOWERS = "#d55e00", "#0072b2"
 INK, MUTED, FAINT, GRID = "#1f2933", "#5f6b78", "#b4bcc5", "#e9ecf0"
 PLAIN, FADED = "#56738f", "#8c96a1"
-SETS = [LOWERS, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", RAISES, MUTED, "#f0e442"]
-LOW_TO_HIGH = [LOWERS, "#d9d4cf", RAISES]
-WEAK_TO_STRONG = ["#f1f6fa", "#56b4e9", LOWERS, "#08304d"]
+SETS = ["#009e73", "#c9a400", "#cc79a7", INK, "#8c564b", "#a3d977", FADED, "#00543d"]
+LOW_TO_HIGH = ["#dcc6f2", "#9a6cc9", "#32174f"]
+WEAK_TO_STRONG = ["#f6f2fa", "#bfa3de", "#7b4fa3", "#32174f"]
 WIDTH, HEIGHT, STEP = 560, 240, 22
 NARROW_WIDTH = 380  # For a chart with long text on both sides.
 MARGIN = 34  # How far to the right of a number axis its missing values stand.
@@ -31,12 +36,19 @@ CONFIG: dict[str, Any] = {
     "concat": {"spacing": 36},
 }
 
-# 250k is easier to read than 250000, but 202.304k is not.
-_NUMBER = (
-    "abs(datum.value) >= 1e4 && abs(datum.value) < 1e9 && length(format(abs(datum.value), '~s')) <= 5"
-    " ? format(datum.value, '~s') : replace(datum.label, regexp(',', 'g'), '')"
-)
-_TIME = "utcFormat(datum.value, time(datum.value) % 864e5 ? '%Y-%m-%d %H:%M:%S' : '%Y-%m-%d')"
+# Thousands are separated from 10,000 up, as in words.number, so that a year stays as it is.
+_NUMBER = "abs(datum.value) >= 1e4 ? datum.label : replace(datum.label, ',', '')"
+# Each is a Vega expression for the text of the number {0}. See notations.py.
+NOTATIONS = {
+    "number": "format({0}, abs({0}) >= 1e4 ? ',.0f' : '.6~r')",
+    "whole": "format({0}, abs({0}) >= 1e4 ? ',d' : 'd')",
+    "code": "format({0}, '.9~r')",
+    "percent": "format({0}, '.4~p')",
+    "points": "format(100 * {0}, '.4~r')",
+    "month": "format(100 * floor({0} / 12) + {0} % 12 + 1, 'd')",
+    "day": "utcFormat({0} * 864e5, '%Y%m%d')",
+    "time": "utcFormat({0}, time({0}) % 864e5 ? '%Y-%m-%d %H:%M:%S' : '%Y-%m-%d')",
+}
 LABEL_WITHOUT_INDEX = f"slice(datum.label, {INDEX_DIGITS})"  # Removes the prefix that words.axis_labels adds.
 
 
@@ -46,23 +58,33 @@ def number_axis(title: str | None, **options: Any) -> alt.Axis:
     return alt.Axis(title=title, **(plain | options))
 
 
+def noted_axis(title: str | None, notation: str, **options: Any) -> alt.Axis:
+    """An axis in one of the NOTATIONS."""
+    if notation != "number":  # For plain numbers, Vega knows best how many decimals the ticks need.
+        options["labelExpr"] = NOTATIONS[notation].format("datum.value")
+    if notation in ("whole", "month", "day"):
+        options["tickMinStep"] = 1
+    return number_axis(title, **options)
+
+
 def probability_axis(title: str) -> alt.Axis:
-    """An axis with no label below 0 or above 1."""
-    return number_axis(title, labelExpr="inrange(datum.value, [0, 1]) ? datum.label : ''")
+    """An axis of percentages, with no label below 0 or above 100."""
+    return number_axis(title, labelExpr="inrange(datum.value, [0, 1]) ? format(datum.value, '.6~p') : ''")
 
 
-def feature_x(field: str, feature: str, *, is_time: bool) -> alt.X:
-    """A feature's values from left to right. Times are in milliseconds."""
-    if not is_time:
-        return alt.X(f"{field}:Q", axis=number_axis(feature, grid=False), scale=tight())
-    axis = number_axis(feature, grid=False, labelExpr=_TIME, tickCount=5, labelOverlap="greedy")
+def feature_x(field: str, feature: str, notation: str) -> alt.X:
+    """A feature's values from left to right, as a notations.Ruler has plotted them."""
+    if notation != "time":
+        return alt.X(f"{field}:Q", axis=noted_axis(feature, notation, grid=False), scale=tight())
+    axis = noted_axis(feature, notation, grid=False, tickCount=5, labelOverlap="greedy")
     return alt.X(f"{field}:T", axis=axis, scale=alt.Scale(type="utc", nice=False, padding=8))
 
 
-def value_tip(*, is_time: bool) -> alt.Tooltip:
-    if is_time:
-        return alt.Tooltip("value:T", title="Value", format="%Y-%m-%d %H:%M:%S", formatType="utc")
-    return alt.Tooltip("value:Q", title="Value", format=",.7~r")
+def with_texts(rows: alt.Chart, **notations: str) -> alt.Chart:
+    """Give each of these fields a text in its notation, as FIELD_text, for tooltips."""
+    texts = {f"{field}_text": NOTATIONS[notation].format(f"datum.{field}") for field, notation in notations.items()}
+    units = {f"{field}_text": " + ' points'" for field, notation in notations.items() if notation == "points"}
+    return rows.transform_calculate(**{name: f"({text}){units.get(name, '')}" for name, text in texts.items()})  # type: ignore[arg-type]
 
 
 def name_axis(title: str | None = None, **options: Any) -> alt.Axis:
@@ -76,9 +98,10 @@ def tight(padding: int = 8, *, zero: bool = False) -> alt.Scale:
     return alt.Scale(zero=zero, nice=False, padding=padding)
 
 
-def shade(field: str, title: str, *, zero: bool = False) -> alt.Color:
+def shade(field: str, title: str, *, zero: bool = False, notation: str = "number") -> alt.Color:
+    labels = _NUMBER if notation == "number" else NOTATIONS[notation].format("datum.value")
     legend = alt.Legend(
-        title=title, titleOrient="left", gradientLength=180, gradientThickness=8, tickCount=4, labelExpr=_NUMBER
+        title=title, titleLimit=0, gradientLength=160, gradientThickness=8, tickCount=3, labelExpr=labels
     )
     return alt.Color(field, scale=alt.Scale(range=WEAK_TO_STRONG, interpolate="rgb", zero=zero), legend=legend)
 
@@ -102,6 +125,11 @@ def layers(*charts: alt.Chart, height: int | alt.Step) -> alt.LayerChart:
 def part(name: str) -> alt.Chart:
     """The rows of a table of marks that one layer draws."""
     return alt.Chart().transform_filter(alt.datum.part == name)
+
+
+def share_axis(title: str) -> alt.Axis:
+    """For shares that are drawn to either side of zero."""
+    return alt.Axis(title=title, labelExpr="format(abs(datum.value), '~%')", tickCount=6, labelSeparation=6)
 
 
 def zero_line(channel: str) -> alt.Chart:

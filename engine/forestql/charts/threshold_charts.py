@@ -6,18 +6,27 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from forestql.charts import cuts, style
+from forestql.charts import cuts, notations, style
 from forestql.charts.picture import Picture
-from forestql.charts.words import MISSING, axis_labels, short, some_of
+from forestql.charts.words import axis_labels, label_name, short, some_of
 
-SIDES = {"greater": "Favours higher values", "less_equal": "Favours lower values"}
+SIDES = {"greater": "Higher values raise it", "less_equal": "Higher values lower it"}
+GAIN = "Share of the feature's gain"
+NO_WEIGHT = "No split on this feature moves this prediction."
 UNLISTED = "Labels that the model treats like an unseen one are not listed or counted."
+
+
+def has_weight(histogram: pd.DataFrame) -> bool:
+    """Whether any split in a histogram of thresholds or of labels moves its output."""
+    return bool(histogram[["towards", "away"]].any(axis=None) if "net" in histogram else cuts.shares(histogram).any())
 
 
 def thresholds(result: pd.DataFrame) -> Picture:
     feature = short(result["feature"].iloc[0], 60)
     listed = cuts.listed_cuts(result)
     picture = _histogram(result, feature) if listed is None else _cut_list(listed, feature)
+    if not has_weight(result):
+        return replace(picture, note=NO_WEIGHT)
     if cuts.are_imputed(result).any():
         return replace(picture, note=f"{picture.note} {cuts.IMPUTED_NOTE}".strip())
     return picture
@@ -43,13 +52,13 @@ def _cut_list(listed: pd.DataFrame, feature: str) -> Picture:
 def _histogram(result: pd.DataFrame, feature: str) -> Picture:
     low, high = (result[edge].to_numpy(float, na_value=np.nan) for edge in ("low", "high"))
     left, right = _drawn_edges(low, high)
-    ranges, scale = cuts.bin_names(result), cuts.time_scale(result)
+    ranges, ruler = cuts.bin_names(result), notations.ruler_for_cuts(result, cuts.time_scale(result))
     marks = pd.DataFrame(
         {
             "part": np.where(np.isnan(low), "missing", "bin"),
             "side": result["chirality"].map(SIDES).to_numpy(),
-            "left": left * (scale or 1),
-            "right": right * (scale or 1),
+            "left": ruler.plotted(left),
+            "right": ruler.plotted(right),
             "range": ranges,
             "share": cuts.shares(result).to_numpy(float),
             "is_imputed": cuts.are_imputed(result).to_numpy(),
@@ -60,22 +69,22 @@ def _histogram(result: pd.DataFrame, feature: str) -> Picture:
         first, last = ranges[np.nanargmin(low)], ranges[np.nanargmax(high)]
         notes.append(f"The end bins hold all cuts out to {first.split(' to ')[0]} and {last.split(' to ')[-1]}.")
     if np.isnan(low).any():
-        notes.append("On the missing bar, orange favours a missing value and blue a known one.")
+        notes.append("On the missing bar, orange means that a missing value raises it, and blue that it lowers it.")
     return Picture(
         f"Cutoffs of {feature}",
-        "Tall bars are the cutoffs that the model relies on most, orange where the higher values favour the "
-        "outcome, blue where the lower ones do, and dark where the two overlap.",
+        "Long bars are the cutoffs that the model relies on most. They point up where passing the cutoff raises the "
+        "prediction, and down where it lowers it.",
         marks,
         _histogram_design,
-        (feature,),
+        (notations.feature_title(result),),
         " ".join(notes),
-        {"is_time": bool(scale)},
+        {"values": ruler.notation},
     )
 
 
 def labels(result: pd.DataFrame, top: int = 20) -> Picture:
     shown = result.loc[(result["towards"] + result["away"]).nlargest(top).index].sort_values("net", ascending=False)
-    names = [MISSING if pd.isna(label) else label for label in shown["label"]]
+    names = [label_name(label) for label in shown["label"]]
     total = (result["towards"].sum() + result["away"].sum()) or 1
     sides = [
         pd.DataFrame(
@@ -83,12 +92,14 @@ def labels(result: pd.DataFrame, top: int = 20) -> Picture:
         )
         for side, share in (("Raises it", shown["towards"]), ("Lowers it", -shown["away"]))
     ]
+    notes = [NO_WEIGHT * (not has_weight(result)), UNLISTED]
+    notes.append(some_of(len(shown), len(result), "labels, those with the most weight"))
     return Picture(
         f"Labels of {short(result['feature'].iloc[0], 60)}",
         "A label with a long orange bar tends to raise the prediction, and one with a long blue bar to lower it.",
         pd.concat(sides),
         _labels_design,
-        note=f"{UNLISTED} {some_of(len(shown), len(result), 'labels, those with the most weight')}".strip(),
+        note=" ".join(filter(None, notes)),
     )
 
 
@@ -111,12 +122,12 @@ def _side_colour() -> alt.Color:
 
 
 def _cut_list_design() -> alt.LayerChart:
-    axis = alt.Axis(title="Share of the feature's gain", labelExpr="format(abs(datum.value), '~%')", tickCount=6)
+    axis = style.share_axis(GAIN)
     x = alt.X("reach:Q", axis=axis, scale=alt.Scale(nice=False, padding=4))
-    sides = alt.Chart().transform_calculate(
+    sides = style.with_texts(alt.Chart(), share="percent").transform_calculate(
         reach=f"datum.side == '{SIDES['greater']}' ? datum.share : -datum.share", mirrored="-datum.reach"
     )
-    tips = style.tips(Raised_by="condition:N", Share="share:Q")
+    tips = style.tips(Raised_by="condition:N", Share="share_text:N")
     higher = alt.Chart().transform_filter(alt.datum.side == SIDES["greater"])
     return style.layers(
         sides.mark_bar(height=14, opacity=0.85).encode(x, style.names_down(), _side_colour(), tooltip=tips),
@@ -127,43 +138,48 @@ def _cut_list_design() -> alt.LayerChart:
     )
 
 
-def _histogram_design(feature: str, *, is_time: bool) -> alt.LayerChart:
+def _histogram_design(feature: str, *, values: str) -> alt.LayerChart:
     shared = {
-        "y": alt.Y("share:Q", stack=None, axis=alt.Axis(title="Share of the feature's gain", format="%", tickCount=5)),
+        "y": alt.Y("reach:Q", stack=None, axis=style.share_axis(GAIN)),
         "y2": alt.datum(0),
         "color": _side_colour(),
-        "tooltip": style.tips(Cut="range:N", Direction="side:N", Share="share:Q"),
+        "tooltip": style.tips(Cut="range:N", Direction="side:N", Share="share_text:N"),
     }
-    bins = style.part("bin").mark_rect(opacity=0.62, stroke="white")
-    missing = style.part("missing").mark_rect(
-        opacity=0.62, stroke="white", xOffset=style.MARGIN - 10, x2Offset=style.MARGIN + 10
+    signed = f"datum.side == '{SIDES['greater']}' ? datum.share : -datum.share"
+    bins, missing = (
+        style.with_texts(style.part(name), share="percent").transform_calculate(reach=signed)
+        for name in ("bin", "missing")
     )
+    bins = bins.mark_rect(opacity=0.85, stroke="white")
+    missing = missing.mark_rect(opacity=0.85, stroke="white", xOffset=style.MARGIN - 10, x2Offset=style.MARGIN + 10)
     imputed = (
         alt.Chart()
         .transform_filter("datum.is_imputed")
-        .transform_aggregate(share="max(share)", left="min(left)", right="max(right)", groupby=["part"])
+        .transform_calculate(reach=signed)
+        .transform_aggregate(reach="max(reach)", left="min(left)", right="max(right)", groupby=["part"])
         .transform_calculate(left="(toNumber(datum.left) + toNumber(datum.right)) / 2")
     )
-    x = style.feature_x("left", feature, is_time=is_time)
+    x = style.feature_x("left", feature, values)
     return style.layers(
         bins.encode(x, x2="right", **shared),
         imputed.mark_text(text="imputed *", baseline="bottom", dy=-3).encode(x, shared["y"]),
         missing.encode(x=style.in_margin(), x2=style.in_margin(), **shared),
+        style.zero_line("y"),
         style.missing_label(),
         height=style.HEIGHT,
     )
 
 
 def _labels_design() -> alt.LayerChart:
-    axis = alt.Axis(title="Share of the feature's gain", labelExpr="format(abs(datum.value), '~%')", tickCount=6)
+    axis = style.share_axis(GAIN)
     colours = alt.Scale(domain=["Lowers it", "Raises it"], range=[style.LOWERS, style.RAISES])
-    bars = alt.Chart().mark_bar(height=14, opacity=0.85)
+    bars = style.with_texts(alt.Chart(), share="percent").mark_bar(height=14, opacity=0.85)
     return style.layers(
         bars.encode(
             alt.X("share:Q", axis=axis),
             style.names_down(),
             alt.Color("side:N", scale=colours, title=None),
-            tooltip=style.tips(Label="label:N", Direction="side:N", Share="share:Q"),
+            tooltip=style.tips(Label="label:N", Direction="side:N", Share="share_text:N"),
         ),
         style.zero_line("x"),
         height=alt.Step(style.STEP),

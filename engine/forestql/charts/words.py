@@ -1,7 +1,10 @@
 """Names and numbers as they are written on a chart."""
 
 import math
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from os.path import commonprefix
 from typing import Any
 
 import pandas as pd
@@ -11,6 +14,7 @@ from forestql.charts.control_characters import printable
 MISSING = "missing"
 MAX_DIGITS = 9
 INDEX_DIGITS = 5
+CALENDAR_CODE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?\.0")  # 202304 or 20230415, as a float.
 SCALES = {
     "probability": "probability",
     "log_odds": "log-odds",
@@ -42,6 +46,47 @@ def short(name: object, max_length: int = 36) -> str:
     return f"{text[:head]}…{text[-tail:]}"
 
 
+def shortened(names: Iterable[object], max_length: int = 36) -> list[str]:
+    """Shorten names so that those which differ still do. Where the ends are alike, the part that differs is kept."""
+    texts = [printable(str(name)) for name in names]
+    results = {text: short(text, max_length) for text in texts}
+    for alike in _alike(results):
+        start = len(commonprefix(alike))
+        word_start = max(alike[0].rfind(mark, 0, start) for mark in " _-.,/") + 1
+        start = word_start if start - word_start < max_length // 4 else start
+        head = min(start, max_length // 3)
+        rests = shortened([text[start:] for text in alike], max_length - head - 1) if start else alike
+        results |= {text: text[:head] + "…" * (head < start) + rest for text, rest in zip(alike, rests, strict=True)}
+    results |= {text: text for alike in _alike(results) for text in alike}
+    return [results[text] for text in texts]
+
+
+def _alike(results: dict[str, str]) -> list[list[str]]:
+    """The groups of names that have been given the same text."""
+    groups = defaultdict(list)
+    for name, text in results.items():
+        groups[text].append(name)
+    return [names for names in groups.values() if len(names) > 1]
+
+
+def percent(share: float) -> str:
+    """A share or a probability, as fql_private.percent writes it: 0.13%, 23% or 99.5%."""
+    decimals = min(1 - math.floor(math.log10(max(100 * min(share, 1 - share), 1e-9))), 4)
+    rounded = math.floor(abs(100 * share) * 10**decimals + 0.5) / 10**decimals
+    return f"{rounded:.4f}".rstrip("0").rstrip(".") + "%"
+
+
+def points(change: float) -> str:
+    """A change in a probability, as fql_private.amount writes it, with its sign."""
+    text = number(round(100 * change, 4), 2, signed=True)
+    return f"{text} point{'' if text[1:] == '1' else 's'}"
+
+
+def feature_value(value: float, digits: int = 6) -> str:
+    """A feature's number. A month or a day such as 202304 takes no separators."""
+    return f"{value:.0f}" if CALENDAR_CODE.fullmatch(str(value)) else number(value, digits)
+
+
 def number(value: float, digits: int = 3, *, signed: bool = False, like: float = 0) -> str:
     """Format a number with `digits` significant figures, or with more if its whole part is longer.
 
@@ -68,15 +113,21 @@ def number(value: float, digits: int = 3, *, signed: bool = False, like: float =
 def distinct_numbers(values: Iterable[float], min_digits: int = 4) -> list[str]:
     """Format numbers with `min_digits` significant figures, or with as many as it takes to tell them apart."""
     values = list(values)
-    wanted = len({number(value, MAX_DIGITS) for value in values})
-    candidates = ([number(value, digits) for value in values] for digits in range(min_digits, MAX_DIGITS + 1))
+    write = feature_value if all(pd.isna(each) or CALENDAR_CODE.fullmatch(str(each)) for each in values) else number
+    wanted = len({write(value, MAX_DIGITS) for value in values})
+    candidates = ([write(value, digits) for value in values] for digits in range(min_digits, MAX_DIGITS + 1))
     return next(names for names in candidates if len(set(names)) >= wanted)
 
 
 def value_names(result: pd.DataFrame, column: str = "value") -> list[str]:
     """Each row's value as text: its label or date, its number, or the word missing."""
     pairs = zip(result[column], result[f"{column}_text"], strict=True)
-    return [number(value, 6) if pd.isna(text) else str(text) for value, text in pairs]
+    return [feature_value(value) if pd.isna(text) else label_name(text) for value, text in pairs]
+
+
+def label_name(label: Any) -> str:
+    """A label as text. One that is spelt like the word for a missing value is quoted, to tell the two apart."""
+    return MISSING if pd.isna(label) else f'"{MISSING}"' if label == MISSING else str(label)
 
 
 def group_names(values: pd.Series) -> list[str]:
@@ -94,9 +145,9 @@ def counted(count: float, noun: str) -> str:
 def axis_labels(names: Iterable[object], max_length: int = 36) -> list[str]:
     """Shorten names for an axis or legend, and prefix each with its index, which the design hides again.
 
-    Vega sorts and groups by the text, so the prefix keeps the order and separates names that shorten alike.
+    Vega sorts and groups by the text, so the prefix keeps the order and separates names that are the same.
     """
-    return [f"{index:0{INDEX_DIGITS}}{short(name, max_length)}" for index, name in enumerate(names)]
+    return [f"{index:0{INDEX_DIGITS}}{name}" for index, name in enumerate(shortened(names, max_length))]
 
 
 def scale_name(about: Mapping[Any, Any]) -> str:

@@ -1,8 +1,8 @@
-"""What the report covers: which outputs and features, and how many marks each chart can afford."""
+"""What the report covers: which outputs and features, in what order, and how many marks each chart can afford."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -11,39 +11,61 @@ from forestql.checks import limits
 from forestql.errors import ForestQLError, listed
 from forestql.execution.context import Context
 from forestql.execution.feature_names import positions_of
+from forestql.model.compiled import CompiledModel
 from forestql.names import Names, names_of
 
 MAX_DETAILED_PANELS = 200  # With more panels than this, each chart gets fewer marks.
-CATEGORIES = "select feature from fql.features where model = ? and kind = 'category'"
 
 
 @dataclass(frozen=True)
 class Coverage:
-    info: dict[str, Any]  # The model's row of fql.models.
-    stats: pd.DataFrame  # Its rows of fql.split_stats, the most important first.
-    outputs: list[dict[str, Any]]  # The rows of fql.outputs that the reader can pick.
-    features: list[str]  # Those that the reader can pick.
-    categories: list[str]  # All of the model's features that hold labels.
+    model: CompiledModel
+    stats: pd.DataFrame  # The model's rows of fql.split_stats, the most gain first.
+    outputs: list[str]  # Those that the reader can pick.
+    sizes: pd.DataFrame  # Features by outputs: the mean absolute contribution, or with no rows the share of the gain.
+    asked: list[str] | None  # The features that were asked for.
 
-    @property
-    def model(self) -> str:
-        return self.info["model"]
+    @cached_property
+    def features(self) -> list[str]:
+        """Those that the reader can pick. If not all fit, they are those that rank highest for any output."""
+        best = self.sizes.rank(ascending=False, method="first").min(axis=1).sort_values(kind="stable").index
+        if self.asked is None:
+            return list(best[: limits.MAX_REPORT_PANELS // len(self.outputs)])
+        return list(best[best.isin(self.asked)])
 
-    @property
-    def output_names(self) -> list[str]:
-        return [row["output"] for row in self.outputs]
+    def ranking(self, output: str) -> list[str]:
+        """All features, in the one order that the findings, the picker and the charts of contributions share."""
+        return list(self.sizes[output].sort_values(ascending=False, kind="stable").index)
 
-    @property
-    def withheld(self) -> list[str]:
+    def leading(self, output: str, count: int) -> list[str]:
+        """The highest ranked of those that the reader can pick."""
+        return [name for name in self.ranking(output) if name in self.used][:count]
+
+    @cached_property
+    def categories(self) -> set[str]:
+        return {column.name for column in self.model.columns if column.labels is not None}
+
+    @cached_property
+    def withheld(self) -> set[str]:
         """The categories that the reader cannot pick. The file holds none of their labels."""
-        return [name for name in self.categories if name not in self.features]
+        return self.categories - set(self.features)
+
+    @cached_property
+    def used(self) -> set[str]:
+        """The features that the reader can pick, and that the model splits on or derives others from."""
+        inputs = {column.name for column in self.model.columns if column.is_input}
+        return set(self.features) & {*inputs, *self.stats["feature"][self.stats["n_splits"] > 0]}
 
     def panels(self) -> Iterator[tuple[tuple[int, int], str, str]]:
-        """The values of the two pickers, and the output and feature that they stand for."""
-        for (output_index, output), (feature_index, feature) in product(
-            enumerate(self.output_names), enumerate(self.features)
-        ):
-            yield (output_index, feature_index), output, feature
+        """For each used feature: the values of the two pickers, and the output and feature that they stand for."""
+        for output_index, output in enumerate(self.outputs):
+            for feature_index, feature in enumerate(self.features):
+                if feature in self.used:
+                    yield (output_index, feature_index), output, feature
+
+    @property
+    def info(self) -> dict[str, Any]:
+        return self.model.info
 
     @property
     def n_dots(self) -> int:
@@ -58,19 +80,27 @@ class Coverage:
         return len(self.outputs) * max(len(self.features), 25) <= MAX_DETAILED_PANELS
 
 
-def choose(context: Context, stats: pd.DataFrame, features: Names, outputs: Names) -> Coverage:
-    known = {row["output"]: row for row in context.model.outputs.to_pylist()}
+def chosen_outputs(context: Context, outputs: Names) -> list[str]:
+    known = context.model.output_names
     asked = list(dict.fromkeys(map(str, names_of(outputs)))) or list(known)[: limits.MAX_REPORT_OUTPUTS]
     if unknown := [name for name in asked if name not in known]:
         raise ForestQLError(f"The model has no output {listed(unknown)}. It has: {listed(known)}.")
     if len(asked) > limits.MAX_REPORT_OUTPUTS:
         raise ForestQLError(f"A report holds at most {limits.MAX_REPORT_OUTPUTS} outputs, not {len(asked)}.")
-    max_features = limits.MAX_REPORT_PANELS // len(asked)
+    return asked
+
+
+def chosen_features(context: Context, features: Names, n_outputs: int) -> list[str] | None:
     if features is None:
-        chosen = list(stats["feature"][:max_features])
-    else:
-        chosen = [context.model.feature_names[position] for position in positions_of(context, features)]
-    if len(chosen) > max_features:
+        return None
+    chosen = [context.model.feature_names[position] for position in positions_of(context, features)]
+    if len(chosen) > (max_features := limits.MAX_REPORT_PANELS // n_outputs):
         raise ForestQLError(f"A report on these outputs holds at most {max_features} features, not {len(chosen)}.")
-    categories = [name for (name,) in context.session.run(CATEGORIES, context.name)]
-    return Coverage(context.model.info, stats, [known[name] for name in asked], chosen, categories)
+    return chosen
+
+
+def sizes_of(stats: pd.DataFrame, averages: pd.DataFrame | None, outputs: list[str]) -> pd.DataFrame:
+    """Features of equal size stay in the order of their gain."""
+    if averages is None:
+        return pd.DataFrame(dict.fromkeys(outputs, stats.set_index("feature")["importance"].fillna(0)))
+    return averages.pivot(index="feature", columns="output", values="mean_abs").loc[stats["feature"], outputs]

@@ -3,7 +3,7 @@
 import base64
 import gzip
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import altair as alt
@@ -12,49 +12,71 @@ import pandas as pd
 
 from forestql.charts.picture import Picture
 from forestql.charts.style import CONFIG
+from forestql.report.saved_data import SavedData
 
 DIGITS = 5  # Of a column's range: far finer than a pixel.
 
 
 class Figures:
-    def __init__(self) -> None:
+    def __init__(self, saved: SavedData) -> None:
+        self._saved = saved
         self.firsts: dict[str, dict[str, Any]] = {}  # What each figure on the page opens with.
         self._figures: dict[str, dict[str, Any]] = {}
         self._designs: dict[Hashable, int] = {}
         self._specs: list[str] = []
 
-    def add(self, name: str, picked: tuple[int, ...], picture: Picture, sql: str, note: str = "") -> None:
+    def add(
+        self,
+        name: str,
+        picked: tuple[int, ...],
+        picture: Picture,
+        sql: str,
+        note: str = "",
+        points: Sequence[dict[str, Any]] = (),
+    ) -> None:
         """`picked` holds the values of the pickers for which the page shows it as the figure `name`."""
         marks = {column: _json_values(values) for column, values in picture.marks.items()}
-        chart = {"design": self._design(picture), "axes": picture.axis_titles, "marks": marks}
-        self._put(name, picked, picture.title, picture.reading, f"{picture.note} {note}".strip(), sql, chart)
+        self.add_text(name, picked, picture.title, picture.reading, sql, f"{picture.note} {note}".strip(), points)
+        self._figures[_id(name, picked)] |= {"design": self._design(picture), "axes": picture.axis_titles, "marks": marks}
 
-    def add_text(self, name: str, picked: tuple[int, ...], title: str, text: str, sql: str) -> None:
-        """For when there is nothing to draw."""
-        self._put(name, picked, title, text, "", sql, {"design": None})
+    def add_text(
+        self,
+        name: str,
+        picked: tuple[int, ...],
+        title: str,
+        reading: str,
+        sql: str,
+        note: str = "",
+        points: Sequence[dict[str, Any]] = (),
+    ) -> None:
+        """A figure with no chart. Each of `points` has a `text`, and may have a `feature`, `share` and `share_text`."""
+        figure = {"title": title, "reading": reading, "note": note, "points": list(points), "sql": sql}
+        self._figures[_id(name, picked)] = figure | {"needs_data": self._saved.is_read_by(sql), "design": None}
+        self.firsts.setdefault(name, self._figures[_id(name, picked)])
 
     def packed(self, **more: Any) -> str:
-        """As base64, in which no name can end the <script> that holds it."""
-        everything = {"figures": self._figures, "designs": self._specs, "config": CONFIG, **more}
-        text = json.dumps(everything, separators=(",", ":"), allow_nan=False)
-        return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
-
-    def _put(
-        self, name: str, picked: tuple[int, ...], title: str, reading: str, note: str, sql: str, chart: dict
-    ) -> None:
-        figure = {"title": title, "reading": reading, "note": note, "sql": sql, **chart}
-        self._figures[" ".join(map(str, (name, *picked)))] = figure
-        self.firsts.setdefault(name, figure)
+        return packed({"figures": self._figures, "designs": self._specs, "config": CONFIG, **more})
 
     def _design(self, picture: Picture) -> int:
         key = (picture.design, *picture.variant.items())
         if key not in self._designs:
             blanks = [f"\0{index}" for index in range(len(picture.axes))]  # page.js puts the axes' titles there.
             self._designs[key] = len(self._specs)
-            design = picture.design(*blanks, **picture.variant)
-            design.data = alt.NamedData("marks")
-            self._specs.append(json.dumps(design.to_dict(validate=False)))
+            with alt.utils.schemapi.debug_mode(False):  # Altair would check each part against its schema, many times.
+                design = picture.design(*blanks, **picture.variant)
+                design.data = alt.NamedData("marks")
+                self._specs.append(json.dumps(design.to_dict(validate=False)))
         return self._designs[key]
+
+
+def packed(data: Any) -> str:
+    """As base64, in which no name can end the <script> that holds it."""
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
+    return base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode()
+
+
+def _id(name: str, picked: tuple[int, ...]) -> str:
+    return " ".join(map(str, (name, *picked)))
 
 
 def grouped(result: pd.DataFrame, by: str | list[str]) -> dict[Any, pd.DataFrame]:

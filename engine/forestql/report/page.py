@@ -1,7 +1,6 @@
 """From a request to the file."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -10,121 +9,142 @@ import altair as alt
 import jinja2
 import vl_convert
 
-from forestql.charts.saving import require_savable
-from forestql.charts.words import short
-from forestql.checks.argument_values import (
-    require_count,
-)
+from forestql.charts.saving import require_renderer
+from forestql.charts.words import short, shortened
 from forestql.duck.atomic_files import written_aside
-from forestql.errors import ForestQLError
 from forestql.execution.context import Context
-from forestql.execution.job import bind
 from forestql.explanations import trees
-from forestql.explanations.contributions import require_method
-from forestql.names import Names
-from forestql.report import model_figures, summary
-from forestql.report.coverage import Coverage, choose
-from forestql.report.kept_rows import read_rows
+from forestql.explanations.contributions import average_contributions
+from forestql.report import findings, inputs, model_figures, review_figures, summary
+from forestql.report.coverage import Coverage, chosen_features, chosen_outputs, sizes_of
+from forestql.report.draft import Draft
+from forestql.report.inputs import Rows
 from forestql.report.packing import Figures
+from forestql.report.request import PICTURES, Request
 from forestql.report.row_figures import RowFigures
+from forestql.report.row_picker import RowPicker
+from forestql.report.row_picture import write_picture
 from forestql.report.running import frame_of
-from forestql.report.statements import origin_of
-from forestql.rows.targets import target_columns
+from forestql.report.saved_data import SavedData, command
+from forestql.report.vocabulary import Vocabulary
 
 VEGA_LITE = alt.VEGALITE_VERSION.rsplit(".", 1)[0]
-SAMPLE_ROWS = {"path": 10_000, "shap": 2_000}
+MAX_BYTES = 4_990_000
 TALL_DENDROGRAM = 24  # With more features than this, it stands beside the other two charts.
 
 
-@dataclass(frozen=True)
-class Request:
-    """The arguments of Forest.report."""
-
-    rows: Any
-    target: Any
-    key: str | None
-    method: str
-    sample: int | None
-    features: Names
-    outputs: Names
-    title: str | None
-
-
 def write_report(context: Context, path: Path, request: Request) -> Path:
-    _check(path, request)
-    stats = frame_of(context, trees.split_stats)
-    coverage, figures = choose(context, stats, request.features, request.outputs), Figures()
+    request.check(path)
+    if path.suffix.lower() in PICTURES:
+        write_picture(context, path, request)
+        return path
+    require_renderer()
+    saved, keys = SavedData(request.save_data), request.included_keys()
+    outputs = chosen_outputs(context, request.outputs)
+    features = chosen_features(context, request.features, len(outputs))
     with ThreadPoolExecutor(1) as aside:
         vega = aside.submit(_vega)
-        with_rows = None if request.rows is None else _read(context, request, coverage, figures)
-        model_figures.add_gain(figures, coverage)
-        model_figures.add_cutoffs(figures, context, coverage)
-        pairs = model_figures.add_interactions(figures, context, coverage)
-        words = _without_rows(coverage) if with_rows is None else _add_rows(with_rows, pairs)
-    page = jinja2.Template(_asset("page.html"), autoescape=True).render(
-        words,
-        title=request.title or f"Inside the {short(context.name, 60)} model",
-        date=date.today(),
-        outputs=summary.output_names(coverage),
-        output_word="Target" if coverage.info["task"] == "regression" else "Class",
-        features=[short(name, 64) for name in coverage.features],
-        is_tall=coverage.info["n_features"] > TALL_DENDROGRAM,
-        firsts=figures.firsts,
-        packed=figures.packed(rows=words["rows"], features=coverage.features),
-        css=_asset("page.css"),
-        script=_asset("page.js"),
-        vega=vega.result(),
-    )
+        rows = None if request.rows is None else inputs.read(context, request, outputs, keys, saved)
+        reference = None if request.reference is None else inputs.read_reference(context, request, saved)
+        draft = _start(context, request, rows, outputs, features, saved)
+        parts = _add_figures(draft, request, rows, reference)
+    parts |= {"command": command(context, request, keys, saved.name), "vega": vega.result()}
+    page = _page(draft, request, rows, parts)
+    saved.write()
     with written_aside(path) as new:
         new.write_text(page, encoding="utf-8")
     return path
 
 
-def _check(path: Path, request: Request) -> None:
-    """Before the work, not after it. The ending also keeps a store or a data file from being overwritten."""
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise ForestQLError(f"A report is an HTML file, so its name must end in .html, unlike {path.name!r}.")
-    require_savable(path)
-    require_method(request.method)
-    if request.sample is not None:
-        require_count("sample", request.sample)
-    if request.rows is None and not (request.target is None and request.key is None):
-        raise ForestQLError("A target or a key belongs to some rows. Give those too.")
+def _start(
+    context: Context,
+    request: Request,
+    rows: Rows | None,
+    outputs: list[str],
+    features: list[str] | None,
+    saved: SavedData,
+) -> Draft:
+    """Rank the features, since everything else follows that order."""
+    stats, averages = frame_of(context, trees.split_stats), None
+    if rows is not None:
+        averages = frame_of(context, average_contributions, rows.sample.rows, method=request.method, scale="prediction")
+    coverage = Coverage(context.model, stats, outputs, sizes_of(stats, averages, outputs), features)
+    words = Vocabulary.read(context, rows.target_names if rows else None)
+    draft = Draft(context, coverage, words, saved, Figures(saved))
+    if rows is not None and averages is not None:
+        RowFigures(draft, rows, request.method).add_averages(averages)
+    return draft
 
 
-def _read(context: Context, request: Request, coverage: Coverage, figures: Figures) -> RowFigures:
-    size, outputs = request.sample or SAMPLE_ROWS[request.method], [output["position"] for output in coverage.outputs]
-    names, given = ([], None) if request.target is None else target_columns(context.model, request.target, request.rows)
-    job = bind(context, request.rows, key=request.key, extras=names)
-    kept = read_rows(job, given, size, outputs)
-    job.progress.close()
-    sample, origin = kept.take(kept.drawn(size)), origin_of(request.rows, job.rows.source, request.key)
-    return RowFigures(figures, context, coverage, request.method, kept, sample, job.rows.n_read, origin)
-
-
-def _without_rows(coverage: Coverage) -> dict[str, Any]:
-    facts, about = summary.facts(coverage, None, {}), summary.about_model(coverage) + summary.about_labels(coverage)
-    return {"lead": summary.lead(coverage), "rows": [], "facts": facts, "about": about}
-
-
-def _add_rows(adding: RowFigures, pairs: list[tuple[str, str]]) -> dict[str, Any]:
-    """Returns the parts of the page that depend on there being rows."""
-    coverage, targets = adding.coverage, adding.sample.targets
-    sizes = adding.add_averages()
+def _add_figures(draft: Draft, request: Request, rows: Rows | None, reference: Rows | None) -> dict[str, Any]:
+    """Returns the parts of the page that depend on what was added."""
+    coverage = draft.coverage
+    facts, about = summary.counts(coverage, rows), summary.about_model(coverage)
+    model_figures.add_gain(draft, is_main_ranking=rows is None)
+    model_figures.add_cutoffs(draft)
+    pairs = model_figures.add_interactions(draft)
+    if rows is None:
+        if coverage.used:
+            findings.add_from_trees(draft)
+        findings.add_unused(draft)
+        review_figures.add_monotonicity(draft, None)
+        return {"facts": facts, "about": about + summary.about_labels(coverage), "pairs": [], "metrics": []}
+    adding = RowFigures(draft, rows, request.method)
     adding.add_dots()
-    adding.add_dependence()
+    if coverage.used:
+        findings.add_from_curves(draft, rows, adding.add_dependence())
+    findings.add_unused(draft)
     adding.add_surfaces(pairs)
     adding.add_dendrogram()
-    metrics = {} if targets is None else adding.add_permutation(targets)
-    about = summary.about_rows(coverage, adding.method, adding.n_rows, len(adding.sample), targets is not None)
-    measured = summary.measured_rows(adding.n_rows, len(adding.sample))
+    adding.add_waterfall()
+    metrics = []
+    if rows.columns.targets:
+        adding.add_permutation()
+        facts = review_figures.add_performance(draft, rows) | facts
+        metrics = review_figures.add_segments(draft, rows)
+        review_figures.add_weak_segments(draft, rows)
+    if reference is not None:
+        review_figures.add_stability(draft, reference, rows)
+    review_figures.add_monotonicity(draft, rows)
+    titles = dict(zip(draft.words.titles, shortened(draft.words.titles.values(), 30), strict=True))
     return {
-        "lead": summary.lead(coverage, sizes, measured),
-        "rows": adding.add_waterfalls(),
-        "pairs": [" and ".join(short(name, 30) for name in pair) for pair in pairs],
-        "facts": summary.facts(coverage, adding.n_rows, metrics, measured),
-        "about": summary.about_model(coverage) + about,
+        "facts": facts,
+        "about": about + summary.about_rows(draft, rows, request.method),
+        "pairs": [" and ".join(titles[name] for name in pair) for pair in pairs],
+        "metrics": metrics,
     }
+
+
+def _page(draft: Draft, request: Request, rows: Rows | None, parts: dict[str, Any]) -> str:
+    """The rows of the picker come last, and take the room that is left."""
+    coverage, words = draft.coverage, draft.words
+    indexes = {name: index for index, name in enumerate(coverage.features)}
+    packed = draft.figures.packed(
+        outputs=coverage.outputs,
+        features=coverage.features,
+        titles=[words.titles[name] for name in coverage.features],
+        unused=[index for name, index in indexes.items() if name not in coverage.used],
+        rankings=[[indexes[name] for name in coverage.ranking(each) if name in indexes] for each in coverage.outputs],
+        n_rows=rows.n_rows if rows else 0,
+    )
+    template = jinja2.Template(_asset("page.html"), autoescape=True)
+    parts |= {
+        "title": request.title or f"Inside the {short(draft.model, 60)} model",
+        "date": date.today(),
+        "lead": summary.lead(draft, rows),
+        "outputs": summary.output_names(draft),
+        "output_word": "Target" if coverage.info["task"] == "regression" else "Class",
+        "is_tall": coverage.info["n_features"] > TALL_DENDROGRAM,
+        "firsts": draft.figures.firsts,
+        "packed": packed,
+        "css": _asset("page.css"),
+        "script": "\n".join(map(_asset, ["charts.js", "waterfall.js", "page.js"])),
+    }
+    page = template.render(parts)
+    if rows is None:
+        return page
+    picker = RowPicker(words, coverage.outputs, request.method, coverage.withheld)
+    return template.render(parts, rows=picker.packed(rows.kept, MAX_BYTES - len(page.encode())))
 
 
 def _vega() -> str:

@@ -1,9 +1,10 @@
 """The report's words: what it says first, and how its numbers were made."""
 
-import pandas as pd
-
-from forestql.charts.words import METHODS, METRICS, number, predicts_probability, scale_name, short
+from forestql.charts.words import METHODS, short, shortened
 from forestql.report.coverage import Coverage
+from forestql.report.draft import Draft
+from forestql.report.inputs import Rows
+from forestql.report.vocabulary import MAX_TITLE_LENGTH
 
 SOURCES = {
     "path": "each split on a row's way down a tree is credited to the feature that it tests",
@@ -11,42 +12,31 @@ SOURCES = {
 }
 
 
-def output_names(coverage: Coverage) -> list[str]:
-    return [
-        short(output["target"]) + ("" if output["label"] is None else f" = {short(output['label'])}")
-        for output in coverage.outputs
-    ]
+def output_names(draft: Draft) -> list[str]:
+    return shortened((draft.words.outputs[output]["named"] for output in draft.coverage.outputs), MAX_TITLE_LENGTH)
 
 
-def measured_rows(n_rows: int, n_sampled: int) -> str:
-    """The rows that averages and metrics are taken over."""
-    return f"{n_sampled:,} sampled rows" if n_sampled < n_rows else "these rows"
-
-
-def lead(coverage: Coverage, sizes: pd.Series | None = None, rows: str = "") -> str:
-    """Features rank by `sizes`, their mean contributions to `rows` without the sign, or else by gain."""
-    info = coverage.info
-    measure = "the probability" if predicts_probability(info) else f"the {scale_name(info)}"
-    if info["n_outputs"] > 1:
-        aim = f"{info['n_outputs']:,} targets" if info["task"] == "regression" else f"{measure} of each class"
+def lead(draft: Draft, rows: Rows | None) -> str:
+    """What the model predicts, and for one output, how much on average."""
+    info, words, first = draft.coverage.info, draft.words, draft.coverage.outputs[0]
+    *others, last = dict.fromkeys(short(each["target_title"], MAX_TITLE_LENGTH) for each in words.outputs.values())
+    targets = f"{len(others) + 1} targets" if len(others) > 4 else f"{', '.join(others)} and {last}" if others else last
+    if info["task"] == "regression":
+        aim = "a target that has no name" if targets == "target" else targets
+    elif info["n_outputs"] > 1:
+        aim = f"{'the chance' if words.is_probability else 'a score'} of each of {info['n_outputs']:,} classes"
+        aim += "" if targets == "target" else f" of {targets}"
     else:
-        aim = ("" if info["task"] == "regression" else f"{measure} that ") + output_names(coverage)[0]
-    weights = coverage.stats.set_index("feature")["importance"] if sizes is None else sizes
-    leading = weights[weights > 0].nlargest(3)
-    if leading.empty:
-        return f"This model predicts {aim}. No feature changes its predictions."
-    *others, last = map(short, leading.index)
-    names = f"{', '.join(others)} and {last}" if others else last
-    whole = "the gain of its splits" if sizes is None else f"all contributions to {rows}"
-    return f"This model predicts {aim}. It leans most on {names}, with {leading.sum() / weights.sum():.0%} of {whole}."
+        aim = words.outcome(first)
+    if rows is None or info["n_outputs"] > 1:
+        return f"This model predicts {aim}."
+    (mean,) = words.levels([rows.sample.predictions.mean()]).to_pylist()
+    return f"This model predicts {aim}. Over {rows.measured}, its average prediction is {mean}."
 
 
-def facts(coverage: Coverage, n_rows: int | None, metrics: dict[str, float], rows: str = "") -> dict[str, str]:
-    counts = {"trees": coverage.info["n_trees"], "features": coverage.info["n_features"], "rows": n_rows}
-    return {name: f"{count:,}" for name, count in counts.items() if count is not None} | {
-        f"{METRICS[name]} on {rows}": f"{value:.1%}" if name == "accuracy" else number(value)
-        for name, value in metrics.items()
-    }
+def counts(coverage: Coverage, rows: Rows | None) -> dict[str, str]:
+    found = {"rows": rows and rows.n_rows, "features": coverage.info["n_features"], "trees": coverage.info["n_trees"]}
+    return {name: f"{count:,}" for name, count in found.items() if count}
 
 
 def about_model(coverage: Coverage) -> list[str]:
@@ -54,8 +44,9 @@ def about_model(coverage: Coverage) -> list[str]:
     sentences = [
         f"The model is {info['model']}: {info['estimator']} from {info['library']} {info['library_version']}. "
         "The charts describe the model. They do not show that a feature causes anything.",
-        "A split's gain is how much it improved the fit in training. Gain flatters features with many distinct values.",
-        "The SQL under each chart gives its numbers in any DuckDB client that has the model's store open.",
+        "A feature is a column that the model reads. A split's gain is how much it improved the fit in training.",
+        "The SQL under each chart gives its numbers. Run it with `forestql sql`, or in any DuckDB client that has the "
+        "model's store open.",
     ]
     if len(coverage.features) < info["n_features"]:
         sentences.append(f"The feature picker lists {len(coverage.features):,} of {info['n_features']:,} features.")
@@ -65,23 +56,25 @@ def about_model(coverage: Coverage) -> list[str]:
 
 
 def about_labels(coverage: Coverage) -> list[str]:
-    if not set(coverage.categories) & set(coverage.features):
+    if not coverage.categories & set(coverage.features):
         return []
     return ["This file holds no rows, but it names labels from the training data. Share it as you would those."]
 
 
-def about_rows(coverage: Coverage, method: str, n_rows: int, n_sampled: int, has_target: bool) -> list[str]:
+def about_rows(draft: Draft, rows: Rows, method: str) -> list[str]:
     method_name = f"the {METHODS[method]}" if method == "path" else METHODS[method]
-    scale = scale_name(coverage.info)
     sentences = [
-        f"Contributions are {scale if scale.startswith('rescaled') else 'in ' + scale}, by {method_name}: "
-        f"{SOURCES[method]}. With the baseline, they add up to the row's score."
+        f"A contribution is how far one feature moves one row's prediction. They are found by {method_name}: "
+        f"{SOURCES[method]}. With the baseline, which is the prediction before any feature is known, they add up to "
+        "the row's prediction."
     ]
-    if n_sampled < n_rows:
+    if draft.words.scale.startswith("rescaled"):
+        sentences[0] += " The trees add up on another scale, so the contributions are stretched to this one."
+    if draft.words.is_probability:
+        sentences.append("A change in a chance is in percentage points: from 20% to 25% is 5 points.")
+    if len(rows.sample) < rows.n_rows:
         sentences.append(
-            f"Averages, metrics and correlations use {n_sampled:,} of the {n_rows:,} rows, drawn at random. "
-            "The rows in the row picker were chosen from all of them."
+            f"Findings, averages and metrics use {len(rows.sample):,} of the {rows.n_rows:,} rows, drawn at random. "
+            "The highest and lowest predictions were chosen from all of them."
         )
-    if has_target:
-        sentences.append("If the model was trained on these rows, its metrics and permutation importance are too high.")
-    return [*sentences, "This file holds the keys and values of some rows. Share it as you would the data."]
+    return [*sentences, "This file holds the keys and values of rows. Share it as you would the data."]

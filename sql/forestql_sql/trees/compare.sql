@@ -16,6 +16,8 @@
 --   cutoff_share_after: The dominant cutoff's share of that gain in the second model.
 --   label_before: The label of a categorical feature that raises an output most in the first model.
 --   label_after: The label that raises an output most in the second model.
+--   cutoff_text_before: The first model's dominant cutoff as a date or a time in UTC. NULL if the feature is neither.
+--   cutoff_text_after: The second model's dominant cutoff as a date or a time.
 
 create or replace macro fql.compare(before, after) as table
     select
@@ -29,9 +31,15 @@ create or replace macro fql.compare(before, after) as table
         b.cutoff_share as cutoff_share_before,
         a.cutoff_share as cutoff_share_after,
         b.label as label_before,
-        a.label as label_after
+        a.label as label_after,
+        first_times.text as cutoff_text_before,
+        second_times.text as cutoff_text_after
     from fql_private.profile(before) as b
     full join fql_private.profile(after) as a on b.name = a.name
+    left join fql_private.time_cutoffs(before) as first_times
+        on b.feature = first_times.feature and b.cutoff = first_times.threshold
+    left join fql_private.time_cutoffs(after) as second_times
+        on a.feature = second_times.feature and a.cutoff = second_times.threshold
     union all by name
     select null::varchar as feature
     from fql_private.guard(

@@ -1,17 +1,4 @@
--- A number as text, in the unit or the format of fql.annotations. A format that does not work is passed over.
+-- A number as text, in the unit or the format of fql.annotations, with the usual three significant digits.
 
 create or replace macro fql_private.with_unit(number, unit, pattern) as
-coalesce(
-    case when pattern is not null then try(format(pattern, number)) end,
-    case
-        when unit is null then fql_private.short_number(number, 3)
-        when unit = '%' then fql_private.short_number(100 * number, 2) || '%'
-        when regexp_full_match(unit, '[A-Z]{0,2}\p{Sc}')
-            then
-                case when number < 0 then '-' else '' end || unit || case
-                    when abs(number) < 100 and number <> trunc(number) then format('{:.2f}', abs(number))
-                    else fql_private.short_number(abs(number), 3)
-                end
-        else fql_private.short_number(number, 3) || ' ' || unit
-    end
-);
+fql_private.in_unit(number, unit, pattern, 3);

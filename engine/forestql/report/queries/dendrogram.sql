@@ -3,5 +3,5 @@ select
     parent,
     feature,
     distance
-from report_dendrogram
+from {relation}
 order by node;

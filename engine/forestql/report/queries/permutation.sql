@@ -3,6 +3,6 @@ select
     avg(importance) as mean,
     min(importance) as least,
     max(importance) as most
-from report_importance
+from {relation}
 group by feature
 order by mean desc;

@@ -4,5 +4,5 @@ select
     other_value,
     other_value_text,
     prediction
-from report_surface
+from {relation}
 where output = {output};

@@ -1,0 +1,80 @@
+// Draws a figure's chart to fit its card.
+const WIDEST = 960; // A wider chart would shrink too far on paper.
+const NARROW = 480; // Below this width, long texts are wrapped to leave room for the marks.
+const INDEX_DIGITS = 5; // As in words.py.
+const NAME_LENGTH = 21, TITLE_LENGTH = 30, MARGIN_LENGTH = 16, LINE_HEIGHT = 12, NARROW_CELL = 18;
+
+function wrapped(text, length) {
+  const lines = [""];
+  for (const piece of text.match(new RegExp(`[^ _/…\\n-]{0,${length - 1}}.`, "gsu")) ?? []) {
+    if ((lines.at(-1) + piece).trimEnd().length > length) lines.push("");
+    lines[lines.length - 1] += piece.replace("\n", " ");
+  }
+  return lines.map((line) => line.trimEnd()).join("\n");
+}
+
+// Wraps the names down the side and the texts in the margin, and returns the most lines that any has.
+function wrapTexts(values, layers) {
+  const lengths = { axis_label: NAME_LENGTH, next_axis_label: NAME_LENGTH, up: NAME_LENGTH - 4 };
+  for (const { mark, encoding } of layers) {
+    if (mark.type === "text" && encoding?.x?.value === "width" && encoding.text) {
+      lengths[encoding.text.field] = MARGIN_LENGTH;
+    }
+  }
+  let most = 1;
+  for (const row of values) {
+    for (const [field, length] of Object.entries(lengths)) {
+      if (typeof row[field] !== "string") continue;
+      const start = length === MARGIN_LENGTH ? 0 : INDEX_DIGITS;
+      row[field] = row[field].slice(0, start) + wrapped(row[field].slice(start), length);
+      most = Math.max(most, row[field].split("\n").length);
+    }
+  }
+  return most;
+}
+
+function narrow(spec, values) {
+  const centred = (text) => ({ expr: `${-LINE_HEIGHT / 2} * (length(split('' + ${text}, '\\n')) - 1)` });
+  const room = wrapTexts(values, spec.layer) * LINE_HEIGHT + 4;
+  if (spec.height.step) {
+    spec.height.step = Math.max(spec.height.step, room);
+    for (const row of values) row.step &&= spec.height.step;
+  }
+  for (const { mark, encoding = {} } of spec.layer) {
+    const { x, y, color, text } = encoding;
+    if (x?.axis?.title) x.axis.title = wrapped(x.axis.title, TITLE_LENGTH);
+    if (x?.axis?.labelAngle) Object.assign(x.axis, { labelAngle: -90, labelBaseline: "middle" });
+    if (x?.axis?.tickCount) x.axis.tickCount = 4;
+    if (y?.axis && y.type === "nominal") {
+      Object.assign(y.axis, { labelLineHeight: LINE_HEIGHT, labelOffset: centred("datum.value") });
+      if (!spec.height.step) spec.height = Math.max(spec.height, room * new Set(values.map((row) => row[y.field])).size);
+    }
+    if (mark.type === "text" && text && x?.value === "width") {
+      Object.assign(mark, { lineHeight: LINE_HEIGHT, dy: centred(`datum.${text.field}`) });
+    }
+    if (color?.type === "nominal" && color.legend !== null) color.legend = { ...color.legend, columns: 1 };
+    if (color?.legend?.title) color.legend.title = wrapped(color.legend.title, TITLE_LENGTH);
+  }
+}
+
+function specOf(design, config, { axes, marks }, width) {
+  const spec = JSON.parse(design, (_, value) => (/^\0\d$/.test(value) ? axes[value[1]] : value));
+  const columns = Object.entries(marks);
+  const values = columns[0][1].map((_, at) => Object.fromEntries(columns.map(([name, column]) => [name, column[at]])));
+  if (width < NARROW) narrow(spec, values);
+  return { ...spec, config, width, autosize: { type: "fit-x", contains: "padding" }, datasets: { marks: values } };
+}
+
+// Vega leaves out of its layout whatever is wider than the plot, such as a legend. The chart shrinks to take it in.
+function contain(svg) {
+  const [box, size] = [svg.getBBox(), svg.viewBox.baseVal];
+  const left = Math.min(0, box.x), right = Math.max(size.width, box.x + box.width);
+  svg.setAttribute("viewBox", `${left} 0 ${right - left} ${size.height}`);
+}
+
+async function drawChart(element, design, config, figure, width) {
+  const options = { actions: false, renderer: "svg", logLevel: 1 }; // Errors only: Vega warns of every empty layer.
+  const embedded = await vegaEmbed(element, specOf(design, config, figure, width), options);
+  contain(element.querySelector("svg"));
+  return embedded;
+}
