@@ -4,6 +4,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import forestql
 import pictures
@@ -11,7 +13,7 @@ import zoo
 from forestql import ForestQLError, chart
 from forestql.charts.choosing import KINDS
 from forestql.charts.saving import save
-from forestql.charts.words import distinct_numbers, number, with_scale
+from forestql.charts.words import distinct_numbers, number, percent, points, shortened, with_scale
 from forestql_sql import meanings, relations
 from forestql_sql import results as results_of_python
 from pictures import marks, svg_texts
@@ -137,7 +139,7 @@ def test_sampling_and_scale_are_labelled(trips):
     drawn = chart(forest.explain(pd.concat([rows] * 2, ignore_index=True)))
     assert len(marks(drawn)) == 500 * 4
     assert "500 of 800 rows, drawn at random" in " ".join(drawn.title.subtitle)
-    assert "Contribution (probability, path method)" in drawn.to_json(validate=False)
+    assert "Contribution (percentage points, path method)" in drawn.to_json(validate=False)
 
 
 def test_each_output_gets_a_panel(results):
@@ -239,6 +241,39 @@ def test_a_chart_never_replaces_data_and_a_failed_one_replaces_nothing(results, 
 def test_numbers_are_written_as_people_write_them():
     values = [1999, 180921.2, 0.012345, -0.5, 0, 1e-9, np.nan]
     assert list(map(number, values)) == ["1999", "180,921", "0.0123", "\N{MINUS SIGN}0.5", "0", "1e-09", "missing"]
+
+
+def test_a_probability_is_written_as_in_sql(trips):
+    shares = np.r_[0, 1, 0.1, 0.9, 0.995, 0.01, 1e-9, np.random.default_rng(0).beta(0.2, 0.2, 300)]
+    texts = trips[0]._session.run(
+        "select fql_private.percent(p), fql_private.amount(p, 'probability', null, null) "
+        "from (select unnest(?::double[]) as p)",
+        shares.tolist(),
+    )
+    assert [percent(share) for share in shares] == [text for text, _ in texts]
+    assert all(points(share) == f"+{text}" for share, (_, text) in zip(shares, texts, strict=True) if share > 1e-4)
+    assert list(map(percent, [0.2312, 0.9951, 0.00134, 0.1, 1])) == ["23%", "99.51%", "0.13%", "10%", "100%"]
+
+
+@settings(max_examples=100)
+@given(st.lists(st.lists(st.sampled_from(["a", "b_", "…", "long_" * 5]), max_size=7).map("".join)), st.integers(8, 40))
+def test_shortened_names_stay_distinct(names, length):
+    texts = shortened(names, length)
+    assert len(set(texts)) == len(set(names)) == len(set(zip(names, texts, strict=True)))
+
+
+def test_a_shortened_name_keeps_the_word_that_differs():
+    names = [f"number_of_support_tickets_{word}_in_the_last_90_days" for word in ("opened", "closed")]
+    assert shortened(names, 30) == ["number_of_…opened_in_the_last…", "number_of_…closed_in_the_last…"]
+
+
+@pytest.mark.parametrize("name", ["lightgbm", "hist poisson"])
+def test_a_waterfall_of_scores_names_the_prediction(name):
+    model, rows, _ = zoo.fitted(name)
+    drawn = chart(zoo.added(name).explain(rows[:1]))
+    text = percent(model.predict_proba(rows)[0, 1]) if name == "lightgbm" else number(model.predict(rows)[0])
+    assert drawn.title.text.startswith(f"Why row 0 gets {text}")
+    assert marks(drawn).text.iloc[-1].startswith(f"{text} (score ")
 
 
 def test_out_saves_a_chart(run, tmp_path):

@@ -1,18 +1,22 @@
 """Charts are rendered, and their marks are read off the axes."""
 
+import re
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMRegressor
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 import forestql
 import zoo
 from forestql import chart
 from forestql.charts.choosing import KINDS
-from forestql.charts.style import FAINT, LOWERS, RAISES
+from forestql.charts.style import FAINT, INK, LOWERS, RAISES
 from scenes import days, panels
 
 
@@ -87,7 +91,12 @@ def test_each_dependence_panel_rises_upwards_and_fills_its_height(db):
 def test_a_histograms_bars_span_their_bins_and_reach_their_shares(results):
     (panel,), result = panels(chart(results["thresholds"])), results["thresholds"].dropna(subset="bin")
     bars = panel.of("rect")[: len(result)]
-    assert_at(panel, "y", bars.y, result.share)
+    zero = panel.of("rule").y[0]
+    assert ((bars.y < zero - 1) <= (bars.fill == RAISES)).all()
+    assert ((bars.y + bars.height > zero + 1) <= (bars.fill == LOWERS)).all()
+    ticks = {text: abs(y - zero) for text, y in panel.labels["y"].items()}
+    farthest = max(ticks, key=ticks.get)
+    np.testing.assert_allclose(bars.height / ticks[farthest] * float(farthest[:-1]) / 100, result.share, atol=0.01)
     is_inner = result.bin.between(1, 4).to_numpy(bool)
     assert_at(panel, "x", bars.x[is_inner], result.low[is_inner])
     assert_at(panel, "x", (bars.x + bars.width)[is_inner], result.high[is_inner])
@@ -128,7 +137,7 @@ def test_a_change_runs_from_zero_to_its_value(results, kind):
 
 def test_two_models_shares_stand_beside_their_feature(results):
     (panel,), result = panels(chart(results["compare"])), results["compare"]
-    for fill, column in (FAINT, "importance_before"), (LOWERS, "importance_after"):
+    for fill, column in (FAINT, "importance_before"), (INK, "importance_after"):
         dots = panel.of("symbol").groupby("fill").get_group(fill)
         assert_named_at(panel, dots.x, dots.y, result.feature, result[column])
 
@@ -140,7 +149,7 @@ def test_each_cell_of_drivers_holds_its_segments_difference(results):
     assert len(drawn) == len(result)
     for row in result.itertuples():
         text = drawn[f"{row.segment} ({row.n_rows} row{'s' * (row.n_rows > 1)})", row.feature]
-        assert float(text.replace("\N{MINUS SIGN}", "-")) == pytest.approx(row.difference, abs=0.005)
+        assert float(text.replace("\N{MINUS SIGN}", "-")) == pytest.approx(100 * row.difference, abs=0.5)
 
 
 def test_a_rule_runs_from_the_overall_rate_to_its_own(results):
@@ -252,6 +261,45 @@ def test_a_date_features_axes_are_dates(db):
     assert "day = 2023-01-03" in panels(chart(explained, row=2))[0].labels["y"]
 
 
+def test_two_models_cutoffs_of_a_date_are_dates(db):
+    rows = pd.DataFrame({"day": pd.date_range("2013-08-01", periods=60, unit="us")})
+    first, second = (
+        db.add(DecisionTreeRegressor().fit(rows, 1.0 * (rows.day >= day)), day) for day in ("2013-08-10", "2013-09-02")
+    )
+    (panel,) = panels(chart(first.compare(second)))
+    assert list(panel.of("text").text) == ["cutoff 2013-08-09 12:00:00 → 2013-09-01 12:00:00"]
+
+
+@pytest.mark.parametrize(
+    ("values", "label"),
+    [
+        (range(1995, 2000), r"199\d"),
+        ([202210, 202211, 202212, 202301, 202302, 202303], r"20221[0-2]|20230[1-3]"),
+        ([20230130, 20230131, 20230201, 20230202], r"2023013[01]|2023020[12]"),
+        (np.linspace(40.7001, 40.7019, 7), r"40\.70\d\d"),
+        ([0, 1], "0|1"),
+        (range(200_000, 203_000, 500), r"20\d,\d00"),
+    ],
+)
+def test_an_axis_suits_its_values(values, label):
+    result = pd.DataFrame({"feature": "x", "value": np.array(values, float), "value_text": None})
+    result = result.assign(prediction=result.index, contribution=result.index, row_key=result.index)
+    for drawn in chart(result.drop(columns=["row_key", "contribution"])), chart(result.drop(columns="prediction")):
+        (panel,) = panels(drawn)
+        assert len(panel.labels["x"]) > 1
+        assert all(re.fullmatch(label, text) for text in panel.labels["x"]), panel.labels["x"]
+    assert np.ptp(np.diff(panel.of("symbol").x)) < 1
+
+
+def test_a_heat_map_names_every_label_and_keeps_them_apart():
+    labels = [None, "missing", *(f"Paid search, keyword {number:02}, spring campaign" for number in range(48))]
+    result = pd.DataFrame(product(labels, labels), columns=["value_text", "other_value_text"])
+    (panel,) = panels(chart(result.assign(feature="a", other_feature="b", value=np.nan, other_value=np.nan, prediction=1)))
+    for axis in "xy":
+        assert len(panel.labels[axis]) == len(labels)
+        assert np.diff(sorted(panel.labels[axis].values())).min() > 11
+
+
 def test_single_rows_are_drawn_at_their_own_probabilities(db):
     model, rows, _ = zoo.fitted("pipeline")
     result = db.add(model).partial_dependence(rows[:30], ["carrier", "distance"], points=5, ice=True)
@@ -273,6 +321,6 @@ def test_a_waterfall_of_probabilities_names_none_below_0_or_above_1(moves, fits)
     drawn = chart(result)
     (panel,) = panels(drawn)
     assert all(0 <= tick <= 1 for tick in panel.ticks("x"))
-    assert drawn.title.text == f"Why row 0 gets {abs(0.5 + sum(moves)):.3f}"
+    assert drawn.title.text == f"Why row 0 gets {abs(0.5 + sum(moves)):.0%}"
     bars = panel.of("rect")
     assert (np.abs(panel.read("x", [*bars.x, *(bars.x + bars.width)]) - 0.5) < 0.51).all() == fits

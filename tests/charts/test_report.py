@@ -1,5 +1,6 @@
 import html
 import re
+import shutil
 import subprocess
 import sys
 
@@ -12,18 +13,22 @@ from sklearn.compose import make_column_transformer
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
-from xgboost import XGBClassifier
+from xgboost import XGBClassifier, XGBRegressor
 
 import forestql
 import pictures
 import zoo
 from forestql import ForestQLError
+from forestql.charts.words import number, percent
 from forestql.checks import limits
 from forestql.execution import job
+from forestql.report import page as report_page
+from forestql.report import row_picker
 from pictures import unpacked
 
-WITHOUT_ROWS = {"gain", "cutoffs", "interactions"}
+WITHOUT_ROWS = {"findings", "finding", "gain", "cutoffs", "interactions", "monotonicity"}
 WITH_ROWS = WITHOUT_ROWS | {"averages", "beeswarm", "dependence", "contribution", "waterfall", "surface", "dendrogram"}
+WITH_TARGET = WITH_ROWS | {"permutation", "performance", "calibration", "weak_segments"}
 
 
 @pytest.fixture(autouse=True)
@@ -41,94 +46,107 @@ def charts_in(page):
     return {name.split()[0] for name in unpacked(page)["figures"]}
 
 
-def run(db, sql):
-    """As a reader would, with the line of Python that some have."""
-    if call := re.search(r"(?m)^-- (forest\..*)$", sql):
-        db.sql(sql[: call.start()])
-        eval(call[1], {"forest": db.model()})
-    return db.sql(sql)
-
-
 def test_what_is_shown_follows_what_is_given(db, page):
     model, rows, target = zoo.fitted("forest")
     forest = db.add(model)
     assert charts_in(forest.report(page)) == WITHOUT_ROWS
-    assert charts_in(forest.report(page, rows.to_numpy())) == WITH_ROWS
-    assert charts_in(forest.report(page, rows, target)) == WITH_ROWS | {"permutation"}
-    assert f"<dd>{roc_auc_score(target, model.predict_proba(rows)[:, 1]):.3g}</dd>" in page.read_text(encoding="utf-8")
+    assert charts_in(forest.report(page, rows.to_numpy(), reference=rows[:99])) == WITH_ROWS | {"stability", "shift"}
+    named = pd.Series(target, name="delayed")
+    assert charts_in(forest.report(page, rows, named, by="stops")) == WITH_TARGET | {"segments"}
+    text = page.read_text(encoding="utf-8")
+    assert "This model predicts the chance of delayed = 1." in text
+    auc = roc_auc_score(target, model.predict_proba(rows)[:, 1])
+    assert f"<dt>AUC on these rows</dt><dd>{auc:.3g}</dd>" in text
 
 
-@pytest.mark.parametrize(("method", "key"), [("path", "THE_ID"), ("shap", None)])
-def test_the_sql_under_each_chart_gives_its_numbers(db, page, method, key):
-    model, rows = pictures.awkward()
-    db.connection.from_df(rows).create("my_rows")
-    forest = db.add(model, "it's")
-    forest.report(page, "my_rows", "truth", key=key, method=method, sample=60, features=["kind", pictures.NUMBERS[2]])
-    figures = unpacked(page)["figures"]
-    # For a figure: the marks that it draws from a column, and the column of the query that must hold the same.
-    for name, drawn, column, queried in [
-        ("gain", None, "importance", "importance"),
-        ("averages 1", None, "mean", "mean"),
-        ("cutoffs 2 0", "side == 'Raises it'", "share", "raises"),
-        ("cutoffs 2 1", None, "share", "share"),
-        ("dependence 1 0", "is_mean", "prediction", "prediction"),
-        ("dependence 1 1", "part == 'mean'", "prediction", "prediction"),
-        ("contribution 0 1", None, "contribution", "contribution"),
-        ("surface 2 0", None, "prediction", "prediction"),
-        ("permutation", None, "importance", "mean"),
-    ]:
-        marks = pd.DataFrame(figures[name]["marks"])
-        marks = marks.query(drawn) if drawn else marks
-        values = marks.groupby("feature")[column].mean() if name == "permutation" else marks[column]
-        np.testing.assert_allclose(np.sort(values), np.sort(run(db, figures[name]["sql"])[queried]), atol=1e-4)
-    for name, column, queried in [("interactions", "size", "contrast"), ("dendrogram", "right", "distance")]:
-        largest = pd.Series(figures[name]["marks"][column]).max()
-        assert largest == pytest.approx(run(db, figures[name]["sql"])[queried].max(), abs=1e-4)
-    waterfall = next(figure for name, figure in figures.items() if name.startswith("waterfall 2"))
-    assert waterfall["marks"]["end"][-1] == pytest.approx(run(db, waterfall["sql"]).contribution.sum(), abs=1e-4)
-    assert {"path": "path method", "shap": "SHAP"}[method] in waterfall["axes"][0]
-    assert "60 of 150 rows, drawn at random" in figures["averages 0"]["note"]
+def test_one_ranking_leads_in_the_words_of_the_annotations(db, page):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"rooms": random.integers(1, 7, 400), "rare": 1 * (np.arange(400) < 4), "idle": 0})
+    rows["town"] = pd.Categorical(random.choice(["N", "S"], 400))
+    # The rare feature has the most gain, but moves a typical row least.
+    price = 100_000 + 30_000 * (rows.rooms > 4) + 20_000 * (rows.town == "N") + 250_000 * rows.rare
+    forest = db.add(XGBRegressor(n_jobs=1, n_estimators=40, enable_categorical=True).fit(rows, price.to_numpy()))
+    notes = [("rooms", None, "Rooms", None), ("town", "N", "North", None), ("(target)", None, None, "$")]
+    forest.annotate(pd.DataFrame(notes, columns=["feature", "label", "title", "unit"]))
+    report = unpacked(forest.report(page, rows.assign(SalePrice=price), "SalePrice"))
+    figures, order = report["figures"], ["Rooms", "town", "rare", "idle"]
+    assert "This model predicts SalePrice." in page.read_text(encoding="utf-8")
+    assert forest.split_stats().feature[0] == "rare"
+    assert "forestql splits" in figures["gain"]["note"]
+    assert [report["titles"][index] for index in report["rankings"][0]] == order
+    assert [point["text"].split()[0] for point in figures["findings 0"]["points"]] == order[:3]
+    for chart in ("averages 0", "beeswarm 0"):
+        assert [label[5:] for label in sorted(set(figures[chart]["marks"]["axis_label"]))] == order
+    assert figures["findings 0"]["points"][0]["text"].startswith("Rooms of 5 or more raises the predicted SalePrice from $11")
+    assert figures["finding 0 3"]["title"] == "The model never uses idle."
+    assert "dependence 0 3" not in figures
+    assert "North" in figures["dependence 0 1"]["marks"]["label"]
+    row = rows.query("rooms == 6 and town == 'N' and rare == 0").index[0]
+    steps, prediction = pictures.waterfall(unpacked(page, "waterfalls"), str(row))
+    assert list(steps.name) == ["Rooms = 6", "town = North", "rare = 0", "idle = 0"]
+    assert (prediction, steps.text.iloc[0][:2]) == ("$150,000", "+$")
 
 
 def test_notable_rows_come_from_all_rows_however_they_stream(db, page, monkeypatch):
+    monkeypatch.setattr(row_picker, "MAX_STEPS", 200)
     model, rows, target = zoo.fitted("hist poisson")
-    forest = db.add(model)
-    whole = unpacked(forest.report(page, rows, target, sample=20))
+    forest, options = db.add(model), {"sample": 20, "include": [399, "7", 8.0], "features": "stops"}
+    whole = unpacked(forest.report(page, rows, target, **options)), unpacked(page, "waterfalls")
     predicted = pd.Series(model.predict(rows))
-    expected = [predicted.nlargest(5), predicted.nsmallest(5), (predicted - target).abs().nlargest(5)]
-    for choices, notable in zip(whole["rows"][0].values(), expected, strict=True):
-        assert [int(text.split(":")[0]) for _, text in choices] == list(notable.index)
+    notable = [predicted.nlargest(5), predicted.nsmallest(5), (predicted - target).abs().nlargest(5)]
+    groups = [[int(whole[1]["keys"][row]) for row in group] for group in whole[1]["groups"][0].values()]
+    assert groups == [[7, 8, 399], *(list(each.index) for each in notable)]
+    assert len(whole[1]["keys"]) < 60
     monkeypatch.setattr(job, "CHUNK_RESULT_ROWS", 400)
-    streamed = unpacked(forest.report(page, pa.table(rows).to_reader(), target, sample=20))
-    assert streamed["rows"] == whole["rows"]
-    assert streamed["figures"] == whole["figures"]
+    forest.report(page, pa.table(rows).to_reader(), target, **options)
+    assert (unpacked(page), unpacked(page, "waterfalls")) == whole
 
 
-@pytest.mark.parametrize("name", ["forest of two targets", "xgboost categories", "pipeline"])
-def test_waterfalls_end_at_the_models_own_scores(db, page, name):
-    model, rows, target = zoo.fitted(name)
-    forest = db.add(model)
-    report = unpacked(forest.report(page, rows, target, sample=50))
-    scores = zoo.grid(forest.predict(rows), "score", len(rows))
-    for output, groups in enumerate(report["rows"]):
-        value, text = groups["Worst predicted"][0]
-        ends = report["figures"][f"waterfall {output} {value}"]["marks"]["end"]
-        assert ends[-1] == pytest.approx(scores[int(text.split(":")[0]), output], abs=1e-3)
+@pytest.mark.parametrize("name", ["forest of two targets", "lightgbm three", "isotonic of pipelines"])
+def test_every_rows_waterfall_ends_at_its_prediction(db, page, name):
+    model, rows, _ = zoo.fitted(name)
+    rows = rows[:40]
+    data = unpacked(db.add(model).report(page, rows, features="distance"), "waterfalls")
+    is_classifier = hasattr(model, "predict_proba")
+    expected = (model.predict_proba if is_classifier else model.predict)(rows)[:, -len(data["outcomes"]) :]
+    for (row, output), prediction in np.ndenumerate(expected):
+        steps, text = pictures.waterfall(data, str(row), output)
+        assert steps.end.iloc[-1] == pytest.approx(prediction, abs=0.005 * steps["size"].abs().sum())
+        assert text == (percent(prediction) if is_classifier else number(prediction))
+
+
+def test_titles_name_the_class_or_say_that_they_cover_all(db, page):
+    model, rows, target = zoo.fitted("forest of words")
+    report = unpacked(db.add(model).report(page, rows[:60], target[:60], features="distance"))
+    for name, figure in report["figures"].items():
+        kind, *picked = name.split()
+        if kind in ("gain", "permutation", "interactions"):
+            assert figure["title"].endswith("over all classes")
+        elif kind not in ("dendrogram", "waterfall"):
+            assert report["outputs"][int(picked[0])] in figure["title"]
 
 
 def test_one_row_and_a_model_with_no_split(db, page):
     rows = pd.DataFrame({"x": [1.0, 2.0]})
     forest = db.add(DecisionTreeRegressor().fit(rows, [3, 3]))
     figures = unpacked(forest.report(page, rows[:1], [3]))["figures"]
-    assert figures["cutoffs 0 0"]["reading"] == "The model never splits on it."
-    assert figures["waterfall 0 0"]["title"] == "Why row 0 gets 3"
+    assert figures["finding 0 0"]["title"] == "The model never uses x."
+    assert pictures.waterfall(unpacked(page, "waterfalls"), "0")[1] == "3"
 
 
-def test_size_does_not_grow_with_rows(db, page):
+def test_rows_fill_the_room_that_is_left_and_no_more(db, page, monkeypatch):
+    monkeypatch.setattr(report_page, "MAX_BYTES", 150_000)
+    monkeypatch.setattr(row_picker, "TRIAL_STEPS", 4_000)
     model, rows, _ = zoo.fitted("forest")
-    forest = db.add(model)
-    sizes = [forest.report(page, rows.sample(n, replace=True, ignore_index=True)).stat().st_size for n in (500, 50_000)]
-    assert sizes[1] < 1.2 * sizes[0]
+    forest, rows = db.add(model), rows.sample(30_000, replace=True, ignore_index=True, random_state=0)
+    rows["distance"] += np.arange(len(rows)) % 97
+    options = {"sample": 50, "features": "stops"}
+    assert 110_000 < forest.report(page, rows, include=[12_345], **options).stat().st_size <= 150_000
+    keys = unpacked(page, "waterfalls")["keys"]
+    assert "12345" in keys
+    assert 1_000 < len(keys) < len(rows)
+    with pytest.raises(ForestQLError, match="30,000 included rows do not fit"):
+        forest.report(page, rows, include=rows.index, **options)
 
 
 def test_features_that_do_not_fit_are_left_out_and_said_to_be(db, page, monkeypatch):
@@ -160,6 +178,12 @@ def test_a_bad_request_is_named_and_writes_nothing(db, page):
         ({"rows": rows[:9], "target": target}, "9 rows"),
         ({"rows": rows, "target": target + 5}, "the model's classes"),
         ({"rows": rows, "key": "stops"}, "more than once"),
+        ({"include": [1]}, "belongs to some rows"),
+        ({"rows": rows, "include": [1.5, 400]}, "No row has the key '1.5', '400'"),
+        ({"rows": rows, "by": "stops"}, "Name them with target="),
+        ({"rows": rows, "target": target, "by": "region"}, "no column 'region'"),
+        ({"rows": rows, "reference": rows[["stops"]]}, "no column 'distance'"),
+        ({"path": page.with_suffix(".png"), "rows": rows}, "must name one key"),
     ]:
         with pytest.raises(ForestQLError, match=message):
             forest.report(**{"path": page, **options})
@@ -169,12 +193,11 @@ def test_a_bad_request_is_named_and_writes_nothing(db, page):
 def test_metrics_say_which_rows_they_were_measured_on(db, page):
     model, rows, target = zoo.fitted("forest")
     forest = db.add(model)
-    assert "AUC on these rows" in forest.report(page, rows, target).read_text(encoding="utf-8")
-    text = forest.report(page, rows, target, sample=50).read_text(encoding="utf-8")
+    text = forest.report(page, rows, target, sample=50, features="stops").read_text(encoding="utf-8")
     lowest = db.sql("select range as at from range(400) order by md5(range::varchar) limit 50")["at"]
     expected = roc_auc_score(np.asarray(target)[lowest], model.predict_proba(rows.iloc[lowest])[:, 1])
     assert f"<dt>AUC on 50 sampled rows</dt><dd>{expected:.3g}</dd>" in text
-    assert "to these rows" not in text
+    assert "Over these rows" not in text
 
 
 @pytest.mark.parametrize(
@@ -194,13 +217,16 @@ def test_a_report_holds_only_the_labels_that_it_shows_and_says_so(db, page):
     encoder = make_column_transformer((zoo.one_hot(), ["email"]), remainder="passthrough")
     forest = db.add(make_pipeline(encoder, DecisionTreeRegressor(random_state=0)).fit(rows, target))
 
+    def rows_text():
+        return str(unpacked(page, "waterfalls")) if unpacked(page)["n_rows"] else ""
+
     def emails(**options):
         text = forest.report(page, **options).read_text(encoding="utf-8")
-        return set(re.findall(r"p\d+@", text + str(unpacked(page)))), "Share it as" in text
+        return set(re.findall(r"p\d+@", text + str(unpacked(page)) + rows_text())), "Share it as" in text
 
     assert emails() == ({"p7@"}, True)
     assert emails(features=["b"]) == (set(), False)
-    assert emails(rows=rows, target=target, features=["b"]) == (set(), True)
+    assert emails(rows=rows, target=target, reference=rows, features=["b"]) == (set(), True)
 
 
 def test_a_report_never_replaces_a_store(db, page):
@@ -220,15 +246,23 @@ def test_a_limit_on_virtual_memory_is_an_error_and_not_an_abort(page, tmp_path):
     assert "virtual memory" in " ".join(done.stderr.split())
 
 
-def test_the_command_reads_a_file_and_gives_no_path_away(run, page, tmp_path):
-    model, rows, target = zoo.fitted("forest")
-    store, data = str(tmp_path / "store.duckdb"), str(tmp_path / "trips.csv")
-    rows.assign(late=target).to_csv(data, index=False)
+def test_the_command_finds_rows_by_key_and_draws_one(run, page, tmp_path, empty_store):
+    model, rows, _ = zoo.fitted("lightgbm")
+    store, days = shutil.copy(empty_store, "store.duckdb"), pd.date_range("2024-01-01", periods=len(rows))
+    rows.assign(day=days).to_parquet("trips.parquet")
     with forestql.connect(store) as db:
-        db.add(model)
-    command = ["report", store, data, "--target", "late", "--title", "<Late>", "--out", str(page)]
-    run(command)
-    assert charts_in(page) == WITH_ROWS | {"permutation"}
-    text = page.read_text(encoding="utf-8")
-    assert f"<h1>{html.escape('<Late>')}</h1>" in text
-    assert str(tmp_path) not in text + str(unpacked(page))
+        db.add(model).annotate(pd.DataFrame({"feature": ["(target)"], "title": ["a delay"]}))
+    run("report store.duckdb trips.parquet --key day --include 2024-01-03 --feature stops --title <Late>")
+    data = unpacked(page, "waterfalls")
+    assert [data["keys"][row] for row in data["groups"][0]["Chosen for this report"]] == ["2024-01-03 00:00:00"]
+    assert f"<h1>{html.escape('<Late>')}</h1>" in page.read_text(encoding="utf-8")
+    run("explain store.duckdb trips.parquet --waterfall 2 --out why.svg")
+    texts, chance = pictures.svg_texts(tmp_path / "why.svg"), percent(model.predict_proba(rows)[2, 1])
+    assert {f"Why the chance of a delay is {chance} for row 2", chance, "Prediction"} <= set(texts)
+    for options, message in [
+        ("--waterfall 2", "--out"),
+        ("--waterfall 2 --out a.png --wide", "--wide does not go"),
+        ("--waterfall 999 --out a.png", "position from 0"),
+        ("--output 1", "Add --waterfall"),
+    ]:
+        assert message in run(f"explain store.duckdb trips.parquet {options}", fails=True)

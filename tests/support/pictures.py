@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import html
 import json
 import re
 from xml.etree import ElementTree
@@ -40,6 +41,22 @@ def svg_texts(path):
     return ["".join(text.itertext()) for text in texts]
 
 
-def unpacked(path):
-    packed = re.search(r'id="figures">([^<]*)<', path.read_text(encoding="utf-8"))[1]
+def unpacked(path, part="figures"):
+    packed = re.search(rf'id="{part}">([^<]*)<', path.read_text(encoding="utf-8"))[1]
     return json.loads(gzip.decompress(base64.b64decode(packed)))
+
+
+def command(path):
+    """What a report says will save the files that its SQL reads."""
+    return html.unescape(re.search(r'data-command="([^"]*)"', path.read_text(encoding="utf-8"))[1])
+
+
+def waterfall(data, key, output=0):
+    """One row's steps from unpacked(path, "waterfalls"), and the text of its prediction."""
+    case = data["keys"].index(key) * len(data["outcomes"]) + output
+    steps = slice(case * data["n_steps"], (case + 1) * data["n_steps"])
+    names = [title + value for title, values in data["names"]["texts"] for value in values]
+    moves = pd.DataFrame({column: data["moves"][f"{column}s"] for column in ("size", "text")})
+    found = moves.iloc[data["moves"]["codes"][steps]].assign(name=[names[at] for at in data["names"]["codes"][steps]])
+    found["end"] = data["baselines"][output][0] + found["size"].cumsum()
+    return found, data["predictions"]["texts"][data["predictions"]["codes"][case]]

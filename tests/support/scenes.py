@@ -12,12 +12,14 @@ class Panel:
     marks: list = field(default_factory=list)  # Scenegraph items, each with its mark type as "type".
     labels: dict = field(default_factory=lambda: {"x": {}, "y": {}})  # For each axis, its labels' positions.
     titles: list = field(default_factory=list)
+    in_points: set = field(default_factory=set)  # The axes whose titles say so.
 
     def of(self, mark_type):
         return pd.DataFrame([mark for mark in self.marks if mark["type"] == mark_type])
 
     def ticks(self, axis):
-        return np.array([_number(text) for text in self.labels[axis]])
+        """An axis of percentage points is read as probabilities."""
+        return np.array([_number(text) for text in self.labels[axis]]) / (100 if axis in self.in_points else 1)
 
     def read(self, axis, positions):
         """The values at some positions. A date is in days since 1970."""
@@ -53,10 +55,12 @@ def _gather(group, panel):
                 panel.labels[axis][item["text"]] = item[axis]
             elif mark["role"] == "axis-title":
                 panel.titles.append(item["text"].strip())
+                if "percentage points" in item["text"]:
+                    panel.in_points.add("x" if group["orient"] == "bottom" else "y")
     return panel
 
 
 def _number(text):
     if text.count("-") == 2:
         return days(text)
-    return float(text.replace("\N{MINUS SIGN}", "-").replace("%", "e-2").replace("k", "e3"))
+    return float(text.replace("\N{MINUS SIGN}", "-").replace("%", "e-2").replace(",", ""))

@@ -30,7 +30,7 @@ from forestql.model.links import Link, plain_steps
 
 ROUNDING = 1e-6
 OTHERS = -1  # In place of a feature's index, for the step that combines the smaller ones.
-TITLE_LENGTH, VALUE_LENGTH = 34, 28  # In a step's name.
+TITLE_LENGTH, VALUE_LENGTH = 36, 36  # In a step's name.
 ROW_LINKS = {"logistic", "exp", "softplus", "square"}  # These need no score but the output's own.
 
 

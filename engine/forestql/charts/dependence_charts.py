@@ -74,7 +74,7 @@ def curves_of(means: pd.DataFrame, ice: pd.DataFrame, values: pd.Series | None, 
 def surface(result: pd.DataFrame) -> Picture:
     if result.duplicated(["value", "value_text", "other_value", "other_value_text"]).any():
         raise ForestQLError("A heat map shows one set of rows. Filter the result to one.")
-    first, second = shortened(result[["feature", "other_feature"]].iloc[0], 44)
+    first, second = shortened(result[["feature", "other_feature"]].iloc[0], 60)
     marks = pd.DataFrame({"prediction": result["prediction"]})
     for axis, column in (("across", "value"), ("up", "other_value")):
         points = result[[column, f"{column}_text"]].astype({f"{column}_text": "string"})
@@ -82,7 +82,7 @@ def surface(result: pd.DataFrame) -> Picture:
         distinct = points.groupby(index).first()
         numbers, texts = distinct[column], distinct[f"{column}_text"]
         names = list(texts.map(label_name).where(texts.notna(), distinct_numbers(numbers)))
-        marks[axis] = np.take(axis_labels(names, 24), index)
+        marks[axis] = np.take(axis_labels(names, 28), index)
         marks[f"{axis}_name"] = np.take(names, index)
     quantity, notation = notations.of_predictions(result)
     has_labels_up = (result["other_value_text"].notna() & result["other_value"].isna()).any()

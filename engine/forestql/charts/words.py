@@ -55,7 +55,10 @@ def shortened(names: Iterable[object], max_length: int = 36) -> list[str]:
         word_start = max(alike[0].rfind(mark, 0, start) for mark in " _-.,/") + 1
         start = word_start if start - word_start < max_length // 4 else start
         head = min(start, max_length // 3)
-        rests = shortened([text[start:] for text in alike], max_length - head - 1) if start else alike
+        room = max_length - head - 1
+        rests = [text[start:] if len(text) - start <= room else f"{text[start : start + room - 1]}…" for text in alike]
+        if len(set(rests)) < len(rests):
+            rests = shortened([text[start:] for text in alike], room) if start else [*alike]
         results |= {text: text[:head] + "…" * (head < start) + rest for text, rest in zip(alike, rests, strict=True)}
     results |= {text: text for alike in _alike(results) for text in alike}
     return [results[text] for text in texts]
@@ -78,7 +81,7 @@ def percent(share: float) -> str:
 
 def points(change: float) -> str:
     """A change in a probability, as fql_private.amount writes it, with its sign."""
-    text = number(round(100 * change, 4), 2, signed=True)
+    text = number(100 * change if abs(change) > 1e-6 else 0, 2, signed=True)
     return f"{text} point{'' if text[1:] == '1' else 's'}"
 
 

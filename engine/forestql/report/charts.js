@@ -2,7 +2,7 @@
 const WIDEST = 960; // A wider chart would shrink too far on paper.
 const NARROW = 480; // Below this width, long texts are wrapped to leave room for the marks.
 const INDEX_DIGITS = 5; // As in words.py.
-const NAME_LENGTH = 21, TITLE_LENGTH = 30, MARGIN_LENGTH = 16, LINE_HEIGHT = 12, NARROW_CELL = 18;
+const NAME_LENGTH = 21, TITLE_LENGTH = 30, MARGIN_LENGTH = 16, LINE_HEIGHT = 12;
 
 function wrapped(text, length) {
   const lines = [""];

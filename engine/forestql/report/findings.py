@@ -42,7 +42,7 @@ def add_from_curves(draft: Draft, rows: Rows, curves: pd.DataFrame) -> None:
         parts = "\nunion all\n".join(query("finding", feature=feature, **about) for feature in features)
         return f"with {rows.drawn()}\n{parts.replace(', targets := null', '')};"
 
-    _add(draft, found, FROM_ROWS, f"{NOT_CAUSES} {rows.note()}", "of the movement", sql)
+    _add(draft, found, FROM_ROWS, f"{NOT_CAUSES} {rows.note()}", "of all effects", sql)
 
 
 def add_from_trees(draft: Draft) -> None:

@@ -25,6 +25,7 @@ class Rows:
     relation: str  # SQL for a table of the store, or for the saved copy of the kept rows.
     columns: Columns  # As that relation names them.
     target_names: list[str] | None = None  # Those that the true values came with.
+    by_name: str = ""  # As it was given.
 
     def drawn(self, count: int | None = None, name: str = "report_rows") -> str:
         """A common table expression for the sample, or for its first `count` rows."""
@@ -62,7 +63,7 @@ def read(context: Context, request: Request, outputs: list[str], keys: list[str]
     rows = _rows(kept, request.sample_size, job.rows.n_read, saved, "rows")
     if given is None and _is_stored(context, job.rows.source):
         rows = _in_store(rows, job.rows.source, columns, has_key=request.key is not None)
-    return replace(rows, target_names=names or _own_names(request.target))
+    return replace(rows, target_names=names or _own_names(request.target), by_name=request.by or "")
 
 
 def read_reference(context: Context, request: Request, saved: SavedData) -> Rows:

@@ -9,8 +9,8 @@ from forestql.report.statements import query
 
 N_PAIRS = 4
 WHY_GAIN_DIFFERS = (
-    "This order, which is that of `forestql splits`, can differ from the report's own: gain is measured on the "
-    "training rows, and flatters features with many distinct values."
+    "This order, which the command “forestql splits” also gives, can differ from the report's own: gain is measured "
+    "on the training rows, and flatters features with many distinct values."
 )
 
 

@@ -2,6 +2,8 @@
 const MAX_OPTIONS = 50; // Of the rows that a search finds.
 const byId = (id) => document.getElementById(id);
 const create = (tag, properties) => Object.assign(document.createElement(tag), properties);
+// A long name may break after an underscore.
+const breakable = (text) => text.split(/(?<=_)/).flatMap((piece) => [piece, create("wbr")]);
 const count = (number) => number.toLocaleString("en");
 
 function unpack(id) {
@@ -86,12 +88,12 @@ function listRows() {
 }
 
 function pointOf({ text, feature, share, share_text }) {
-  const item = create("li", { textContent: text });
-  if (feature === undefined) return item;
-  const link = create("a", { textContent: text, href: "#features", onclick: (event) => showFeature(feature, event) });
-  const bar = create("span", { className: "share", textContent: share_text });
-  bar.style.setProperty("--share", share);
-  item.replaceChildren(link, bar);
+  const item = create("li");
+  const link = { href: "#features", onclick: (event) => showFeature(feature, event) };
+  item.appendChild(feature === undefined ? create("span") : create("a", link)).append(...breakable(text));
+  if (share_text) {
+    item.appendChild(create("span", { className: "share", textContent: share_text })).style.setProperty("--share", share);
+  }
   return item;
 }
 
@@ -117,9 +119,8 @@ async function draw(element) {
   last?.embedded?.finalize();
   drawn.set(element, { state });
   if (element.id === "waterfall") figure = waterfalls.figure(figure, chosen.row, chosen.output);
-  for (const [selector, part] of [["h3", "title"], [".reading", "reading"], [".note", "note"], [".sql", "sql"]]) {
-    element.querySelector(selector).textContent = figure[part];
-  }
+  element.querySelector("h3").replaceChildren(...breakable(figure.title));
+  for (const part of ["reading", "note", "sql"]) element.querySelector(`.${part}`).textContent = figure[part];
   element.querySelector(".points").replaceChildren(...figure.points.map(pointOf));
   element.querySelector(".setup").hidden = !figure.needs_data;
   element.querySelector(".command").textContent = figure.needs_data ? document.body.dataset.command : "";

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -100,7 +101,7 @@ def _add_figures(draft: Draft, request: Request, rows: Rows | None, reference: R
     metrics = []
     if rows.columns.targets:
         adding.add_permutation()
-        facts = review_figures.add_performance(draft, rows) | facts
+        facts |= review_figures.add_performance(draft, rows)
         metrics = review_figures.add_segments(draft, rows)
         review_figures.add_weak_segments(draft, rows)
     if reference is not None:
@@ -147,6 +148,7 @@ def _page(draft: Draft, request: Request, rows: Rows | None, parts: dict[str, An
     return template.render(parts, rows=picker.packed(rows.kept, MAX_BYTES - len(page.encode())))
 
 
+@cache
 def _vega() -> str:
     """The JavaScript that draws the charts. Bundling it takes a second or two."""
     return vl_convert.javascript_bundle(vl_version=VEGA_LITE)  # type: ignore[call-arg]

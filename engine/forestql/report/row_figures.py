@@ -25,10 +25,12 @@ from forestql.report.inputs import Rows
 from forestql.report.packing import by_panel, grouped
 from forestql.report.running import frame_of
 from forestql.report.statements import explained, query
+from forestql.report.value_texts import WITHHELD
 
 DENDROGRAM_FEATURES = 60
 KEY_BLANK = "\0"  # No name in SQL can hold this.
 SURFACE_POINTS = 15
+SURFACE_ROWS = 2_500  # A cell's shade could not show what more rows would change.
 MAX_SURFACE_LABELS = 24  # A pair with a category of up to this many labels gets that many points, to show them all.
 WHY_PERMUTATION_DIFFERS = (
     "This order can differ from the report's own: it measures how much a feature helps the model to be right, and not "
@@ -62,7 +64,7 @@ class RowFigures:
         if self.method != "path":
             tables, relation = [], draft.saved.keep("dots", result)
         is_withheld = result["feature"].isin(draft.coverage.withheld)
-        result = result.assign(value_text=result["value_text"].astype(object).mask(is_withheld, row_picker.WITHHELD))
+        result = result.assign(value_text=result["value_text"].astype(object).mask(is_withheld, WITHHELD))
         by_output, by_feature, note = grouped(result, "output"), by_panel(result), self.rows.note(len(rows))
         for index, output in enumerate(draft.coverage.outputs):
             order = [words.titles[name] for name in draft.coverage.ranking(output)]
@@ -93,7 +95,7 @@ class RowFigures:
         return means
 
     def add_surfaces(self, strongest: list[tuple[str, str]]) -> None:
-        draft, rows = self.draft, self.rows.sample.rows
+        draft, rows = self.draft, self.rows.sample.rows[:SURFACE_ROWS]
         for pair_index, pair in enumerate(strongest):
             n_labels = [len(rows[name].drop_null().unique()) for name in pair if name in draft.coverage.categories]
             points = min(max([SURFACE_POINTS, *n_labels]), MAX_SURFACE_LABELS)
@@ -105,7 +107,7 @@ class RowFigures:
             for index, output in enumerate(draft.coverage.outputs):
                 picture = dependence_charts.surface(draft.words.worded(surfaces[output]))
                 sql = query("surface", relation=relation, output=output)
-                draft.add("surface", (index, pair_index), picture, sql, note + self.rows.note(), output=output)
+                draft.add("surface", (index, pair_index), picture, sql, note + self.rows.note(len(rows)), output=output)
 
     def add_dendrogram(self) -> None:
         draft = self.draft

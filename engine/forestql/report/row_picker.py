@@ -6,23 +6,21 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from forestql.charts import contribution_charts, notations
-from forestql.charts.contribution_charts import OTHERS, TITLE_LENGTH, VALUE_LENGTH
+from forestql.charts import contribution_charts
+from forestql.charts.contribution_charts import OTHERS, TITLE_LENGTH
 from forestql.charts.picture import Picture
-from forestql.charts.words import MISSING, label_name, short, shortened
+from forestql.charts.words import short, shortened
 from forestql.errors import ForestQLError
 from forestql.execution.job import bind
 from forestql.explanations.contributions import Explainer
 from forestql.model.compiled import CompiledModel
 from forestql.report.kept_rows import KeptRows
 from forestql.report.packing import packed
+from forestql.report.value_texts import value_texts
 from forestql.report.vocabulary import TARGET, Vocabulary
-from forestql.rows.values import date_texts
 
 TOP = 10  # The features that get a step of their own.
-WITHHELD = "(not shown)"
 # Bounds on what is worth keeping in memory while the rows are read. No more steps than this fit in a report.
 MAX_STEPS, MAX_VALUES = 1_000_000, 10_000_000
 TRIAL_STEPS = 50_000  # These are packed first, to see how many fit.
@@ -144,76 +142,22 @@ class RowPicker:
 
     def _names(self, rows: KeptRows, features: np.ndarray) -> dict[str, list[Any]]:
         """Each feature's title with the texts of its values. Codes count through all of those."""
-        model, flat = self._model, features.ravel()
+        names, flat = self._model.feature_names, features.ravel()
         order = np.argsort(flat, kind="stable")
         present, starts = np.unique(flat[order], return_index=True)
-        steps = dict(zip(present.tolist(), np.split(order, starts[1:]), strict=True))
+        steps = {at: own for at, own in zip(present, np.split(order, starts[1:]), strict=True) if at != OTHERS}
         values = {
-            position: rows.rows[model.feature_names[position]].take(own // features[0].size).combine_chunks()
-            for position, own in steps.items()
-            if position != OTHERS
+            names[at]: rows.rows[names[at]].take(own // features[0].size).combine_chunks() for at, own in steps.items()
         }
-        texts = self._value_texts(rows, values)
+        texts = value_texts(self.words, values, rows.rows, self.withheld)
         titles = shortened(self.words.titles.values(), TITLE_LENGTH)
-        codes, entries, n_texts = np.empty(len(flat), int), [], 0
-        for position, own in steps.items():
-            if position == OTHERS:
-                codes[own], entry = n_texts, (contribution_charts.others_name(len(model.columns), TOP), [""])
-            else:
-                coded = texts[position].dictionary_encode()
-                codes[own] = n_texts + coded.indices.to_numpy()
-                entry = f"{titles[position]} = ", coded.dictionary.to_pylist()
-            entries.append(entry)
-            n_texts += len(entry[1])
+        codes, n_texts = np.zeros(len(flat), int), 1
+        entries = [(contribution_charts.others_name(len(names), TOP), [""])]
+        for at, own in steps.items():
+            codes[own] = n_texts + texts[names[at]].indices.to_numpy()
+            entries.append((f"{titles[at]} = ", texts[names[at]].dictionary.to_pylist()))
+            n_texts += len(entries[-1][1])
         return {"texts": entries, "codes": codes.tolist()}
-
-    def _value_texts(self, rows: KeptRows, values: dict[int, pa.Array]) -> dict[int, pa.Array]:
-        """For each feature, these values of it in words. Only the distinct ones are written."""
-        coded = {position: own.dictionary_encode(null_encoding="encode") for position, own in values.items()}
-        texts, numbers = {}, {}
-        for position, own in coded.items():
-            column, distinct = self._model.columns[position], own.dictionary
-            if column.name in self.withheld:
-                texts[position] = pa.repeat(WITHHELD, len(distinct))
-            elif column.labels is not None:
-                labels = (label_name(self.words.label(column.name, label)) for label in distinct.to_pylist())
-                texts[position] = pa.array(shortened(labels, VALUE_LENGTH))
-            elif (dates := date_texts(column, distinct.to_numpy(zero_copy_only=False))) is not None:
-                texts[position] = dates.cast(pa.string())
-            else:
-                numbers[position] = self._to_be_written(column.name, distinct, rows.rows[column.name])
-        if numbers:
-            session = self.words.context.session
-            with session.exposing(fql_values=pa.concat_tables(numbers.values())):
-                written = session.arrow(
-                    "select coalesce(title, regexp_replace("
-                    "fql_private.in_unit(number, unit, pattern, digits), '^-', '\N{MINUS SIGN}')) from fql_values"
-                )[0].combine_chunks()
-            ends = np.cumsum([len(own) for own in numbers.values()])
-            texts |= {position: written[end - len(numbers[position]) : end] for position, end in zip(numbers, ends, strict=True)}
-        return {position: texts[position].fill_null(MISSING).take(own.indices) for position, own in coded.items()}
-
-    def _to_be_written(self, feature: str, numbers: pa.Array, all_numbers: pa.ChunkedArray) -> pa.Table:
-        """Numbers that differ little for their size, such as latitudes, get more digits."""
-        known = all_numbers.to_numpy().astype(float)
-        known = known[np.isfinite(known)]
-        spread = np.ptp(known) if len(known) else 0
-        digits = 6 if not spread else min(3 + max(0, round(np.log10(np.abs(known).max() / spread))), 9)
-        unit, pattern = self.words.note(feature, "unit"), self.words.note(feature, "pattern")
-        if not (unit or pattern) and notations.are_calendar_codes(known):
-            pattern = "{:.0f}"
-        titles = self.words.labels.get(feature, {})
-        texts = {"unit": unit, "pattern": pattern}
-        return pa.table(
-            {
-                "number": numbers.cast(pa.float64()),
-                "title": pa.array(titles.values(), pa.string()).take(
-                    pc.index_in(numbers.cast(pa.string()), pa.array(titles, pa.string()))
-                ),
-                "digits": pa.repeat(pa.scalar(digits, pa.int32()), len(numbers)),
-                **{name: pa.repeat(pa.scalar(text, pa.string()), len(numbers)) for name, text in texts.items()},
-            }
-        )
 
     def _actual(self, rows: KeptRows) -> pa.Array:
         """What really happened: the target's value, or the row's class."""

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,14 @@ from forestql.duck.atomic_files import written_aside
 from forestql.duck.quoting import literal
 from forestql.errors import ForestQLError
 from forestql.execution.context import Context
-from forestql.names import names_of
 from forestql.report.request import Request
 from forestql.rows.any_rows import find_table
 from forestql.rows.files.description import File
+from forestql.rows.targets import target_columns
 
 FOLDER = "report_data"
 MARKER = ".forestql-report"  # Files are replaced only in a folder that has this one.
+SINGULARS = {"features": "feature", "outputs": "output"}  # The command line repeats these for each value.
 
 
 class SavedData:
@@ -61,38 +63,30 @@ def command(context: Context, request: Request, keys: list[str], folder: str) ->
 
     Files are named without their folders, which are none of the reader's business.
     """
-    rows, reference = (_file_or_table(context, each) for each in (request.rows, request.reference))
-    is_named = isinstance(request.target, str | list | tuple) and len(names_of(request.target)) <= len(
-        set(context.model.outputs["target"].to_pylist())
-    )
-    options = {
-        "key": request.key,
-        "include": keys or None,
-        "method": None if request.method == "path" else request.method,
-        "sample": request.sample,
-        "features": request.features,
-        "outputs": request.outputs,
-        "by": request.by,
-    }
-    options, page = {name: value for name, value in options.items() if value is not None}, f"{folder}/report.html"
-    if not (context.session.path and rows and (is_named or request.target is None)) or (
-        request.reference is not None and not reference
-    ):
-        words = [repr(page), "rows", *([] if request.target is None else [repr(request.target) if is_named else "target"])]
-        words += [f"{name}={value!r}" for name, value in options.items()]
-        words += ["reference=reference"] * (request.reference is not None)
-        return f"db[{context.name!r}].report({', '.join(words)}, save_data={folder!r})"
-    options |= {"target": request.target, "reference": reference, "save-data": folder, "out": page}
-    if isinstance(request.rows, File):
-        options |= asdict(request.rows) | {"path": None, "columns": ",".join(request.rows.columns or ()) or None}
-    words = ["forestql", "report", Path(context.session.path).name, rows, "--model", context.name]
+    data, reference = (_file_or_table(context, each) for each in (request.rows, request.reference))
+    targets = [] if request.target is None else target_columns(context.model, request.target)[0]
+    method = None if request.method == "path" else request.method
+    options = {"key": request.key, "include": keys or None, "method": method, "sample": request.sample}
+    options |= {"features": request.features, "outputs": request.outputs, "by": request.by}
+    page = f"{folder}/report.html"
+    needed = [(request.rows, data), (request.target, targets), (request.reference, reference)]
+    if context.session.path and all(name for given, name in needed if given is not None):
+        options |= {"target": targets, "reference": reference, "save-data": folder, "out": page}
+        if isinstance(request.rows, File):
+            options |= asdict(request.rows) | {"path": None, "columns": ",".join(request.rows.columns or ()) or None}
+        words = ["forestql", "report", Path(context.session.path).name, data or "", "--model", context.name]
+        return shlex.join([*words, *_flags(options)])
+    arguments = [repr(page), "rows", *[repr(request.target) if targets else "target"] * (request.target is not None)]
+    arguments += [f"{name}={value!r}" for name, value in options.items() if value is not None]
+    arguments += ["reference=reference"] * (request.reference is not None)
+    return f"db[{context.name!r}].report({', '.join(arguments)}, save_data={folder!r})"
+
+
+def _flags(options: dict[str, Any]) -> Iterator[str]:
     for name, values in options.items():
-        for value in values if isinstance(values, list | tuple) else [values]:
-            words += [] if value is None else [f"--{name.removesuffix('s') if name in LISTS else name}", str(value)]
-    return shlex.join(words)
-
-
-LISTS = ("features", "outputs")  # On the command line, these are repeated in the singular.
+        for value in values if isinstance(values, list) else [values]:
+            if value is not None:
+                yield from (f"--{SINGULARS.get(name, name)}", str(value))
 
 
 def _file_or_table(context: Context, rows: Any) -> str | None:

@@ -45,8 +45,8 @@ def about_model(coverage: Coverage) -> list[str]:
         f"The model is {info['model']}: {info['estimator']} from {info['library']} {info['library_version']}. "
         "The charts describe the model. They do not show that a feature causes anything.",
         "A feature is a column that the model reads. A split's gain is how much it improved the fit in training.",
-        "The SQL under each chart gives its numbers. Run it with `forestql sql`, or in any DuckDB client that has the "
-        "model's store open.",
+        "The SQL under each chart gives its numbers. Run it with the command “forestql sql”, or in any DuckDB client "
+        "that has the model's store open.",
     ]
     if len(coverage.features) < info["n_features"]:
         sentences.append(f"The feature picker lists {len(coverage.features):,} of {info['n_features']:,} features.")

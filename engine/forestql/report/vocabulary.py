@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from forestql.charts.picture import Picture
 from forestql.charts.words import PROBABILITY_SCALES, short, shortened
@@ -90,24 +91,27 @@ class Vocabulary:
         return f"{title}, over all {'targets' if self.context.model.info['task'] == 'regression' else 'classes'}"
 
     def levels(self, predictions: Any) -> pa.Array:
-        return self._texts("fql_private.level(number, $1, $2, $3)", predictions)
+        """Predictions as text."""
+        return self._texts("level", predictions)
 
-    def amounts(self, sizes: Any) -> pa.Array:
-        return self._texts("fql_private.amount(abs(number), $1, $2, $3)", sizes)
+    def amounts(self, changes: Any) -> pa.Array:
+        """The sizes of changes in a prediction as text, without their signs."""
+        return self._texts("amount", np.abs(changes))
 
-    def _texts(self, expression: str, numbers: Any) -> pa.Array:
-        session, about = self.context.session, (self.note(TARGET, "unit"), self.note(TARGET, "pattern"))
-        for number in "123":
-            expression = expression.replace(f"${number}", f"${number}::varchar")
+    def _texts(self, macro: str, numbers: Any) -> pa.Array:
+        session, about = self.context.session, (self.scale, self.note(TARGET, "unit"), self.note(TARGET, "pattern"))
+        text = f"fql_private.{macro}(number, $1::varchar, $2::varchar, $3::varchar)"
         with session.exposing(fql_numbers=pa.table({"number": pa.array(np.ravel(numbers), from_pandas=True)})):
-            texts = session.arrow(
-                f"select regexp_replace({expression}, '^-', '\N{MINUS SIGN}') from fql_numbers", self.scale, *about
-            )
-        return texts[0].combine_chunks()
+            return with_minus_signs(session.arrow(f"select {text} from fql_numbers", *about)[0])
 
     @cached_property
     def _has_own_words(self) -> bool:
         return bool(self.labels) or any(name != title for name, title in self.titles.items())
+
+
+def with_minus_signs(texts: pa.ChunkedArray) -> pa.Array:
+    """As on the charts' axes."""
+    return pc.replace_substring_regex(texts.combine_chunks(), "^-", "\N{MINUS SIGN}")
 
 
 def _distinct(titles: dict[str, str]) -> dict[str, str]:

@@ -1,0 +1,8 @@
+select
+    feature,
+    verdict,
+    share_reversed,
+    rise,
+    fall
+from fql.monotonicity({model}, features := {features}, rows := {rows})
+where output = {output};

@@ -1,0 +1,5 @@
+select
+    metric,
+    value
+from fql.performance({model}, 'report_rows', {targets})
+where output = {output};
