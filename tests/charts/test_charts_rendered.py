@@ -294,7 +294,9 @@ def test_an_axis_suits_its_values(values, label):
 def test_a_heat_map_names_every_label_and_keeps_them_apart():
     labels = [None, "missing", *(f"Paid search, keyword {number:02}, spring campaign" for number in range(48))]
     result = pd.DataFrame(product(labels, labels), columns=["value_text", "other_value_text"])
-    (panel,) = panels(chart(result.assign(feature="a", other_feature="b", value=np.nan, other_value=np.nan, prediction=1)))
+    (panel,) = panels(
+        chart(result.assign(feature="a", other_feature="b", value=np.nan, other_value=np.nan, prediction=1))
+    )
     for axis in "xy":
         assert len(panel.labels[axis]) == len(labels)
         assert np.diff(sorted(panel.labels[axis].values())).min() > 11

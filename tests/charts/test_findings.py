@@ -58,7 +58,7 @@ def test_both_predictions_are_means_over_rows_with_only_that_feature_changed(sto
         assert finding.support == pytest.approx(meets.mean())
         verb = "raises" if expected[1] > expected[0] else "lowers"
         assert finding.sentence.endswith(
-            f"{verb} the chance of \"True\" from {finding.prediction_without:.0%} to {finding.prediction_with:.0%}."
+            f'{verb} the chance of "True" from {finding.prediction_without:.0%} to {finding.prediction_with:.0%}.'
         )
 
 

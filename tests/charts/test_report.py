@@ -77,7 +77,9 @@ def test_one_ranking_leads_in_the_words_of_the_annotations(db, page):
     assert [point["text"].split()[0] for point in figures["findings 0"]["points"]] == order[:3]
     for chart in ("averages 0", "beeswarm 0"):
         assert [label[5:] for label in sorted(set(figures[chart]["marks"]["axis_label"]))] == order
-    assert figures["findings 0"]["points"][0]["text"].startswith("Rooms of 5 or more raises the predicted SalePrice from $11")
+    assert figures["findings 0"]["points"][0]["text"].startswith(
+        "Rooms of 5 or more raises the predicted SalePrice from $11"
+    )
     assert figures["finding 0 3"]["title"] == "The model never uses idle."
     assert "dependence 0 3" not in figures
     assert "North" in figures["dependence 0 1"]["marks"]["label"]

@@ -13,7 +13,8 @@ from forestql.charts.words import percent
 from forestql.report import page
 
 LONG_NAME = "the_customer_acquisition_channel_at_the_time_of_signing_up"
-DRAWN = """return Object.fromEntries([...document.querySelectorAll("figure:not([hidden])")].map((figure) => [figure.id, {
+DRAWN = """return Object.fromEntries(
+[...document.querySelectorAll("figure:not([hidden])")].map((figure) => [figure.id, {
     title: figure.querySelector("h3").textContent,
     sql: figure.querySelector(".sql").textContent,
     command: figure.querySelector(".command").textContent,
@@ -22,7 +23,8 @@ DRAWN = """return Object.fromEntries([...document.querySelectorAll("figure:not([
 }]))"""
 OUTSIDE = """return [...document.querySelectorAll("svg text, svg .role-legend, select, input, h1, h3, li, pre, nav a")]
     .filter((element) => {
-        const [own, card] = [element, element.closest("figure") ?? document.body].map((each) => each.getBoundingClientRect());
+        const own = element.getBoundingClientRect();
+        const card = (element.closest("figure") ?? document.body).getBoundingClientRect();
         return own.width && (own.left < card.left || own.right > card.right);
     }).map((element) => element.textContent)"""
 SMALLEST_SCALE = """return Math.min(...[...document.querySelectorAll("figure:not([hidden]) svg")].map(
@@ -77,7 +79,9 @@ def picked(browser, picker):
 
 def search(browser, picker, text):
     """As if pasted, since each key that is typed would draw the charts again."""
-    script = "const box = document.getElementById(arguments[0]); box.value = arguments[1]; box.dispatchEvent(new Event('input'))"
+    script = """const box = document.getElementById(arguments[0]);
+        box.value = arguments[1];
+        box.dispatchEvent(new Event("input"))"""
     browser.execute_script(script, f"{picker}-search", text)
     return figures(browser)
 
@@ -95,7 +99,11 @@ def test_every_figure_is_drawn_and_names_stay_text(browser):
 
 
 def test_a_search_finds_a_feature_by_its_name_or_its_title(browser):
-    for text, name, title in [("B[0", "a.b[0]", "a.b[0]"), ("so\" ", *[pictures.NUMBERS[2]] * 2), ("channel", "kind", LONG_NAME)]:
+    for text, name, title in [
+        ("B[0", "a.b[0]", "a.b[0]"),
+        ('so" ', *[pictures.NUMBERS[2]] * 2),
+        ("channel", "kind", LONG_NAME),
+    ]:
         drawn = search(browser, "feature", text)
         assert picked(browser, "feature") == title
         for chart in ("finding", "cutoffs", "dependence", "contribution", "shift"):

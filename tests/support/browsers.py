@@ -7,14 +7,37 @@ from selenium import webdriver
 
 # For each browser, the names of its program and of its driver. Given both paths, Selenium looks for no downloads.
 PROGRAMS = {"chromium": (["chromium"], "chromedriver"), "firefox": (["firefox-esr", "firefox"], "geckodriver")}
-CHROMIUM_FLAGS = """headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync
-    disable-component-update disable-domain-reliability no-pings hide-scrollbars""".split()
-FIREFOX_OFF = """app.normandy.enabled app.update.auto browser.region.update.enabled browser.search.update
-    browser.safebrowsing.downloads.enabled browser.safebrowsing.malware.enabled browser.safebrowsing.phishing.enabled
-    datareporting.healthreport.uploadEnabled datareporting.policy.dataSubmissionEnabled
-    datareporting.usage.uploadEnabled dom.push.connection.enabled extensions.update.enabled
-    media.gmp-manager.updateEnabled network.captive-portal-service.enabled network.connectivity-service.enabled
-    toolkit.telemetry.enabled toolkit.telemetry.unified""".split()
+CHROMIUM_FLAGS = [
+    "headless",
+    "disable-gpu",
+    "disable-quic",
+    "no-first-run",
+    "disable-background-networking",
+    "disable-sync",
+    "disable-component-update",
+    "disable-domain-reliability",
+    "no-pings",
+    "hide-scrollbars",
+]
+FIREFOX_OFF = [
+    "app.normandy.enabled",
+    "app.update.auto",
+    "browser.region.update.enabled",
+    "browser.search.update",
+    "browser.safebrowsing.downloads.enabled",
+    "browser.safebrowsing.malware.enabled",
+    "browser.safebrowsing.phishing.enabled",
+    "datareporting.healthreport.uploadEnabled",
+    "datareporting.policy.dataSubmissionEnabled",
+    "datareporting.usage.uploadEnabled",
+    "dom.push.connection.enabled",
+    "extensions.update.enabled",
+    "media.gmp-manager.updateEnabled",
+    "network.captive-portal-service.enabled",
+    "network.connectivity-service.enabled",
+    "toolkit.telemetry.enabled",
+    "toolkit.telemetry.unified",
+]
 
 
 def paths(name):

@@ -5,7 +5,7 @@ import sys
 from enum import StrEnum
 from functools import partial
 from itertools import combinations
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 

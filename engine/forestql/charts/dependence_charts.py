@@ -51,7 +51,8 @@ def curves_of(means: pd.DataFrame, ice: pd.DataFrame, values: pd.Series | None, 
     if len(means) > 1 and np.ptp(means["prediction"]) <= 1e-10 * means["prediction"].abs().max():
         marks.loc[marks["is_mean"], "prediction"] = means["prediction"].iloc[0]  # Else the axis would magnify rounding.
         notes.insert(0, "This feature makes no difference to the average.")
-    title, variant = f"Dependence on {feature}", {"in_sets": in_sets, "notation": notation}
+    title = f"Dependence on {feature}"
+    variant: dict[str, bool | str] = {"in_sets": in_sets, "notation": notation}
     if date_axes.has_labels(means):
         marks, note = _by_label(marks, values, top)
         reading = "Each large dot is the average prediction if every row had that label and kept its other values."

@@ -84,7 +84,7 @@ def with_texts(rows: alt.Chart, **notations: str) -> alt.Chart:
     """Give each of these fields a text in its notation, as FIELD_text, for tooltips."""
     texts = {f"{field}_text": NOTATIONS[notation].format(f"datum.{field}") for field, notation in notations.items()}
     units = {f"{field}_text": " + ' points'" for field, notation in notations.items() if notation == "points"}
-    return rows.transform_calculate(**{name: f"({text}){units.get(name, '')}" for name, text in texts.items()})  # type: ignore[arg-type]
+    return rows.transform_calculate(**{name: f"({text}){units.get(name, '')}" for name, text in texts.items()})
 
 
 def name_axis(title: str | None = None, **options: Any) -> alt.Axis:

@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 import pandas as pd
@@ -51,7 +51,7 @@ def shortened(names: Iterable[object], max_length: int = 36) -> list[str]:
     texts = [printable(str(name)) for name in names]
     results = {text: short(text, max_length) for text in texts}
     for alike in _alike(results):
-        start = len(commonprefix(alike))
+        start = len(list(takewhile(lambda characters: len(set(characters)) == 1, zip(*alike, strict=False))))
         word_start = max(alike[0].rfind(mark, 0, start) for mark in " _-.,/") + 1
         start = word_start if start - word_start < max_length // 4 else start
         head = min(start, max_length // 3)

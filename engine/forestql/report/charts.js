@@ -13,6 +13,9 @@ function wrapped(text, length) {
   return lines.map((line) => line.trimEnd()).join("\n");
 }
 
+// The space keeps Vega from reading a title such as constructor as a JavaScript name.
+const wrappedTitle = (title) => `${wrapped(title, TITLE_LENGTH)} `;
+
 // Wraps the names down the side and the texts in the margin, and returns the most lines that any has.
 function wrapTexts(values, layers) {
   const lengths = { axis_label: NAME_LENGTH, next_axis_label: NAME_LENGTH, up: NAME_LENGTH - 4 };
@@ -42,7 +45,7 @@ function narrow(spec, values) {
   }
   for (const { mark, encoding = {} } of spec.layer) {
     const { x, y, color, text } = encoding;
-    if (x?.axis?.title) x.axis.title = wrapped(x.axis.title, TITLE_LENGTH);
+    if (x?.axis?.title) x.axis.title = wrappedTitle(x.axis.title);
     if (x?.axis?.labelAngle) Object.assign(x.axis, { labelAngle: -90, labelBaseline: "middle" });
     if (x?.axis?.tickCount) x.axis.tickCount = 4;
     if (y?.axis && y.type === "nominal") {
@@ -53,7 +56,7 @@ function narrow(spec, values) {
       Object.assign(mark, { lineHeight: LINE_HEIGHT, dy: centred(`datum.${text.field}`) });
     }
     if (color?.type === "nominal" && color.legend !== null) color.legend = { ...color.legend, columns: 1 };
-    if (color?.legend?.title) color.legend.title = wrapped(color.legend.title, TITLE_LENGTH);
+    if (color?.legend?.title) color.legend.title = wrappedTitle(color.legend.title);
   }
 }
 

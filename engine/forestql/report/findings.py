@@ -1,6 +1,7 @@
 """The findings that open the report. SQL computes and words them."""
 
 from collections.abc import Callable
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -38,7 +39,7 @@ def add_from_curves(draft: Draft, rows: Rows, curves: pd.DataFrame) -> None:
         )
 
     def sql(output: str, features: list[str]) -> str:
-        about = {"model": draft.model, "output": output, "targets": draft.words.targets}
+        about: dict[str, Any] = {"model": draft.model, "output": output, "targets": draft.words.targets}
         parts = "\nunion all\n".join(query("finding", feature=feature, **about) for feature in features)
         return f"with {rows.drawn()}\n{parts.replace(', targets := null', '')};"
 

@@ -37,7 +37,11 @@ class Figures:
         """`picked` holds the values of the pickers for which the page shows it as the figure `name`."""
         marks = {column: _json_values(values) for column, values in picture.marks.items()}
         self.add_text(name, picked, picture.title, picture.reading, sql, f"{picture.note} {note}".strip(), points)
-        self._figures[_id(name, picked)] |= {"design": self._design(picture), "axes": picture.axis_titles, "marks": marks}
+        self._figures[_id(name, picked)] |= {
+            "design": self._design(picture),
+            "axes": picture.axis_titles,
+            "marks": marks,
+        }
 
     def add_text(
         self,

@@ -1,8 +1,9 @@
 """The review: how the model does against what happened, which features have moved, and which act only one way."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -11,6 +12,7 @@ from forestql.charts.control_characters import printable
 from forestql.charts.words import counted, number, percent, short, some_of
 from forestql.explanations.monotonicity import monotonicity
 from forestql.explanations.performance import performance
+from forestql.explanations.rules import target_of
 from forestql.explanations.stability import stability
 from forestql.explanations.weak_segments import weak_segments
 from forestql.report.draft import Draft
@@ -34,6 +36,12 @@ CLASS_METRICS = {
     "bias": "Too high or too low (bias)",
 }
 NUMBER_METRICS = {"mae": "Average error (MAE)", "bias": "Too high or too low (bias)", "r2": "Variation explained (R²)"}
+HEADLINES: dict[str, tuple[str, Callable[[float], str]]] = {
+    "auc": ("AUC", number),
+    "accuracy": ("accuracy", percent),
+    "r2": ("R²", number),
+}
+TECHNICAL = {"average_precision": "average precision", "log_loss": "log loss", "brier": "Brier score"}
 IF_TRAINED = "If the model was trained on these rows, it will do worse on new ones."
 
 
@@ -41,7 +49,7 @@ def add_performance(draft: Draft, rows: Rows) -> dict[str, str]:
     """Returns the figures for the top of the page."""
     results = grouped(_performance(draft, rows), "output")
     curves = grouped(_performance(draft, rows, ["calibration_curve"]), "output")
-    about = {"model": draft.model, "targets": rows.columns.targets}
+    about: dict[str, Any] = {"model": draft.model, "targets": rows.columns.targets}
     for index, output in enumerate(draft.coverage.outputs):
         points = [{"text": text} for text in _sentences(draft, results[output].set_index("metric"))]
         title = draft.words.titled("Predictions against what happened", output)
@@ -53,8 +61,7 @@ def add_performance(draft: Draft, rows: Rows) -> dict[str, str]:
     if len(results) > 1 and ALL_CLASSES not in results:
         return {}
     overall = results.get(ALL_CLASSES, results[draft.coverage.outputs[0]]).set_index("metric")["value"].dropna()
-    writers = {"auc": ("AUC", number), "accuracy": ("accuracy", percent), "r2": ("R²", number)}
-    facts = {name: write(overall[metric]) for metric, (name, write) in writers.items() if metric in overall}
+    facts = {name: write(overall[metric]) for metric, (name, write) in HEADLINES.items() if metric in overall}
     if "mae" in overall:
         facts["average error"] = draft.words.amounts([overall["mae"]])[0].as_py()
     return {f"{name} on {rows.measured}": text for name, text in facts.items()}
@@ -65,16 +72,20 @@ def add_segments(draft: Draft, rows: Rows) -> list[str]:
     if rows.columns.by is None:
         return []
     metrics = NUMBER_METRICS if draft.coverage.info["task"] == "regression" else CLASS_METRICS
-    by = rows.columns.by
+    by, outputs = rows.columns.by, draft.coverage.outputs
     result = _performance(draft, rows, list(metrics), rows.sample.columns.by)
     if by in draft.words.labels:
         result["segment"] = result["segment"].replace(draft.words.labels[by])
     results = grouped(result, ["output", "metric"])
-    about = {"model": draft.model, "targets": rows.columns.targets, "by": by}
-    for index, output in enumerate(draft.coverage.outputs):
+    # One class of several has no accuracy of its own.
+    metrics = {name: text for name, text in metrics.items() if all((each, name) in results for each in outputs)}
+    about: dict[str, Any] = {"model": draft.model, "targets": rows.columns.targets, "by": by}
+    for index, output in enumerate(outputs):
         for metric_index, (metric, name) in enumerate(metrics.items()):
             picture = review_charts.performance(draft.words.worded(results[output, metric]))
-            picture = replace(picture, title=f"{name} by {draft.words.titles.get(rows.by_name, short(rows.by_name, 60))}")
+            picture = replace(
+                picture, title=f"{name} by {draft.words.titles.get(rows.by_name, short(rows.by_name, 60))}"
+            )
             sql = query("segments", rows.drawn(), output=output, metric=metric, **about)
             draft.add("segments", (index, metric_index), picture, sql, rows.note(), output=output)
     return list(metrics.values())
@@ -83,18 +94,18 @@ def add_segments(draft: Draft, rows: Rows) -> list[str]:
 def add_weak_segments(draft: Draft, rows: Rows) -> None:
     words, sample = draft.words, rows.sample
     reading = (
-        "These are groups of rows in which the model's errors are clearly larger than elsewhere. Each was found in one "
-        "half of the rows and confirmed in the other."
+        "In these groups the errors are clearly larger than elsewhere. Each was found in one half of the rows and "
+        "confirmed in the other. Where the two averages agree, the model is not biased: single rows are harder to call."
     )
     for index, output in enumerate(draft.coverage.outputs):
-        options = {"depth": 3, "top": N_WEAK_SEGMENTS, "min_support": 0.01, "output": output}
+        options: dict[str, Any] = {"depth": 3, "top": N_WEAK_SEGMENTS, "min_support": 0.01, "output": output}
         result = frame_of(draft.context, weak_segments, sample.rows, target=list(sample.columns.targets), **options)
         names_withheld = result["rule"].map(lambda rule: any(name in rule for name in draft.coverage.withheld))
         note = f"{names_withheld.sum()} more name features that this report leaves out. " * bool(names_withheld.any())
         points = list(_weak_points(draft, result[~names_withheld.astype(bool)]))
         text = reading if len(result) else "No group of rows was confirmed to have larger errors than the rest."
-        about = {"targets": rows.columns.targets, "output": output, "top": N_WEAK_SEGMENTS}
-        sql = query("weak_segments", rows.drawn(), model=draft.model, **about)
+        target = target_of(draft.context.model, list(rows.columns.targets), output)
+        sql = query("weak_segments", rows.drawn(), model=draft.model, target=target, output=output, top=N_WEAK_SEGMENTS)
         title = words.titled("Where the model is weakest", output)
         draft.figures.add_text("weak_segments", (index,), title, text, sql, note + rows.note(), points)
 
@@ -116,7 +127,9 @@ def add_stability(draft: Draft, reference: Rows, rows: Rows) -> None:
     for index, feature in enumerate(draft.coverage.features):
         if feature in draft.coverage.used and feature in bins:
             sql = query("shift", *tables, model=draft.model, feature=feature)
-            draft.figures.add("shift", (index,), review_charts.shift(draft.words.worded(bins[feature])), sql, note)
+            picture = review_charts.shift(draft.words.worded(bins[feature]))
+            title = f"How {draft.words.titles[feature]} has moved"
+            draft.figures.add("shift", (index,), replace(picture, title=title), sql, note)
 
 
 def add_monotonicity(draft: Draft, rows: Rows | None) -> None:
@@ -131,7 +144,7 @@ def add_monotonicity(draft: Draft, rows: Rows | None) -> None:
     notes += [rows.note(len(tried))] if rows and tried else []
     for index, output in enumerate(coverage.outputs):
         picture = monotonicity_charts.monotonicity(draft.words.worded(results[output]))
-        about = {"features": features, "rows": "report_rows" if rows else None}
+        about: dict[str, Any] = {"features": features, "rows": "report_rows" if rows else None}
         sql = query("monotonicity", *tables, model=draft.model, output=output, **about)
         draft.add("monotonicity", (index,), picture, sql, " ".join(notes), output=output)
 
@@ -148,13 +161,15 @@ def _sentences(draft: Draft, result: pd.DataFrame) -> Iterator[str]:
     words, values = draft.words, result["value"].dropna()
     if "auc" in values:
         yield (
-            f"Given one row where it happened and one where it did not, the model ranks them rightly "
-            f"{percent(values['auc'])} of the time (AUC {number(values['auc'])}). Guessing would give 50%."
+            f"Of 100 pairs of rows in which one was a case and the other was not, the model ranks "
+            f"{100 * values['auc']:.0f} in the right order (AUC {number(values['auc'])}). Guessing would give 50."
         )
     if "mae" in values:
         yield f"A prediction is off by {words.amounts([values['mae']])[0]} on average (MAE)."
     if "r2" in values:
-        share = f"explains {percent(values['r2'])} of the variation" if values["r2"] > 0 else "does no better than the mean"
+        share = (
+            f"explains {percent(values['r2'])} of the variation" if values["r2"] > 0 else "does no better than the mean"
+        )
         yield f"The model {share} (R² {number(values['r2'])})."
     if {"mean_prediction", "target_mean"} <= set(values.index):
         predicted, observed = words.levels(values[["mean_prediction", "target_mean"]]).to_pylist()
@@ -169,6 +184,8 @@ def _sentences(draft: Draft, result: pd.DataFrame) -> Iterator[str]:
                 f"{percent(values['recall'])} of all cases (recall)."
             )
         yield text
+    if technical := [f"{name} {number(values[metric])}" for metric, name in TECHNICAL.items() if metric in values]:
+        yield f"For specialists: {', '.join(technical)}."
 
 
 def _weak_points(draft: Draft, result: pd.DataFrame) -> Iterator[dict[str, object]]:
@@ -176,8 +193,8 @@ def _weak_points(draft: Draft, result: pd.DataFrame) -> Iterator[dict[str, objec
         predicted, observed = draft.words.levels([row["mean_prediction"], row["target_mean"]]).to_pylist()
         rule = _retitled(printable(row["rule"]), draft.words.titles)
         yield {
-            "text": f"Where {rule} ({counted(row['n_rows'], 'row')}), it predicts {predicted} on average, and the true "
-            f"figure was {observed}.",
+            "text": f"{rule}: {counted(row['n_rows'], 'row')}, "
+            f"with {predicted} predicted and {observed} observed on average.",
             "share": round(row["loss_ratio"] / result["loss_ratio"].max(), 3),
             "share_text": f"{number(row['loss_ratio'], 2)} times the squared error",
         }

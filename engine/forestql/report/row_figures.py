@@ -32,6 +32,7 @@ KEY_BLANK = "\0"  # No name in SQL can hold this.
 SURFACE_POINTS = 15
 SURFACE_ROWS = 2_500  # A cell's shade could not show what more rows would change.
 MAX_SURFACE_LABELS = 24  # A pair with a category of up to this many labels gets that many points, to show them all.
+ABOUT_BASELINE = "The baseline is the prediction before any value is known, and need not be the average prediction."
 WHY_PERMUTATION_DIFFERS = (
     "This order can differ from the report's own: it measures how much a feature helps the model to be right, and not "
     "how far it moves predictions."
@@ -87,9 +88,9 @@ class RowFigures:
         ice = frame_of(draft.context, partial_dependence, few, features=features, grid=grid, ice=True, key=key)
         averaged, single, values = by_panel(means), by_panel(ice), rows.select(features).to_pandas()
         for picked, output, feature in draft.coverage.panels():
-            curves = (words.worded(each[output, feature], feature) for each in (averaged, single))
+            mean, own_rows = (words.worded(each[output, feature], feature) for each in (averaged, single))
             own = values[feature].replace(words.labels[feature]) if feature in words.labels else values[feature]
-            picture = dependence_charts.curves_of(*curves, values=own)
+            picture = dependence_charts.curves_of(mean, own_rows, own)
             sql = query("dependence", self.rows.drawn(), model=draft.model, output=output, feature=feature)
             draft.add("dependence", picked, picture, sql, self.rows.note(), output=output)
         return means
@@ -125,7 +126,9 @@ class RowFigures:
         draft, sample = self.draft, self.rows.sample
         targets = sample.rows.select(sample.columns.targets)
         metrics = ["r2", "mae"] if draft.coverage.info["task"] == "regression" else ["auc", "accuracy"]
-        is_constant = any(len(column.unique()) < 2 for column in targets.columns)  # The first of each is then undefined.
+        is_constant = any(
+            len(column.unique()) < 2 for column in targets.columns
+        )  # The first of each is then undefined.
         metric = metrics[is_constant]
         result = frame_of(draft.context, permutation_importance, sample.rows, target=targets, metric=metric)
         sql = query("permutation", relation=draft.saved.keep("permutation", result))
@@ -140,7 +143,8 @@ class RowFigures:
         for index, output in enumerate(draft.coverage.outputs):
             picture = row_picker.picture(draft.words, output, "", ["", ""], np.zeros(1), ["", ""])
             sql = query("waterfall", self.rows.only(KEY_BLANK), why, output=output, top=top)
-            draft.figures.add("waterfall", (index,), replace(picture, title=""), sql)
+            reading = picture.reading + f" {ABOUT_BASELINE}" * draft.words.scale.startswith("rescaled")
+            draft.figures.add("waterfall", (index,), replace(picture, reading=reading), sql)
 
 
 def _values_tried(result: pd.DataFrame) -> pd.Series:

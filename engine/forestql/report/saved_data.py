@@ -66,7 +66,7 @@ def command(context: Context, request: Request, keys: list[str], folder: str) ->
     data, reference = (_file_or_table(context, each) for each in (request.rows, request.reference))
     targets = [] if request.target is None else target_columns(context.model, request.target)[0]
     method = None if request.method == "path" else request.method
-    options = {"key": request.key, "include": keys or None, "method": method, "sample": request.sample}
+    options: dict[str, Any] = {"key": request.key, "include": keys or None, "method": method, "sample": request.sample}
     options |= {"features": request.features, "outputs": request.outputs, "by": request.by}
     page = f"{folder}/report.html"
     needed = [(request.rows, data), (request.target, targets), (request.reference, reference)]

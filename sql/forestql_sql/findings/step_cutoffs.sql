@@ -42,6 +42,11 @@ create or replace macro fql_private.step_cutoffs(model, steps, tallies) as table
         group by all
     ),
 
+    -- The last stands for the nearest value in the rows.
+    fql_precisions as (
+        select unnest(range(2, 10))::integer as digits
+    ),
+
     fql_candidates as (
         select
             s.*,
@@ -53,7 +58,7 @@ create or replace macro fql_private.step_cutoffs(model, steps, tallies) as table
                 else s.highest_below
             end as cutoff
         from fql_sides as s
-        inner join (select unnest(range(2, 10))::integer as digits) as d on d.digits = 9 or not (s.is_whole or s.is_flag)
+        inner join fql_precisions as d on d.digits = 9 or not (s.is_whole or s.is_flag)
     ),
 
     fql_counted as (

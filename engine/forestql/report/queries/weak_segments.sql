@@ -4,5 +4,5 @@ select
     loss_ratio,
     mean_prediction,
     target_mean
-from fql.weak_segments({model}, 'report_rows', {targets}, top := {top}, output := {output})
+from fql.weak_segments({model}, 'report_rows', {target}, top := {top}, output := {output})
 order by rank;
