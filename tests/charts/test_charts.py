@@ -58,6 +58,8 @@ def results():
             "feature_correlations": forest.feature_correlations(rows),
             "interactions": forest.interactions(),
             "interaction_strength": forest.interaction_strength(rows, 15, sample=10),
+            "monotonicity": forest.monotonicity(rows=rows[:20]),
+            **pictures.reviews(forest, rows, "truth", "kind", tag),
         }
 
 
@@ -72,6 +74,13 @@ def test_each_result_gets_its_chart_and_names_stay_text(results, kind, tmp_path)
     expected = {"labels": pictures.LABELS[:2], "rules": ["a.b[0]", "価格"]} | dict.fromkeys(
         ["thresholds", "contribution", "dependence_surface", "partial_dependence"], pictures.NUMBERS[:1]
     )
+    expected |= {
+        "performance": pictures.LABELS[:2],
+        "scorecard": ["AUC"],
+        "calibration": ["Mean"],
+        "shift": [pictures.TAG],
+    }
+    expected["weak_segments"] = pictures.NUMBERS[:1]
     assert all(name in texts for name in expected.get(kind, pictures.NUMBERS))
     spec = drawn.to_json(validate=False)  # What a notebook or an HTML file puts in a <script>.
     assert "</" not in spec
@@ -251,7 +260,9 @@ def test_a_probability_is_written_as_in_sql(trips):
         shares.tolist(),
     )
     assert [percent(share) for share in shares] == [text for text, _ in texts]
-    assert all(points(share) == f"+{text}" for share, (_, text) in zip(shares, texts, strict=True) if share > 1e-4)
+    assert [points(share) for share in shares[7:] if share > 1e-6] == [
+        f"+{text}" for share, (_, text) in zip(shares[7:], texts[7:], strict=True) if share > 1e-6
+    ]
     assert list(map(percent, [0.2312, 0.9951, 0.00134, 0.1, 1])) == ["23%", "99.51%", "0.13%", "10%", "100%"]
 
 

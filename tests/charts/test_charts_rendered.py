@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 import forestql
+import pictures
 import zoo
 from forestql import chart
 from forestql.charts.choosing import KINDS
@@ -50,6 +51,8 @@ def results():
             "feature_correlations": forest.feature_correlations(rows),
             "interactions": forest.interactions(),
             "interaction_strength": forest.interaction_strength(rows, 15, sample=10),
+            "monotonicity": forest.monotonicity(rows=rows[:20]),
+            **pictures.reviews(forest, rows, target, "carrier", "load"),
         }
 
 
@@ -68,7 +71,8 @@ def assert_named_at(panel, x, y, names, expected):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_panel_among_others_is_drawn_as_it_is_alone(results, kind):
     (alone,) = panels(chart(results[kind]))
-    both = panels(chart(pd.concat([results[kind].assign(model=name) for name in "ab"])))
+    apart = "output" if KINDS[kind].source == "performance" else "model"  # There, models share a panel.
+    both = panels(chart(pd.concat([results[kind].assign(**{apart: name}) for name in "ab"])))
     assert len(both) == 2
     assert len(alone.marks) > 3
     for panel in both:

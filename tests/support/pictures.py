@@ -32,6 +32,21 @@ def awkward():
     return model, rows.assign(**{"the id": [f"<i>'{number}" for number in rows.index], "truth": target})
 
 
+def reviews(forest, rows, target, by, feature):
+    """A result for each chart of the review. The weak segments are made up, since these models have none."""
+    stability = forest.stability(rows[:70], rows[70:])
+    weak = {"rank": [1, 2], "rule": [f"{feature} > 0", f"{feature} <= -1"], "loss_ratio": [2.5, 1.5], "n_rows": 20}
+    weak |= {"support": 0.1, "excess_loss": 0.1, "mean_prediction": 0.3, "target_mean": 0.6, "p_value": 0.001}
+    return {
+        "performance": forest.performance(rows, target, by, metric="auc"),
+        "scorecard": forest.performance(rows, target),
+        "calibration": forest.performance(rows, target, metric="calibration_curve"),
+        "weak_segments": pd.DataFrame(weak),
+        "stability": stability,
+        "shift": stability[stability.feature == feature],
+    }
+
+
 def marks(chart):
     return pd.DataFrame(json.loads(chart.data.values))
 

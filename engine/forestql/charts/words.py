@@ -82,7 +82,7 @@ def percent(share: float) -> str:
 def points(change: float) -> str:
     """A change in a probability, as fql_private.amount writes it, with its sign."""
     text = number(100 * change if abs(change) > 1e-6 else 0, 2, signed=True)
-    return f"{text} point{'' if text[1:] == '1' else 's'}"
+    return f"{text} point{'' if round(abs(1000 * change)) == 10 else 's'}"
 
 
 def feature_value(value: float, digits: int = 6) -> str:

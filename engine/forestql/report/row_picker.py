@@ -73,7 +73,7 @@ class RowPicker:
         return {
             "keys": rows.key_texts.tolist(),
             "outcomes": list(map(self.words.outcome, self.outputs)),
-            "baselines": list(zip(baselines.tolist(), self.words.levels(baselines).to_pylist(), strict=True)),
+            "baselines": list(zip(_rounded(baselines, 9), self.words.levels(baselines).to_pylist(), strict=True)),
             "n_steps": moves.shape[2],
             "names": self._names(rows, features),
             "moves": self._moves(moves),
@@ -136,7 +136,7 @@ class RowPicker:
         signs = np.take(["", "+", "\N{MINUS SIGN}"], np.sign(moves[firsts]).astype(int))
         return {
             "texts": [sign + text for sign, text in zip(signs.tolist(), texts.take(firsts).to_pylist(), strict=True)],
-            "sizes": [float(f"{size:.4g}") for size in moves[firsts].tolist()],
+            "sizes": _rounded(moves[firsts], 4),
             "codes": codes.tolist(),
         }
 
@@ -171,6 +171,10 @@ class RowPicker:
             is_member = rows.actual[:, peers]
             columns.append(np.where(is_member.any(axis=1), peers[is_member.argmax(axis=1)], len(outputs) + position))
         return pa.array(shortened(labels, 30)).take(np.column_stack(columns).ravel())
+
+
+def _rounded(numbers: np.ndarray, digits: int) -> list[float]:
+    return [float(f"{number:.{digits}g}") for number in numbers.tolist()]
 
 
 def _coded(texts: pa.Array) -> dict[str, list[Any]]:
