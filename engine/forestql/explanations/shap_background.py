@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy import special
+import scipy  # It imports scipy.special on first use, which the path method never needs.
 
 from forestql.errors import ForestQLError
 from forestql.execution.job import BLOCK_ROWS, CHUNK_RESULT_ROWS, Job, ceil_divide, source_of
@@ -100,7 +100,7 @@ class Background:
     def _workspace(self, n_rows: int, n_others: int) -> Workspace:
         n_vectors, counts = ceil_divide(self._n_path_features, WIDTH), np.arange(self._n_path_features + 1)
         return Workspace(
-            weights=special.beta(counts[:, np.newaxis] + 1, counts.clip(min=1)),
+            weights=scipy.special.beta(counts[:, np.newaxis] + 1, counts.clip(min=1)),
             missed=simd_array(n_others, n_vectors).reshape(n_others, -1),
             n_missed=np.zeros(n_others, np.uint16),
             missed_by=np.zeros((ceil_divide(n_others, 64), self._n_path_features), np.uint64),

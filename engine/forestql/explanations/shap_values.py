@@ -4,7 +4,7 @@ from functools import cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import special
+import scipy  # It imports scipy.special on first use, which the path method never needs.
 
 from forestql.errors import ForestQLError
 from forestql.execution.job import BLOCK_ROWS
@@ -91,5 +91,5 @@ def _max_points(order: SplitOrder) -> int:
 def _quadrature(max_points: int) -> Quadrature:
     rule = Quadrature(*np.zeros((2, max_points + 1, max_points)))
     for count in range(1, max_points + 1):
-        rule.points[count, :count], rule.weights[count, :count] = special.roots_sh_legendre(count)
+        rule.points[count, :count], rule.weights[count, :count] = scipy.special.roots_sh_legendre(count)
     return rule

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy  # It imports scipy.special on first use, which few models need.
 
 COMPOSITE = "composite"  # What fql.models calls a link that is not one plain function.
 MIN_WIDTH = 1e-5  # Over a shorter stretch of scores, rounding would swamp a smooth function's slope.
@@ -200,7 +200,7 @@ def evaluate(term: Term, x: np.ndarray) -> np.ndarray:
         case "curve":
             return np.interp(x, *term.knots)
         case "softmax":
-            return special.softmax(x, axis=-1)
+            return scipy.special.softmax(x, axis=-1)
         case "normalize":
             total = x.sum(axis=-1, keepdims=True)
             return np.divide(x, total, out=np.full_like(x, 1 / x.shape[-1]), where=total > NOISE)
@@ -224,8 +224,8 @@ def _exchange(term: Term, moves: np.ndarray, before: np.ndarray, after: np.ndarr
     if term.function == "softmax":
         # A probability moves by its logarithmic mean times the move of its log, which is the move of its score minus a
         # mean of all classes' moves.
-        before, after = special.log_softmax(before, axis=-1), special.log_softmax(after, axis=-1)
-        slopes = shares = np.exp(np.maximum(before, after)) * special.exprel(-np.abs(after - before))
+        before, after = scipy.special.log_softmax(before, axis=-1), scipy.special.log_softmax(after, axis=-1)
+        slopes = shares = np.exp(np.maximum(before, after)) * scipy.special.exprel(-np.abs(after - before))
     else:
         # An input is its result times the total, and the move of a product is each factor's times the other's mean.
         totals = (before + after).sum(axis=-1, keepdims=True)

@@ -169,7 +169,7 @@ def _create(session: Session, target: str, part: pa.Table) -> None:
 
 def _compression(kind: str, column: pa.ChunkedArray) -> str:
     """The clause that chooses a column's compression. DuckDB's own search takes longer than the explanation does."""
-    if kind not in {"BIGINT", "INTEGER", "DOUBLE"}:
+    if kind not in {"BIGINT", "INTEGER", "DOUBLE", "BOOLEAN"}:
         return ""
     start = column[:1000].to_pylist()
     if 8 * len(list(groupby(start))) < len(start):  # Long runs, such as a key that is repeated for each feature.
