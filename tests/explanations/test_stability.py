@@ -37,11 +37,11 @@ def test_what_the_model_cannot_see_counts_for_nothing(paper):
     assert list(found.index) == [
         ("city", "a"),
         ("city", "(other labels)"),
-        ("spare", "(not used)"),
+        ("spare", "(never split)"),
         ("x", "<= 5"),
         ("x", "> 5"),
     ]
-    assert (found.unseen_after["city", "a"], found.missing_after["spare", "(not used)"]) == (0.25, 0.5)
+    assert (found.unseen_after["city", "a"], found.missing_after["spare", "(never split)"]) == (0.25, 0.5)
 
 
 def test_an_empty_bin_counts_as_half_a_row(paper):

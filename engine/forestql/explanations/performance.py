@@ -21,8 +21,22 @@ from forestql.names import Names, names_of
 from forestql.rows.binding import BoundRows, Chunk
 from forestql.rows.source import Source
 from forestql.rows.targets import require_length, target_columns
+from forestql.rows.values import is_text
 
 STORED_COLUMNS = ["row_key", "output", "prediction", "model", "model_id"]  # What marks a result of predict.
+YEAR = r"^[^,]*\b(19|20)\d\d\b[^,]*$"  # A comma would make it a band, or several columns.
+CHECK = "from fql_private.guard(fql_private.performance_error(?::varchar[], ?::varchar[], ?::double))"
+PREDICTED = "with fql_predictions as not materialized (select *, [{truths}] as truths from fql_given)"
+STORED = """
+    with fql_reviewed as not materialized (
+        select *, segment as "fql segment", [{truths}] as "fql truths" from fql_given
+    ),
+    fql_predictions as not materialized (from fql_private.past_predictions(null, 'fql_reviewed'))
+"""
+MEASURES = """
+    select * exclude (place) from fql_private.measures('fql_predictions', ?::varchar[], ?::varchar[], ?::double)
+    order by list_position(?, model), place
+"""
 
 
 def performance(
@@ -31,38 +45,30 @@ def performance(
     models, segments = list(dict.fromkeys([context.name, *others])), names_of(by)
     names, given = target_columns(context.model, target, rows)
     targets = names if given is None else given.column_names
-    check = "from fql_private.guard(fql_private.performance_error(?::varchar[], ?::varchar[], ?::double))"
-    context.session.run(check, targets, segments, cutoff)
+    context.session.run(CHECK, targets, segments, cutoff)
 
     source, reader = source_of(context, rows), _Reader(names, given, segments)
-    truths = ", ".join(f"truth_{index}{'::varchar' * (len(targets) > 1)}" for index in range(len(targets)))
-    if set(STORED_COLUMNS) <= set(source.names or []):
+    if is_stored := set(STORED_COLUMNS) <= set(source.names or []):
         table, bound = reader.stored(source, models)
-        predictions = "from fql_private.past_predictions(null, 'fql_reviewed')"
     else:
         jobs = _jobs(context, rows, source, models, [*names, *segments])
         table, bound = pa.concat_tables(part for job in jobs for part in reader.predicted(job)), jobs[0].rows
-        predictions = 'select *, "fql truths" as truths from fql_reviewed'
     if not len(table):
         raise ForestQLError("There are no rows, and performance needs some.")
-    sql = f"""
-        with fql_reviewed as not materialized (
-            select *, segment as "fql segment", [{truths}] as "fql truths" from fql_given
-        ),
-        fql_predictions as not materialized ({predictions})
-        select * exclude (place)
-        from fql_private.measures('fql_predictions', ?::varchar[], ?::varchar[], ?::double)
-        order by list_position(?, model), place
-    """
+
+    truths = ", ".join(f"truth_{index}{'::varchar' * (len(targets) > 1)}" for index in range(len(targets)))
+    start = (STORED if is_stored else PREDICTED).format(truths=truths)
     with context.session.exposing(fql_given=in_row_groups(table)):
-        result = context.session.arrow(sql, targets, names_of(metric) or None, cutoff, models)
+        if is_stored:
+            context.session.run(f"{start} from fql_private.guard(fql_private.history_error('fql_predictions'))")
+        result = context.session.arrow(start + MEASURES, targets, names_of(metric) or None, cutoff, models)
 
     originals = {name: bound.original_types[name] for name in segments if name in bound.original_types}
     types = {"segment" if len(segments) == 1 else name: original for name, original in originals.items()}
     provenance = replace(
         Provenance.without_rows(context), source=source.description, n_rows=bound.n_read, original_types=types
     )
-    return Summary(provenance, _with_segments(result, reader.groups, segments))
+    return Summary(provenance, _in_order_of_time(context, _with_segments(result, reader.groups, segments)))
 
 
 class _Reader:
@@ -121,6 +127,15 @@ def _jobs(context: Context, rows: Any, source: Source, models: list[str], extras
     if context.progress.total:
         context.progress.total *= len(jobs)
     return jobs
+
+
+def _in_order_of_time(context: Context, result: pa.Table) -> pa.Table:
+    """Sort segments such as "Feb 2024" as the periods of a history are. Other text stays in alphabetical order."""
+    if not is_text(result["segment"].type) or not pc.all(pc.match_substring_regex(result["segment"], YEAR)).as_py():
+        return result
+    sql = "select number from fql_rows order by segment is null, fql_private.period_order(segment), number"
+    with context.session.exposing(fql_rows=pa.table({"number": np.arange(len(result)), "segment": result["segment"]})):
+        return result.take(context.session.arrow(sql)["number"])
 
 
 def _with_segments(result: pa.Table, groups: Groups, segments: list[str]) -> pa.Table:

@@ -17,7 +17,7 @@ create or replace macro fql_private.chosen_metrics(names) as table
             s.task,
             list(s.metric order by s.position asc) as choices,
             unnest(coalesce(
-                fql_private.name_list(names),
+                nullif(fql_private.name_list(names), []),
                 list(s.metric order by s.position asc) filter (where s.metric <> 'calibration_curve')
             )) as name
         from fql_suited as s

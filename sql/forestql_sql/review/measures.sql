@@ -58,13 +58,13 @@ create or replace macro fql_private.measures(predictions, target_names, metric_n
         end as output,
         v.segment,
         v.metric,
-        case when v.metric = 'calibration_curve' then b.observed_total / b.n_rows else v.value end as value,
+        case when v.metric = 'calibration_curve' then b.target_mean else v.value end as value,
         coalesce(b.n_rows, v.n_rows + case when starts_with(v.metric, 'selection') then v.n_unknown else 0 end)::bigint
             as n_rows,
         v.n_unknown,
         case when m.needs_decision and (o.n_classes = 1 or m.level <> 'target') then v.cutoff end as cutoff,
         b.bin,
-        b.predicted / b.n_rows as bin_prediction,
+        b.mean_prediction as bin_prediction,
         o.version,
         o.model_id,
         [v.output_id, (not v.is_whole)::integer, m.position, b.bin] as place

@@ -13,7 +13,7 @@ create or replace macro fql_private.metric_values(observed, outputs, bins) as ta
             count(o.outcome) as n_rows,
             count(*) - count(o.outcome) as n_unknown,
             sum(o.outcome) as n_positive,
-            var_pop(o.outcome) as variance,
+            case when min(o.outcome) < max(o.outcome) then var_pop(o.outcome) end as variance,
             avg(o.prediction - o.outcome) as bias,
             avg(abs(o.prediction - o.outcome)) as mae,
             avg((o.prediction - o.outcome) * (o.prediction - o.outcome)) as mse,
@@ -31,9 +31,9 @@ create or replace macro fql_private.metric_values(observed, outputs, bins) as ta
     fql_areas as (
         select
             b.part,
-            sum(b.ordered_pairs) as ordered_pairs,
-            sum(b.precisions) as precisions,
-            sum(abs(b.predicted - b.observed_total)) as miscalibration
+            first(b.auc) as auc,
+            first(b.average_precision) as average_precision,
+            sum(b.n_rows * abs(b.mean_prediction - b.target_mean)) / sum(b.n_rows) as calibration_error
         from query_table(bins) as b
         group by b.part
     ),
@@ -42,15 +42,15 @@ create or replace macro fql_private.metric_values(observed, outputs, bins) as ta
         select
             t.*,
             o.n_classes,
-            hash(o.model_id, o.target_index, t.segment, encode(t.segment::varchar)) as whole_id,
+            hash(o.model_id, o.target_index, fql_private.exact_hash(t.segment)) as whole_id,
             false as is_whole,
             1 - t.mse / nullif(t.variance, 0) as r2,
             sqrt(t.mse) as rmse,
-            a.ordered_pairs / nullif(t.n_positive * (t.n_rows - t.n_positive), 0) as auc,
-            case when t.n_positive < t.n_rows then a.precisions / nullif(t.n_positive, 0) end as average_precision,
+            a.auc,
+            a.average_precision,
             t.positive_loss + t.negative_loss as log_loss,
             t.mse as brier,
-            a.miscalibration / t.n_rows as calibration_error,
+            a.calibration_error,
             (t.true_positives + t.n_rows - t.n_positive - t.false_positives) / t.n_rows as accuracy,
             t.true_positives / nullif(t.true_positives + t.false_positives, 0) as precision,
             t.true_positives / nullif(t.n_positive, 0) as recall,

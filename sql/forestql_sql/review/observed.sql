@@ -25,7 +25,7 @@ create or replace macro fql_private.observed(predictions, outputs, given_cutoff)
     fql_written as materialized (
         select distinct
             t.output_id,
-            hash(t.truth, fql_private.spelling(t.truth)) as truth_id,
+            fql_private.exact_hash(t.truth) as truth_id,
             t.truth::varchar collate "binary" as written
         from (
             select distinct
@@ -102,13 +102,13 @@ create or replace macro fql_private.observed(predictions, outputs, given_cutoff)
             t.prediction > r.cutoff + case when r.wins_ties then -1e-12 else 1e-12 end as is_above
         from fql_ranked as t
         left join fql_readings as r
-            on t.output_id = r.output_id and hash(t.truth, fql_private.spelling(t.truth)) = r.truth_id
+            on t.output_id = r.output_id and fql_private.exact_hash(t.truth) = r.truth_id
     )
 
     select
         r.output_id,
         r.segment,
-        hash(r.output_id, r.segment, encode(r.segment::varchar)) as part,
+        hash(r.output_id, fql_private.exact_hash(r.segment)) as part,
         r.prediction,
         r.cutoff,
         case

@@ -54,7 +54,7 @@ create or replace macro fql.performance(
         ))
     ),
 
-    fql_reviewed as materialized (
+    fql_reviewed as (
         select r.*
         from fql_has_columns  -- noqa: ST11
         cross join fql_private.with_truths('fql_given', fql_private.name_list(target), fql_private.name_list(segment)) as r
@@ -72,10 +72,20 @@ create or replace macro fql.performance(
         select * from fql_private.measures('fql_predictions', fql_private.name_list(target), metric, cutoff)
     ),
 
-    fql_error as (
-        select min(concat('The rows have no predictions of model ''', asked.name, '''.')) as message
+    fql_absent as (
+        select min(asked.name) as name
         from unnest(fql_private.name_list(model)) as asked (name)
-        where stored and asked.name not in (select m.model from fql_measures as m)
+        where asked.name not in (select m.model from fql_measures as m)
+    ),
+
+    fql_error as (
+        select
+            coalesce(
+                case when stored then fql_private.history_error('fql_predictions') end,
+                case when stored then 'The rows have no predictions of model ''' || a.name || '''.' end,
+                case when not exists (select 1 from fql_measures) then 'There are no rows, and performance needs some.' end
+            ) as message
+        from fql_absent as a
     )
 
     select * from

@@ -1,45 +1,67 @@
 -- What depends on the order of the predictions: the areas under the curves, and ten bins of equal size. Equal predictions
 -- count as one threshold and share a bin, as in scikit-learn. `observed` names rows of fql_private.observed.
--- Grain: one row per output, segment and bin.
+-- Grain: one row per output, segment and bin. The areas are the same in each bin.
 
 create or replace macro fql_private.ranking(observed) as table
-    with fql_thresholds as (
+    -- Ranks take less than half the time of running sums.
+    with fql_ranked as materialized (
         select
             o.part,
             o.prediction,
-            count(*)::double as n_rows,
-            sum(o.outcome) as n_positive
+            o.outcome,
+            rank() over lowest_first - 1 as n_below,
+            cume_dist() over lowest_first as share_up_to_here
         from query_table(observed) as o
         where o.outcome is not null
-        group by o.part, o.prediction
+        window lowest_first as (partition by o.part order by o.prediction asc)
     ),
 
-    fql_running as (
+    fql_sizes as materialized (
         select
-            t.*,
-            sum(t.n_rows) over highest_first as n_from_here,
-            sum(t.n_positive) over highest_first as n_positive_from_here
-        from fql_thresholds as t
-        window highest_first as (partition by t.part order by t.prediction desc rows unbounded preceding)
+            r.part,
+            count(*)::double as n_rows,
+            sum(r.outcome) as n_positive
+        from fql_ranked as r
+        group by r.part
     ),
 
-    fql_sizes as (
+    fql_positives as (
         select
-            t.part,
-            sum(t.n_rows) as n_rows
-        from fql_thresholds as t
-        group by t.part
+            r.part,
+            r.n_below,
+            r.share_up_to_here,
+            rank() over (partition by r.part order by r.n_below asc) - 1 as n_positive_below
+        from fql_ranked as r
+        where r.outcome = 1
+    ),
+
+    fql_areas as (
+        select
+            p.part,
+            -- The Mann-Whitney statistic, in which equal predictions share their mean rank.
+            (avg(p.n_below + round(p.share_up_to_here * s.n_rows)) - s.n_positive) / 2 / (s.n_rows - s.n_positive) as auc,
+            avg((s.n_positive - p.n_positive_below) / (s.n_rows - p.n_below)) as average_precision
+        from fql_positives as p
+        inner join fql_sizes as s on p.part = s.part
+        where s.n_positive < s.n_rows
+        group by p.part, s.n_rows, s.n_positive
+    ),
+
+    fql_tenths as (
+        select
+            r.part,
+            greatest(ceil(10 * r.n_below / greatest(s.n_rows - 1, 1)), 1)::integer as bin,
+            count(*) as n_rows,
+            avg(r.prediction) as mean_prediction,
+            avg(r.outcome) as target_mean
+        from fql_ranked as r
+        inner join fql_sizes as s on r.part = s.part
+        group by all
     )
 
     select
-        r.part,
-        greatest(ceil(10 * (s.n_rows - r.n_from_here) / greatest(s.n_rows - 1, 1)), 1)::integer as bin,
-        sum(r.n_rows) as n_rows,
-        sum(r.n_rows * r.prediction) as predicted,
-        sum(r.n_positive) as observed_total,
-        -- Pairs of a positive and a negative row that are in the right order. A tie counts as half.
-        sum((r.n_rows - r.n_positive) * (r.n_positive_from_here - r.n_positive / 2)) as ordered_pairs,
-        sum(r.n_positive * r.n_positive_from_here / r.n_from_here) as precisions
-    from fql_running as r
-    inner join fql_sizes as s on r.part = s.part
-    group by all;
+        t.*,
+        a.auc,
+        a.average_precision
+    from fql_tenths as t
+    left join fql_areas as a on t.part = a.part;

@@ -38,7 +38,7 @@ create or replace macro fql_private.shifts(model, counts, cuts, n_bins) as table
                 else coalesce(c.n_below, l.place, n_bins + 1)
             end as place,
             case
-                when not f.is_used then '(not used)'
+                when not f.is_used then '(never split)'
                 when c.code = fql_private.missing_code() then '(missing)'
                 when f.kind = 'category' then coalesce(l.label, '(other labels)')
                 when c.code is not null then '(placeholder)'

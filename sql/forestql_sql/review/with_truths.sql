@@ -1,12 +1,11 @@
--- The user's rows with three more columns. "fql row id" numbers them. "fql truths" is a list of the target's columns.
+-- The user's rows with two more columns. "fql truths" is a list of the target's columns.
 -- "fql segment" is the column to group by, or a struct of them if there are several. `rows` is a plain name, and the
 -- other two are lists of names. It is a query in text, since the number of columns varies.
 -- Grain: that of the rows.
 
 create or replace macro fql_private.with_truths(rows, targets, segments) as table
     select * from query(format(
-        'select *, row_number() over () as "fql row id", [{}] as "fql truths", {} as "fql segment" '
-        || 'from (select *, {} from {})',
+        'select *, [{}] as "fql truths", {} as "fql segment" from (select *, {} from {})',
         list_aggregate(list_transform(targets, lambda name, i: (  -- noqa: LT01,LT02
             format('"fql {}"{}', i, case when len(targets) > 1 then '::varchar' else '' end)
         )), 'string_agg'),  -- noqa: LT02
