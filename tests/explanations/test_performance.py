@@ -218,6 +218,19 @@ def test_a_stored_history_of_a_replaced_model(history):
     assert_same(db["m"].performance(db.sql("from known"), "truth", by="period"), found)
 
 
+@pytest.mark.parametrize("name", ["tuned threshold", "forest of two class targets"])
+def test_a_removed_model_loses_only_the_rates_at_its_own_cutoff(history, name):
+    (model, rows, target), db = zoo.fitted(name), history[0]
+    truths = pd.DataFrame(target).set_axis(names := ["a", "b"][: np.ndim(target)], axis=1)
+    db.add(model, "gone", target_names=names).predict(rows.join(truths), keep=names, into="left", replace=True)
+    query = f"from fql.performance('gone', '\"left\"', {names}, stored := true)"
+    expected = db.sql(query)
+    if name == "tuned threshold":
+        expected.loc[expected.cutoff.notna(), ["value", "cutoff"]] = np.nan
+    db.remove("gone")
+    assert_same(db.sql(query), expected)
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
@@ -256,6 +269,13 @@ def test_bad_input_is_named(name, truth, options, message):
         forest.performance(given, "truth", **options)
     with pytest.raises(ForestQLError, match=message):
         in_sql(given, f"'{name}', 'reviewed', 'truth'" + "".join(f", {key} := {options[key]!r}" for key in options))
+
+
+def test_a_classifier_without_probabilities_is_refused():
+    _, _, rows, target = case("forest")
+    forest = zoo.store().add(zoo.xgb(objective="binary:logitraw", n_estimators=2).fit(rows, target), "raw scores")
+    with pytest.raises(ForestQLError, match="predicts raw scores"):
+        forest.performance(rows, target)
 
 
 def test_an_absent_column_is_named():

@@ -25,6 +25,7 @@ create or replace macro fql_private.reviewed_outputs(predictions, target_names) 
             o.cutoff,
             o.cutoff_is_inclusive,
             m.n_outputs,
+            fql_private.review_error(v.model, v.estimator, v.task, m.link, m.scale) as refusal,
             coalesce(o.target, v.target, case when v.task = 'regression' then f.output end, split_part(f.output, '=', 1))
                 as target,
             case
@@ -52,7 +53,7 @@ create or replace macro fql_private.reviewed_outputs(predictions, target_names) 
     )
 
     select
-        d.* exclude (position, n_outputs),
+        d.* exclude (position, n_outputs, refusal),
         (row_number() over (
             order by d.model asc, d.version asc, d.position asc, try_cast(d.label as double) asc, d.output asc
         ))::integer as output_id,
@@ -61,8 +62,7 @@ create or replace macro fql_private.reviewed_outputs(predictions, target_names) 
         case when t.n_named = t.n_targets then t.by_name else t.in_order end as target_index,
         case
             when d.model is null then concat('The predictions are of a model that this store never had: ', d.model_id, '.')
-            when fql_private.outlier_error(d.model, d.estimator) is not null
-                then fql_private.outlier_error(d.model, d.estimator)
+            when d.refusal is not null then d.refusal
             when
                 count(*) over (partition by d.model_id) < d.n_outputs
                 or (d.task = 'multiclass' and t.n_targets = 1 and t.n_classes < 3)
