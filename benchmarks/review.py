@@ -1,4 +1,4 @@
-"""A review of all 336,776 flights, against the same work in pandas and scikit-learn. Usage: python benchmarks/review.py"""
+"""A review of all 336,776 flights, against pandas and scikit-learn. Usage: python benchmarks/review.py"""
 
 from collections.abc import Iterator
 from functools import cache

@@ -274,7 +274,7 @@ def test_bad_input_is_named(name, truth, options, message):
 def test_a_classifier_without_probabilities_is_refused():
     _, _, rows, target = case("forest")
     forest = zoo.store().add(zoo.xgb(objective="binary:logitraw", n_estimators=2).fit(rows, target), "raw scores")
-    with pytest.raises(ForestQLError, match="predicts raw scores"):
+    with pytest.raises(ForestQLError, match="predicts log-odds"):
         forest.performance(rows, target)
 
 

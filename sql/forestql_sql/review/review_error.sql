@@ -1,10 +1,10 @@
 -- The error message if a model's predictions cannot be compared with an outcome, or else NULL. The arguments are columns
 -- of fql.models.
 
-create or replace macro fql_private.review_error(model_name, estimator, task, link, scale) as
+create or replace macro fql_private.review_error(model_name, estimator, link, scale) as
 case
     when contains(estimator, 'IsolationForest')
         then concat('Model ''', model_name, ''' finds outliers, and has no target to be measured against.')
-    when task <> 'regression' and link = 'identity' and scale <> 'probability'
-        then concat('Model ''', model_name, ''' predicts raw scores, and a classifier is measured by its probabilities.')
+    when link = 'identity' and scale = 'log_odds'
+        then concat('Model ''', model_name, ''' predicts log-odds, and a classifier is measured by its probabilities.')
 end;

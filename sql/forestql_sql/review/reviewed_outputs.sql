@@ -25,7 +25,7 @@ create or replace macro fql_private.reviewed_outputs(predictions, target_names) 
             o.cutoff,
             o.cutoff_is_inclusive,
             m.n_outputs,
-            fql_private.review_error(v.model, v.estimator, v.task, m.link, m.scale) as refusal,
+            fql_private.review_error(v.model, v.estimator, m.link, m.scale) as refusal,
             coalesce(o.target, v.target, case when v.task = 'regression' then f.output end, split_part(f.output, '=', 1))
                 as target,
             case

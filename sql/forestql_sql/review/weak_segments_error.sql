@@ -2,7 +2,7 @@
 
 create or replace macro fql_private.weak_segments_error(model_name, output_name) as coalesce(
     (
-        select min(fql_private.review_error(m.model, m.estimator, m.task, m.link, m.scale)) from fql.models as m
+        select min(fql_private.review_error(m.model, m.estimator, m.link, m.scale)) from fql.models as m
         where m.model = model_name
     ),
     fql_private.output_error(model_name, output_name)
