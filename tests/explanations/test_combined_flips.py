@@ -12,6 +12,9 @@ import zoo
 import zoo_derived
 from forestql import ForestQLError
 from forestql.explanations import combined_flips
+from forestql.explanations.tried_values import TriedValues
+from forestql.kernels.link_bounds import FUNCTIONS, bound_link
+from forestql.model.links import Link, Step, Term
 
 ALLOWED = {
     "distance": [150.0, 400, 700, 1100, 1900],
@@ -97,30 +100,46 @@ def test_the_cheapest_options_equal_brute_force(name, decision):
     zoo.assert_same_rows(found[found.row_key < 8], in_sql)
 
 
-@pytest.mark.parametrize("name", ["hist", "lightgbm zero as missing"])
-def test_both_searches_agree_on_all_round_values(monkeypatch, name):
+@pytest.mark.parametrize(
+    ("name", "cutoff"), [("hist", 0.6), ("lightgbm zero as missing", 54), ("tuned threshold", None)]
+)
+def test_both_searches_agree_on_all_round_values(monkeypatch, name, cutoff):
     model, rows, _ = zoo.fitted(name)
-    cutoff, features = 54.0 if name != "hist" else 0.6, list(rows.columns.drop("gate", errors="ignore"))
-    found = zoo.added(name).flips(rows[:20], cutoff=cutoff, features=features, max_changes=3)
+    options = {"rows": rows[:10], "cutoff": cutoff, "features": zoo.NUMBERS, "max_changes": 3}
+    found = zoo.added(name).flips(**options)
     assert set(found.n_changes) >= {1, 2}
     assert_library_confirms(model, rows, found, cutoff=cutoff)
     monkeypatch.setattr(combined_flips, "MAX_STARTS", 10_000)
-    monkeypatch.setattr(combined_flips, "needs_starts", lambda *_: True)
-    zoo.assert_same_rows(zoo.added(name).flips(rows[:20], cutoff=cutoff, features=features, max_changes=3), found)
+    monkeypatch.setattr(TriedValues, "has_inputs", True)
+    zoo.assert_same_rows(zoo.added(name).flips(**options), found)
 
 
-@pytest.mark.parametrize(("name", "limit"), [("hist", "MAX_BRANCHES"), ("isotonic of pipelines", "MAX_STARTS")])
-def test_a_search_that_stops_early_claims_no_proof(monkeypatch, name, limit):
-    model, rows, _ = zoo.fitted(name)
+@pytest.mark.parametrize("limit", ["MAX_BRANCHES", "MAX_STARTS"])
+def test_a_search_that_stops_early_claims_no_proof(monkeypatch, limit):
+    model, rows, _ = zoo.fitted("hist")
     options = {"rows": rows[:20], "features": zoo.NUMBERS, "max_changes": 2}
-    exact = zoo.added(name).flips(**options).groupby("row_key").total_cost.min()
-    monkeypatch.setattr(combined_flips, limit, 4)
-    found = zoo.added(name).flips(**options)
+    exact = zoo.added("hist").flips(**options).groupby("row_key").total_cost.min()
+    monkeypatch.setattr(combined_flips, limit, 2)
+    monkeypatch.setattr(TriedValues, "has_inputs", limit == "MAX_STARTS")
+    found = zoo.added("hist").flips(**options)
     assert_library_confirms(model, rows, found)
     best = found[found.option == 1]
     is_dearer = best.total_cost > best.row_key.map(exact) + 1e-9
     assert is_dearer.any()
     assert not best.is_cheapest[is_dearer].any()
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_a_links_bounds_hold_and_are_exact_at_a_point(function):
+    term = Term(function, -0.7, 2.0, -0.5, 1e-3, ((1, 1.5, 2, 3), (0, 1, 0.2, 0.6)))
+    term = term._replace(shift=0.3) if function in ("plain_square", "logit") else term
+    link = Link((Step((term,) * 6, (0, 0)), Step((Term(shift=1.0),) * 3)), (0, 0, 0))
+    steps, sums = combined_flips._link_steps(link.stages), np.random.default_rng(0).uniform(-2, 2, (50, 6))
+    for some in sums, sums[:2], sums[:1]:
+        bounds, predictions = np.column_stack([some.min(axis=0), some.max(axis=0)]), link(some)
+        bound_link(steps, bounds, np.empty_like(bounds))
+        assert ((bounds[:3, 0] - 1e-12 <= predictions) & (predictions <= bounds[:3, 1] + 1e-12)).all()
+    np.testing.assert_allclose(bounds[:3].T, predictions.repeat(2, axis=0))
 
 
 def test_derived_features_follow_all_the_changes(one_db):

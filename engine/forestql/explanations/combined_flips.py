@@ -13,13 +13,14 @@ from forestql.explanations.what_ifs import changed_rows
 from forestql.kernels import cheapest_flips
 from forestql.kernels.encoding import CODES
 from forestql.kernels.flip_options import CHEAPER, Options, Prices, costs_of, offer_last_changes
+from forestql.kernels.link_bounds import FUNCTIONS, TERM, Steps
 from forestql.kernels.nearest_flips import Rule
 from forestql.model.compiled import CompiledModel
-from forestql.model.links import COMPOSITE
+from forestql.model.links import COMPOSITE, NOISE, Stage
 from forestql.rows.binding import Chunk
 
 MAX_BRANCHES = 5_000_000  # For one row and number of changes. It takes about a tenth of a second.
-MAX_STARTS, MAX_DERIVED_STARTS = 1024, 64  # Likewise. With derived features, each is scored again at every point.
+MAX_STARTS = 256  # Likewise, and as in fql_private.is_kept_start.
 
 
 class Block(NamedTuple):
@@ -27,24 +28,13 @@ class Block(NamedTuple):
 
     chunk: Chunk
     rows: slice
+    sums: np.ndarray
     scores: np.ndarray
     numbers: np.ndarray  # Rows by features. NaN for a label, and for whatever stands for a missing value.
 
 
-def needs_starts(model: CompiledModel, tried: TriedValues) -> bool:
-    """Whether the trees' leaves alone cannot bound the decision."""
-    return model.info["link"] == COMPOSITE or tried.has_inputs
-
-
-def search_for(
-    model: CompiledModel, tried: TriedValues, rule: Rule, prices: Prices, table: pa.Table
-) -> "BoxSearch | StartSearch":
-    parts = model, tried, rule, prices
-    return StartSearch(*parts, table) if needs_starts(model, tried) else BoxSearch(*parts)
-
-
 class BoxSearch:
-    """By branch and bound."""
+    """By branch and bound, for features that change alone."""
 
     def __init__(self, model: CompiledModel, tried: TriedValues, rule: Rule, prices: Prices) -> None:
         self._model, self._rule, self._prices = model, rule, prices
@@ -55,22 +45,37 @@ class BoxSearch:
             own = coded[tried.positions[coded] == position]
             codes[position] = own[0] - 1, own[-1] + 2  # With the numbers on either side of a placeholder.
         self._grid = cheapest_flips.Grid(tried.rising_order, encoded, tried.starts, codes)
+        self._link = _link_steps(model.steps.stages if model.info["link"] == COMPOSITE else [])
 
     def fill(self, block: Block, options: Options, is_complete: np.ndarray) -> None:
         model, grid = self._model, self._grid
         encoded = model.walkable(block.chunk.values(block.rows))[2]
-        known = model.trees, model.routes, encoded, grid, self._rule, self._prices, block.scores, block.numbers
-        scratch = cheapest_flips.scratch(model.trees, grid, model.n_sums)
-        cheapest_flips.cheapest_flips(*known, *scratch, options, MAX_BRANCHES, is_complete)
+        given = model.trees, model.routes, encoded, grid, self._link, self._rule, self._prices
+        scratch = cheapest_flips.scratch(model.trees, grid, model.n_sums, len(model.outputs))
+        own = block.sums, block.scores, block.numbers
+        cheapest_flips.cheapest_flips(*given, *own, *scratch, options, MAX_BRANCHES, is_complete)
+
+
+def _link_steps(stages: list[Stage]) -> Steps:
+    terms, knots = [], list[tuple[float, float]]()
+    for stage in stages:
+        for term, group, next_position in zip(stage.terms, stage.groups, stage.next_positions, strict=True):
+            own_knots = len(knots), len(knots) + len(term.knots[0])
+            terms.append((*term[1:5], FUNCTIONS.index(term.function), group, next_position, *own_knots))
+            knots += zip(*term.knots, strict=True)
+    starts = np.cumsum([0, *(len(stage.terms) for stage in stages)])
+    return Steps(np.array(terms, TERM), starts, np.array(knots, float).reshape(-1, 2), NOISE)
 
 
 class StartSearch:
-    """For any model, as fql.flips does it: make all but the dearest change, and try every value for that one."""
+    """As fql.flips does it: make all but the dearest change, and try every value for that one.
+
+    It is far slower, but it can change the inputs of derived features.
+    """
 
     def __init__(self, model: CompiledModel, tried: TriedValues, rule: Rule, prices: Prices, table: pa.Table) -> None:
         self._model, self._tried, self._rule, self._prices = model, tried, rule, prices
         self._is_first, self._is_last = (table[name].to_numpy() for name in ("is_first", "is_last"))
-        self._max_starts = MAX_DERIVED_STARTS if tried.has_inputs else MAX_STARTS
 
     def fill(self, block: Block, options: Options, is_complete: np.ndarray) -> None:
         model, tried = self._model, self._tried
@@ -110,8 +115,8 @@ class StartSearch:
     def _thinned(self, floors: np.ndarray, limit: float) -> tuple[np.ndarray, float]:
         """The indexes of the lowest floors and of an even sample of the others, and the lowest that is left out."""
         order = np.flatnonzero(floors * CHEAPER <= limit)
-        order, half = order[np.argsort(floors[order], kind="stable")], self._max_starts // 2
-        if len(order) <= self._max_starts:
+        order, half = order[np.argsort(floors[order], kind="stable")], MAX_STARTS // 2
+        if len(order) <= MAX_STARTS:
             return order, np.inf
         sample = np.linspace(half, len(order) - 1, half + 1).astype(int)[1:]
         return np.append(order[:half], order[sample]), floors[order[half]]

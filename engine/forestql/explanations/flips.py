@@ -1,6 +1,7 @@
 """The cheapest changes that change a decision. SQL says what to try; kernels walk the trees."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from forestql.execution.job import Job
 from forestql.execution.rereading import bind_with_types
 from forestql.execution.result_columns import Coded, Repeated, ResultColumns
 from forestql.execution.results import PerRow
-from forestql.explanations.combined_flips import Block, search_for
+from forestql.explanations.combined_flips import Block, BoxSearch, StartSearch
 from forestql.explanations.flip_arguments import ALLOWED, allowed_lists, text_lists
 from forestql.explanations.tried_values import TriedValues
 from forestql.kernels.flip_options import Prices, costs_of, no_options
@@ -26,7 +27,7 @@ from forestql.rows.binding import Chunk
 
 VALUES = f"$2::varchar[], {ALLOWED}, $6::varchar[]"  # features, allowed and integers.
 TERMS = "map($7::varchar[], $8::varchar[]), map($9::varchar[], $10::varchar[])"  # directions and costs.
-COMBINED_ROWS = 16  # In a block, when each row's search may take a while.
+COMBINED_ROWS = 64  # In a block, when each row's search may take a while.
 
 
 def flips(
@@ -82,6 +83,16 @@ class Found(NamedTuple):
     new_scores: np.ndarray
 
 
+class Own(NamedTuple):
+    """For each row."""
+
+    values: np.ndarray  # Rows by features, with NaN for a label.
+    scores: np.ndarray
+    decisions: np.ndarray
+    least_cost: np.ndarray
+    is_proved: np.ndarray
+
+
 class Search:
     """The decision and the values to try, laid out for the kernels."""
 
@@ -103,68 +114,58 @@ class Search:
         self._is_exhaustive = not tried["is_searched"].to_numpy().any()
         # Its predictions stand in for its scores, as in fql_private.decision_rule.
         self._is_composite = model.info["link"] == COMPOSITE
-        self._combined = search_for(model, values, self._rule, self._prices, tried)
+        parts = model, values, self._rule, self._prices
+        self._combined = StartSearch(*parts, tried) if values.has_inputs else BoxSearch(*parts)
 
     def columns(self, chunk: Chunk) -> ResultColumns:
         model, tried = self._job.model, self._tried
         size = tried.block_rows if self._max_changes == 1 else COMBINED_ROWS
         # No rows still give columns of the right types.
-        blocks = self._job.in_blocks(len(chunk), lambda rows: self._flips(chunk, rows), size)
-        blocks = blocks or [self._flips(chunk, slice(0, 0))]
-        found = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-        row, point = found["row"], found["point"]
-        feature = tried.positions[point]
+        blocks = self._job.in_blocks(len(chunk), partial(self._search, chunk), size)
+        blocks = blocks or [self._search(chunk, slice(0, 0))]
+        found = Found(*map(np.concatenate, zip(*(each for options, _ in blocks for each in options), strict=True)))
+        own = Own(*map(np.concatenate, zip(*(own for _, own in blocks), strict=True)))
+
+        # As floats, costs that differ only by rounding are equal.
+        rounded, is_change = found.total_cost.astype(np.float32), found.points >= 0
+        order, n_changes = np.lexsort([found.points[:, 0], rounded, found.row]), is_change.sum(axis=1, dtype=np.int32)
+        places = np.arange(len(order)) - np.searchsorted(found.row[order], found.row[order]) + 1
+        option, point = order.repeat(n_changes[order]), found.points[order][is_change[order]]
+        row, output, feature = found.row[option], found.new_output[option], tried.positions[point]
+        link = np.asarray if self._is_composite else model.link
         return {
             "row_key": Repeated(chunk.keys.take(row), 1),
             "feature": Coded(feature, model.feature_names),
-            "value": found["value"],
+            "value": own.values[row, feature],
             "new_value": tried.numbers[point],
             "new_value_text": Coded(tried.texts.codes[point], tried.texts.names),
-            "new_prediction": found["new_prediction"],
+            "new_prediction": link(found.new_scores)[option, output],
             "value_text": _texts(model, chunk, row, feature),
-            "prediction": found["prediction"],
-            "output": Coded(found["output"], model.output_names),
-            "decision": Coded(found["decision"], self._answers),
-            "new_decision": Coded(found["new_decision"], self._answers),
-            **{name: found[name] for name in ("option", "n_changes", "cost", "total_cost", "is_cheapest")},
+            "prediction": link(own.scores)[row, output],
+            "output": Coded(output, model.output_names),
+            "decision": Coded(self._answer_codes[own.decisions[row, 0], own.decisions[row, 1]], self._answers),
+            "new_decision": Coded(self._answer_codes[output, found.new_answer[option]], self._answers),
+            "option": places.astype(np.int32).repeat(n_changes[order]),
+            "n_changes": n_changes[option],
+            "cost": costs_of(self._prices, point, _placed_numbers(model, own.values)[row, feature]),
+            "total_cost": found.total_cost[option],
+            "is_cheapest": (rounded[option] <= own.least_cost.astype(np.float32)[row]) & own.is_proved[row],
         }
 
-    def _flips(self, chunk: Chunk, rows: slice) -> dict[str, np.ndarray]:
-        """One entry for each change of each option."""
+    def _search(self, chunk: Chunk, rows: slice) -> tuple[list[Found], Own]:
         model, values = self._job.model, chunk.values(rows)
-        scores = model.steps(model.sums(values)) if self._is_composite else model.sums(values)
+        sums = model.sums(values)
+        scores = model.steps(sums) if self._is_composite else sums
         values[model.coding.n_labels >= 0] = np.nan
-        block = Block(chunk, rows, scores, _placed_numbers(model, values))
+        block = Block(chunk, rows, sums, scores, _placed_numbers(model, values.T))
         single, decisions = self._single(block)
         options, least, is_complete = [single], np.full(len(scores), np.inf), np.ones(len(scores), bool)
         np.minimum.at(least, single.row, single.total_cost)
         for n_changes in range(2, self._max_changes + 1):
             options.append(self._several(block, n_changes, least, is_complete))
             least[options[-1].row] = options[-1].total_cost
-
-        found = Found(*map(np.concatenate, zip(*options, strict=True)))
-        n_changes, rounded = (found.points >= 0).sum(axis=1, dtype=np.int32), found.total_cost.astype(np.float32)
-        order = np.lexsort([found.points[:, 0], rounded, found.row])
-        places = np.empty(len(order), np.int32)
-        places[order] = np.arange(len(order)) - np.searchsorted(found.row[order], found.row[order]) + 1
-        option = order.repeat(n_changes[order])
-        row, output, point = found.row[option], found.new_output[option], found.points[order][found.points[order] >= 0]
-        feature, link = self._tried.positions[point], np.asarray if self._is_composite else model.link
-        return {
-            "row": row + rows.start,
-            "point": point,
-            "value": values[feature, row],
-            "new_prediction": link(found.new_scores)[option, output],
-            "prediction": link(scores)[row, output],
-            "output": output,
-            "decision": self._answer_codes[decisions[row, 0], decisions[row, 1]],
-            "new_decision": self._answer_codes[output, found.new_answer[option]],
-            "option": places[option],
-            "n_changes": n_changes[option],
-            "cost": costs_of(self._prices, point, block.numbers[row, feature]),
-            "total_cost": found.total_cost[option],
-            "is_cheapest": (rounded[option] <= least.astype(np.float32)[row]) & is_complete[row] & self._is_exhaustive,
-        }
+        own = Own(values.T, scores, decisions, least, is_complete & self._is_exhaustive)
+        return [found._replace(row=found.row + rows.start) for found in options], own
 
     def _single(self, block: Block) -> tuple[Found, np.ndarray]:
         """Each feature's nearest flip, and the rows' own decisions."""
@@ -198,8 +199,8 @@ class Search:
 
 
 def _placed_numbers(model: CompiledModel, values: np.ndarray) -> np.ndarray:
-    """Rows by features, with NaN where fql_private.stands_for_missing."""
-    low, high, numbers = model.coding.placeholder_low, model.coding.placeholder_high, values.T.copy()
+    """A copy of rows by features, with NaN where fql_private.stands_for_missing."""
+    low, high, numbers = model.coding.placeholder_low, model.coding.placeholder_high, values.copy()
     numbers[(low <= numbers) & (numbers <= high) & ((low > 0) | (high < 0))] = np.nan
     return numbers
 

@@ -5,16 +5,23 @@ decision would stand even with every tree at the most helpful leaf that the box 
 until every tree reaches only one leaf.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
-from forestql.kernels.compiler import index, inlined, kernel
+from forestql.kernels.compiler import index, kernel
 from forestql.kernels.flip_options import CHEAPER, Options, Prices, cost_of, offer
+from forestql.kernels.link_bounds import Steps, bound_link
 from forestql.kernels.nearest_flips import Rule, decide
 from forestql.kernels.walk import Routes, Trees, next_node
 
 MAX_CUTS = 96  # A range can be halved at most 32 times, for each of three features.
+
+# As compiler.inlined, but Python cannot call them. Compiling that for so many arrays would take most of the time.
+_PIECE: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+piece: Any = numba.njit(**_PIECE)
+inlined_piece: Any = numba.njit(**_PIECE, forceinline=True)
 
 
 class Grid(NamedTuple):
@@ -48,14 +55,15 @@ class Search(NamedTuple):
     inner: np.ndarray  # And the range of points that must be looked at besides, since codes have no order.
     forks: np.ndarray  # For each level, the trees that reach several leaves, with the nodes at which they first fork.
     n_forks: np.ndarray
-    settled: np.ndarray  # For each level, the scores with the other trees' changes added.
+    settled: np.ndarray  # For each level, the row's sums with the other trees' changes added.
+    bounds: np.ndarray  # The lowest and highest that each sum can be in the box.
     hopes: np.ndarray  # The most helpful scores in the box.
     votes: np.ndarray  # For each feature, how many trees first fork on it.
-    best: np.ndarray
+    extremes: np.ndarray
     waiting: np.ndarray
 
 
-@inlined
+@inlined_piece
 def _advance(steps: np.ndarray, routes: Routes, grid: Grid, search: Search, node: int) -> int:
     """Go down to a leaf, or to a split at which the box goes both ways."""
     ends, inner = search.ends, search.inner
@@ -71,13 +79,14 @@ def _advance(steps: np.ndarray, routes: Routes, grid: Grid, search: Search, node
     return node
 
 
-@inlined
-def _hope(trees: Trees, routes: Routes, grid: Grid, row: Row, search: Search, level: int) -> int:
-    """Fill in the next level and the hopes for a box. Returns the number of branches that it followed."""
-    steps, value, forks, best, waiting = trees.steps, trees.value, search.forks, search.best, search.waiting
-    width, n_forks, work = index(value.shape[1]), 0, 0
-    for output in range(len(search.hopes)):
-        search.settled[level + 1, output], search.hopes[output] = search.settled[level, output], 0
+@piece
+def _bound(trees: Trees, routes: Routes, grid: Grid, row: Row, search: Search, level: int) -> int:
+    """Fill in the next level and the bounds for a box. Returns the number of branches that it followed."""
+    steps, value, forks, waiting = trees.steps, trees.value, search.forks, search.waiting
+    bounds, extremes, width, n_forks, work = search.bounds, search.extremes, index(value.shape[1]), 0, 0
+    for each in range(len(bounds)):
+        search.settled[level + 1, each] = search.settled[level, each]
+        bounds[each, 0] = bounds[each, 1] = 0
     for entry in range(index(search.n_forks[level])):
         tree = index(forks[level, entry, 0])
         node = _advance(steps, routes, grid, search, index(forks[level, entry, 1]))
@@ -91,31 +100,34 @@ def _hope(trees: Trees, routes: Routes, grid: Grid, row: Row, search: Search, le
         n_forks += 1
         search.votes[steps[node].feature] += 1
         for output in range(width):
-            best[output] = -np.inf
+            extremes[output, 0], extremes[output, 1] = np.inf, -np.inf
         waiting[0], waiting[1], count = steps[node].left, steps[node].left + 1, 2
         while count:
             count, work = count - 1, work + 1
             node = _advance(steps, routes, grid, search, index(waiting[count]))
             if steps[node].left == node:
                 for output in range(width):
-                    best[output] = max(best[output], row.signs[first + output] * value[node, output])
+                    extremes[output, 0] = min(extremes[output, 0], value[node, output])
+                    extremes[output, 1] = max(extremes[output, 1], value[node, output])
             else:
                 waiting[count], waiting[count + 1] = steps[node].left, steps[node].left + 1
                 count += 2
         for output in range(width):
-            search.hopes[first + output] += row.signs[first + output] * best[output] - value[own, output]
+            for end in range(2):
+                bounds[first + output, end] += extremes[output, end] - value[own, output]
     search.n_forks[level + 1] = n_forks
-    for output in range(len(search.hopes)):
-        search.hopes[output] += search.settled[level + 1, output]
+    for each in range(len(bounds)):
+        for end in range(2):
+            bounds[each, end] += search.settled[level + 1, each]
     return work
 
 
-@inlined
+@inlined_piece
 def _least_cost(row: Row, feature: int, start: int, end: int) -> float:
     return row.costs[min(max(row.nearest[feature], start), end - 1)]
 
 
-@inlined
+@piece
 def _shrink(row: Row, span: np.ndarray, limit: float) -> None:
     """Take the points that cost more than the limit off both ends of a range."""
     while span[0] < span[1] and row.costs[span[0]] > limit:
@@ -124,7 +136,7 @@ def _shrink(row: Row, span: np.ndarray, limit: float) -> None:
         span[1] -= 1
 
 
-@inlined
+@piece
 def _enter(grid: Grid, row: Row, search: Search, features: np.ndarray, box: np.ndarray, limit: float) -> bool:
     """Shrink a box to what it can afford and make it the current one, unless nothing is left of it."""
     spare = limit
@@ -142,7 +154,7 @@ def _enter(grid: Grid, row: Row, search: Search, features: np.ndarray, box: np.n
     return True
 
 
-@inlined
+@piece
 def _begin(row: Row, search: Search, features: np.ndarray) -> None:
     """Start with the whole ranges, and the trees in which the row meets one of the features."""
     for side, feature in enumerate(features):
@@ -156,7 +168,7 @@ def _begin(row: Row, search: Search, features: np.ndarray) -> None:
     search.n_forks[0] = n_forks
 
 
-@inlined
+@piece
 def _cut(row: Row, search: Search, features: np.ndarray, top: int) -> None:
     """Halve the box on top of the stack where most trees fork, and put the cheaper half on top."""
     boxes, side = search.boxes, 0
@@ -169,7 +181,7 @@ def _cut(row: Row, search: Search, features: np.ndarray, top: int) -> None:
     search.levels[top] = search.levels[top + 1] = search.levels[top] + 1
 
 
-@inlined
+@piece
 def _cheapest_corner(grid: Grid, row: Row, box: np.ndarray, points: np.ndarray) -> float:
     total = 0.0
     for side in range(len(points)):
@@ -182,7 +194,7 @@ def _cheapest_corner(grid: Grid, row: Row, box: np.ndarray, points: np.ndarray) 
     return total
 
 
-@inlined
+@piece
 def _read(trees: Trees, routes: Routes, grid: Grid, prices: Prices, own: np.ndarray, row: Row, limit: float) -> None:
     """Fill in a row's paths and costs."""
     steps = trees.steps
@@ -207,11 +219,12 @@ def _read(trees: Trees, routes: Routes, grid: Grid, prices: Prices, own: np.ndar
         _shrink(row, row.ranges[feature], limit)
 
 
-@kernel
+@piece
 def _search_features(
     trees: Trees,
     routes: Routes,
     grid: Grid,
+    link: Steps,
     rule: Rule,
     row: Row,
     search: Search,
@@ -227,11 +240,16 @@ def _search_features(
         if row.ranges[feature, 0] == row.ranges[feature, 1]:
             return 1
     _begin(row, search, features)
-    was, top, work = decide(rule, row.scores), 0, 0
+    was, top, work = decide(rule, row.scores), np.int64(0), 0
     while top >= 0 and work <= max_work:
         box, level = search.boxes[top], search.levels[top]
         if _enter(grid, row, search, features, box, options.costs[number] / CHEAPER):
-            work += 1 + _hope(trees, routes, grid, row, search, level)
+            work += 1 + _bound(trees, routes, grid, row, search, level)
+            if len(link.terms):
+                bound_link(link, search.bounds, search.extremes)
+                work += len(link.terms)
+            for output in range(len(search.hopes)):
+                search.hopes[output] = search.bounds[output, int(row.signs[output] > 0)]
             now = decide(rule, search.hopes)
             if now[0] != was[0] or now[1] != was[1]:
                 if search.n_forks[level + 1]:
@@ -254,8 +272,10 @@ def cheapest_flips(
     routes: Routes,
     encoded: np.ndarray,
     grid: Grid,
+    link: Steps,
     rule: Rule,
     prices: Prices,
+    own_sums: np.ndarray,
     own_scores: np.ndarray,
     own_numbers: np.ndarray,
     row: Row,
@@ -268,13 +288,15 @@ def cheapest_flips(
     n_features, n_changes = len(row.entries), options.points.shape[1]
     features, points = np.empty(3, np.int64), np.empty(n_changes, np.int64)
     order, promises = np.empty(n_features, np.int64), np.empty(n_features)
+    once = np.int64(0)  # So little work that only the whole box is bounded.
     for number in range(len(encoded)):
         if not is_complete[number]:
             continue
         output, answer = decide(rule, own_scores[number])
         for each in range(len(row.scores)):
-            row.scores[each] = search.settled[0, each] = own_scores[number, each]
-            row.signs[each] = -1 if (each == output) == answer else 1
+            row.scores[each], row.signs[each] = own_scores[number, each], -1 if (each == output) == answer else 1
+        for each in range(own_sums.shape[1]):
+            search.settled[0, each] = own_sums[number, each]
         for feature in range(n_features):
             row.encoded[feature] = search.ends[feature, 0] = search.ends[feature, 1] = encoded[number, feature]
         _read(trees, routes, grid, prices, own_numbers[number], row, options.costs[number] / CHEAPER)
@@ -284,7 +306,9 @@ def cheapest_flips(
         for feature in range(n_features):
             if row.ranges[feature, 0] < row.ranges[feature, 1]:
                 features[0], promise, place = feature, 0.0, n_usable
-                _search_features(trees, routes, grid, rule, row, search, features[:1], options, number, points, 0)
+                _search_features(
+                    trees, routes, grid, link, rule, row, search, features[:1], options, number, points, once
+                )
                 for each in rule.outputs:
                     promise += row.signs[each] * search.hopes[each]
                 while place and promises[place - 1] < promise:
@@ -298,12 +322,12 @@ def cheapest_flips(
                     features[0], features[1], features[2] = order[last], order[middle], order[first]
                     left = max_work - work
                     work += _search_features(
-                        trees, routes, grid, rule, row, search, chosen, options, number, points, left
+                        trees, routes, grid, link, rule, row, search, chosen, options, number, points, left
                     )
         is_complete[number] = work <= max_work
 
 
-def scratch(trees: Trees, grid: Grid, n_outputs: int) -> tuple[Row, Search]:
+def scratch(trees: Trees, grid: Grid, n_sums: int, n_outputs: int) -> tuple[Row, Search]:
     """The space that one thread's search works in."""
     n_features, n_trees = len(grid.codes), len(trees.depths)
     row = Row(
@@ -323,10 +347,11 @@ def scratch(trees: Trees, grid: Grid, n_outputs: int) -> tuple[Row, Search]:
         inner=np.zeros((n_features, 2), np.int64),
         forks=np.empty((MAX_CUTS + 2, n_trees, 2), np.uint32),
         n_forks=np.empty(MAX_CUTS + 2, np.int64),
-        settled=np.empty((MAX_CUTS + 2, n_outputs)),
+        settled=np.empty((MAX_CUTS + 2, n_sums)),
+        bounds=np.empty((n_sums, 2)),
         hopes=np.empty(n_outputs),
         votes=np.zeros(n_features, np.int64),
-        best=np.empty(trees.value.shape[1]),
+        extremes=np.empty((n_sums, 2)),
         waiting=np.empty(trees.depths.max() + 2, np.int64),
     )
     return row, search
