@@ -7,7 +7,7 @@ create or replace macro fql_private.feature_scales(model) as table
         select distinct
             n.feature_position as position,
             case when abs(n.threshold) > 1e-30 then n.threshold else 0 end as threshold,
-            -- A threshold is halfway between two training values. In a model that sends thresholds right, it is one of them.
+            -- A threshold is halfway between two training values, or one of them if the model sends thresholds right.
             case when bool_and(n.boundary < n.threshold) over () then 1 else 2 end as parts
         from fql.nodes as n
         where n.model = model and isfinite(n.threshold)

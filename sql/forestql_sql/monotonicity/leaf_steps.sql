@@ -4,15 +4,16 @@
 -- Grain: one row per pair of leaves and sum of trees.
 
 create or replace macro fql_private.leaf_steps(model, features) as table
+    -- Nodes are joined by their ids, and by left joins, which keep their order. Otherwise the optimiser may first pair all
+    -- the leaves of a tree.
     with recursive fql_splits as materialized (
         select
             n.tree,
-            n.node,
-            n.feature,
+            n.node_id,
             n.feature_position as position,
             n.boundary,
-            n.left_node,
-            n.right_node
+            n.node_id - n.node + n.left_node as left_id,
+            n.node_id - n.node + n.right_node as right_id
         from fql.nodes as n
         where
             n.model = model and isfinite(n.boundary)
@@ -21,13 +22,13 @@ create or replace macro fql_private.leaf_steps(model, features) as table
 
     fql_leaf_values as materialized (
         select
-            v.tree,
+            v.node_id,
             v.node as leaf,
             t.first_sum + v.output_position as sum_position,
             v.value
         from fql.node_values as v
-        inner join fql.nodes as n on n.model = model and v.node_id = n.node_id and n.is_leaf
-        inner join fql_private.first_sums(model) as t on v.tree = t.tree
+        semi join fql.nodes as n on n.model = model and v.node_id = n.node_id and n.is_leaf
+        left join fql_private.first_sums(model) as t on v.tree = t.tree
         where v.model = model
     ),
 
@@ -39,12 +40,11 @@ create or replace macro fql_private.leaf_steps(model, features) as table
             s.tree,
             a.leaf as leaf_before,
             b.leaf as leaf_after,
-            fql_private.step_direction(a.value, b.value) as direction,
+            coalesce(fql_private.step_direction(a.value, b.value), 0) as direction,
             abs(b.value - a.value) as size
         from fql_splits as s
-        inner join fql_leaf_values as a on s.tree = a.tree and s.left_node = a.leaf
-        inner join fql_leaf_values as b on s.tree = b.tree and s.right_node = b.leaf and a.sum_position = b.sum_position
-        where fql_private.step_direction(a.value, b.value) <> 0
+        inner join fql_leaf_values as a on s.left_id = a.node_id
+        left join fql_leaf_values as b on s.right_id = b.node_id and a.sum_position = b.sum_position
     ),
 
     fql_hopeless as (
@@ -52,7 +52,7 @@ create or replace macro fql_private.leaf_steps(model, features) as table
         from (
             select l.position from fql_last_steps as l
             group by l.position, l.sum_position
-            having min(l.direction) < max(l.direction)
+            having min(l.direction) < 0 and max(l.direction) > 0
         ) as s
         group by s.position
         having count(
@@ -67,73 +67,75 @@ create or replace macro fql_private.leaf_steps(model, features) as table
         where s.position not in (select h.position from fql_hopeless as h)
     ),
 
-    fql_open_paths as materialized (
+    -- Where the numbers that reach each leaf begin and end.
+    fql_leaf_ends as materialized (
         select
-            p.tree,
-            p.leaf,
-            p.feature,
+            t.root_id + p.leaf as node_id,
+            f.position,
             p.low,
             p.high
         from fql.paths as p
-        where p.model = model and p.low < p.high and p.feature in (select s.feature from fql_open_splits as s)
+        inner join fql.trees as t on t.model = model and p.tree = t.tree
+        inner join fql.features as f on f.model = model and p.feature = f.feature
+        where p.model = model and p.low < p.high and f.position in (select s.position from fql_open_splits as s)
     ),
 
     fql_parents as materialized (
         select
-            n.tree,
-            n.node,
-            n.parent
+            n.node_id,
+            n.node_id - n.node + n.parent as parent_id
         from fql.nodes as n
         where n.model = model and n.parent is not null and n.tree in (select s.tree from fql_open_splits as s)
     ),
 
     fql_ancestors as (
         select distinct
-            p.tree,
-            p.leaf,
-            null::integer as child,
-            p.leaf as node
-        from fql_open_paths as p
+            e.node_id as leaf_id,
+            null::integer as child_id,
+            e.node_id
+        from fql_leaf_ends as e
         union all
         select
-            a.tree,
-            a.leaf,
-            a.node as child,
-            n.parent as node
+            a.leaf_id,
+            a.node_id as child_id,
+            n.parent_id as node_id
         from fql_ancestors as a
-        inner join fql_parents as n on a.tree = n.tree and a.node = n.node
+        inner join fql_parents as n on a.node_id = n.node_id
+    ),
+
+    fql_beneath as (
+        select
+            s.position,
+            s.tree,
+            s.node_id,
+            s.boundary,
+            a.leaf_id,
+            a.child_id = s.left_id as is_before
+        from fql_ancestors as a
+        inner join fql_open_splits as s on a.node_id = s.node_id
     ),
 
     -- The leaves that touch each split's boundary.
     fql_touching as materialized (
         select
-            s.position,
-            s.feature,
-            s.tree,
-            s.node,
-            a.child = s.left_node as is_before,
-            v.leaf,
-            v.sum_position,
-            v.value
-        from fql_ancestors as a
-        inner join fql_open_splits as s on a.tree = s.tree and a.node = s.node
-        inner join fql_open_paths as p on a.tree = p.tree and a.leaf = p.leaf and s.feature = p.feature
-        inner join fql_leaf_values as v on a.tree = v.tree and a.leaf = v.leaf
-        where s.boundary = case when a.child = s.left_node then p.high else p.low end
+            b.* exclude (boundary, leaf_id),
+            v.* exclude (node_id)
+        from fql_beneath as b
+        semi join fql_leaf_ends as e
+            on
+                b.leaf_id = e.node_id and b.position = e.position
+                and b.boundary = case when b.is_before then e.high else e.low end
+        left join fql_leaf_values as v on b.leaf_id = v.node_id
     ),
 
-    fql_extremes as (
+    fql_sides as materialized (
         select
-            t.position,
-            t.sum_position,
-            t.tree,
-            t.node,
-            d.direction,
-            count(*) filter (where t.is_before) * count(*) filter (where not t.is_before) as n_pairs,
-            min({ 'value': d.direction * t.value, 'leaf': t.leaf }) filter (where t.is_before) as lowest,
-            max({ 'value': d.direction * t.value, 'leaf': t.leaf }) filter (where not t.is_before) as highest
+            t.* exclude (leaf, value),
+            count(*) as n_leaves,
+            min(t.leaf) as leaf,
+            min(t.value) as lowest,
+            max(t.value) as highest
         from fql_touching as t
-        cross join (values (1), (-1)) as d (direction)
         group by all
     ),
 
@@ -141,42 +143,54 @@ create or replace macro fql_private.leaf_steps(model, features) as table
     -- there are too many.
     fql_bounds as materialized (
         select
-            e.*,
-            count(*) over (partition by e.tree, e.node, e.sum_position) = 2 and e.n_pairs <= 100000 as needs_pairs
-        from fql_extremes as e
-        where fql_private.step_direction(e.lowest.value, e.highest.value) = 1
+            a.* exclude (is_before, n_leaves, leaf, lowest, highest),
+            a.leaf as leaf_before,
+            b.leaf as leaf_after,
+            list_filter([
+                greatest(fql_private.step_direction(a.lowest, b.highest), 0),
+                least(fql_private.step_direction(a.highest, b.lowest), 0)
+            ], lambda direction: direction <> 0) as directions,
+            greatest(b.highest - a.lowest, a.highest - b.lowest) as size,
+            a.n_leaves * b.n_leaves <= 100000 as has_few_pairs
+        from fql_sides as a
+        inner join fql_sides as b on a.node_id = b.node_id and a.sum_position = b.sum_position
+        where a.is_before and not b.is_before
+    ),
+
+    fql_doubtful as materialized (
+        select t.*
+        from fql_touching as t
+        semi join fql_bounds as b
+            on t.node_id = b.node_id and t.sum_position = b.sum_position and len(b.directions) = 2 and b.has_few_pairs
     ),
 
     fql_pairs as materialized (
         select
             a.position,
-            a.feature,
             a.sum_position,
             a.tree,
-            a.node,
             a.leaf as leaf_before,
             b.leaf as leaf_after,
             fql_private.step_direction(a.value, b.value) as direction,
             abs(b.value - a.value) as size
-        from fql_bounds as s
-        inner join fql_touching as a on s.tree = a.tree and s.node = a.node and s.sum_position = a.sum_position
-        inner join fql_touching as b on s.tree = b.tree and s.node = b.node and s.sum_position = b.sum_position
-        where s.needs_pairs and s.direction = 1 and a.is_before and not b.is_before
+        from fql_doubtful as a
+        inner join fql_doubtful as b on a.node_id = b.node_id and a.sum_position = b.sum_position
+        where a.is_before and not b.is_before
     )
 
     select * from fql_last_steps as l
-    where l.position in (select h.position from fql_hopeless as h)
+    where l.direction <> 0 and l.position in (select h.position from fql_hopeless as h)
     union all
     select
         b.position,
         b.sum_position,
         b.tree,
-        b.lowest.leaf as leaf_before,
-        b.highest.leaf as leaf_after,
-        b.direction,
-        b.highest.value - b.lowest.value as size
+        b.leaf_before,
+        b.leaf_after,
+        unnest(b.directions) as direction,
+        b.size
     from fql_bounds as b
-    where not b.needs_pairs
+    where len(b.directions) < 2 or not b.has_few_pairs
     union all
-    select * exclude (feature, node) from fql_private.meeting_pairs(model, 'fql_pairs') as p
+    select * from fql_private.meeting_pairs(model, 'fql_pairs') as p
     where p.direction <> 0;
