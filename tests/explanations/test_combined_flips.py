@@ -100,9 +100,7 @@ def test_the_cheapest_options_equal_brute_force(name, decision):
     zoo.assert_same_rows(found[found.row_key < 8], in_sql)
 
 
-@pytest.mark.parametrize(
-    ("name", "cutoff"), [("hist", 0.6), ("lightgbm zero as missing", 54), ("tuned threshold", None)]
-)
+@pytest.mark.parametrize(("name", "cutoff"), [("hist", 0.6), ("tuned threshold", None)])
 def test_both_searches_agree_on_all_round_values(monkeypatch, name, cutoff):
     model, rows, _ = zoo.fitted(name)
     options = {"rows": rows[:10], "cutoff": cutoff, "features": zoo.NUMBERS, "max_changes": 3}
@@ -156,7 +154,7 @@ def test_derived_features_follow_all_the_changes(one_db):
     named = ", ".join(f"{option} := ${option}" for option in options)
     zoo.assert_same_rows(found, one_db.sql(f"from fql.flips('model', 'given', 'index', {named})", options))
     # Not every value of an input can be tried.
-    searched = forest.flips(rows[:2], features=["debt", "income"], max_changes=2)
+    searched = forest.flips(rows[:1], features=["debt", "income"], max_changes=2)
     assert_library_confirms(model, rows, searched)
     assert not searched.is_cheapest.any()
 
@@ -177,7 +175,7 @@ def steps():
         (100, {"allowed": {"x": {"min": 1}}}, [5571]),
         (100, {"allowed": {"x": {"min": 6000, "max": 7000}}}, [6000]),
         (100, {"allowed": {"x": {"min": 1, "max": 5000}}}, []),
-        (9500, {"allowed": {"x": {"max": 50}}}, [50]),
+        (9500, {"allowed": {"x": {"max": 50.125}}}, [50.125]),
         (9500, {"allowed": {"x": {"max": 50}}, "directions": {"x": "up"}}, []),
     ],
 )

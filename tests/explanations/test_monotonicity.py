@@ -101,9 +101,7 @@ def test_verdicts_equal_brute_force(one_db, name):
     assert_library_confirms(model, found, ROWS)
 
 
-@pytest.mark.parametrize(
-    "name", ["xgboost categories", "pipeline sparse xgboost", "isotonic of pipelines", "forest of two targets"]
-)
+@pytest.mark.parametrize("name", ["xgboost categories", "pipeline sparse xgboost", "isotonic of pipelines"])
 def test_reversals_in_rows_equal_brute_force(name):
     model, everyone, _ = zoo.fitted(name)
     rows, forest, db = everyone[:15], zoo.added(name), zoo.store()

@@ -38,6 +38,13 @@ create or replace macro fql_private.flip_values(
             not e.is_first as is_last
         from fql_private.interval_ends(model, floats, 'fql_changeable_features', fills_gaps) as e
         union all by name
+        -- The user's own limits are round enough.
+        select
+            f.position,
+            unnest([f.minimum, f.maximum]) as value
+        from fql_changeable_features as f
+        where f.kind = 'number' and f.step_microseconds is null and f.type_decimals is null
+        union all by name
         select
             s.position,
             s.value

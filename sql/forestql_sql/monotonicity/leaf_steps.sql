@@ -32,6 +32,14 @@ create or replace macro fql_private.leaf_steps(model, features) as table
         where v.model = model
     ),
 
+    -- Only a missing value or a placeholder reaches one of their leaves.
+    fql_numberless_splits as materialized (
+        select n.node_id - n.node + n.parent as node_id
+        from fql.nodes as n
+        semi join fql.paths as p on p.model = model and n.tree = p.tree and n.node = p.leaf and p.low >= p.high
+        where n.model = model
+    ),
+
     -- Splits with two leaves are quick to read. If they go both ways, the rest of the trees can prove nothing.
     fql_last_steps as materialized (
         select
@@ -45,6 +53,7 @@ create or replace macro fql_private.leaf_steps(model, features) as table
         from fql_splits as s
         inner join fql_leaf_values as a on s.left_id = a.node_id
         left join fql_leaf_values as b on s.right_id = b.node_id and a.sum_position = b.sum_position
+        anti join fql_numberless_splits as n on s.node_id = n.node_id
     ),
 
     fql_hopeless as (

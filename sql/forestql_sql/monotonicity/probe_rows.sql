@@ -26,10 +26,13 @@ create or replace macro fql_private.probe_rows(model, steps, proofs, tried) as t
             )
     ),
 
-    -- Where there are few steps, each is tried in several rows.
+    -- Where there are few steps, each is tried in several rows. Some aim at one leaf, since the two may not meet.
     fql_numbered_steps as (
         select
-            s.*,
+            s.position,
+            s.tree,
+            case when copies.copy % 3 = 2 then s.leaf_after else s.leaf_before end as leaf_before,
+            case when copies.copy % 3 = 1 then s.leaf_before else s.leaf_after end as leaf_after,
             row_number() over (
                 order by copies.copy asc, s.place asc, s.sum_position asc, s.position asc, s.direction asc
             ) as number
