@@ -44,6 +44,10 @@ QUERIES = [
     "from fql.explain('pipeline', 'floats', 'id')",
     "from fql.flips('pipeline', 'floats', 'id')",
     "from fql.flips('hist three', 'trips', 'id', allowed := {'stops': [0, 5]})",
+    "from fql.flips('hist three', 'trips', 'id', features := ['stops', 'gate'], max_changes := 2, "
+    "allowed := {'stops': {'max': 4}, 'gate': [3, 25]}, directions := {'stops': 'up'}, costs := {'gate': 0.5})",
+    "select * exclude (labels) from fql.findings('hist three', 'trips', 'stops')",
+    "select * exclude (labels) from fql.findings('pipeline', 'floats', 'carrier')",
     "from fql.rules('pipeline', 'floats')",
     "from fql.performance('hist three', 'known', 'size', segment := ['gate', 'carrier'])",
     "from fql.performance(null, 'scored', 'late', stored := true, metric := ['auc', 'calibration_curve'])",

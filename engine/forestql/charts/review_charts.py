@@ -1,5 +1,6 @@
 """A model against what happened: its metrics, its weak segments, and how its rows have changed."""
 
+from collections.abc import Callable
 from typing import Any
 
 import altair as alt
@@ -9,7 +10,18 @@ from forestql.charts import style
 from forestql.charts.decision_charts import _rule_labels
 from forestql.charts.picture import Picture
 from forestql.charts.sets import set_colour
-from forestql.charts.words import METRICS, axis_labels, counted, group_names, number, short, some_of
+from forestql.charts.words import (
+    METRICS,
+    axis_labels,
+    counted,
+    group_names,
+    number,
+    percent,
+    points,
+    predicts_probability,
+    short,
+    some_of,
+)
 
 CURVE = "calibration_curve"
 RATES = {"accuracy", "balanced_accuracy", "precision", "recall", "false_positive_rate", "selection_rate"}
@@ -23,6 +35,9 @@ READINGS = {
         ["mae", "mse", "rmse", "log_loss", "brier", "calibration_error", "false_positive_rate"], "Lower is better."
     ),
 }
+# For a classifier, these are in terms of probability.
+PROBABILITY_NOTATIONS = {"mean_prediction": "percent", "target_mean": "percent", "bias": "points"}
+WRITERS: dict[str, Callable[[float], str]] = {"number": number, "percent": percent, "points": points}
 PSI_LEVELS = (0.1, 0.25)  # By custom, a moderate and a large shift.
 
 
@@ -32,7 +47,9 @@ def performance(result: pd.DataFrame, top: int = 20) -> Picture:
     marks = result[["value", "n_rows"]].assign(
         segment=group_names(result["segment"]), set=_models(result), text=_texts(result)
     )
-    variant = {"has_sets": marks["set"].nunique() > 1, "is_rate": metric in RATES, "has_zero": metric == "bias"}
+    notation = _notation(result, metric)
+    quantity = _title(metric) + " (percentage points)" * (notation == "points")
+    variant = {"has_sets": marks["set"].nunique() > 1, "notation": notation, "has_zero": metric == "bias"}
     notes = [_unknown_note(result)]
     if pd.api.types.infer_dtype(result["segment"]) in ("datetime64", "datetime", "date"):
         times = pd.to_datetime(result["segment"]).dt.tz_localize(None)
@@ -47,12 +64,13 @@ def performance(result: pd.DataFrame, top: int = 20) -> Picture:
         texts = marks.groupby("segment", sort=False)["text"].agg(" / ".join)
         marks = marks.assign(
             axis_label=marks["segment"].map(dict(zip(shown.index, axis_labels(shown.index, 28), strict=True))),
+            own_text=marks["text"],
             text=[f"{texts[name]} ({counted(shown[name], 'row')})" for name in marks["segment"]],
         )
         title, design = f"{_title(metric)} by segment", _dots
         notes.append(some_of(len(shown), len(sizes), "segments, the largest"))
     note = " ".join(filter(None, notes))
-    return Picture(title, READINGS.get(metric, ""), marks, design, (_title(metric),), note, {**variant})
+    return Picture(title, READINGS.get(metric, ""), marks, design, (quantity,), note, variant)
 
 
 def scorecard(result: pd.DataFrame) -> Picture:
@@ -82,15 +100,15 @@ def calibration(result: pd.DataFrame) -> Picture:
         marks.assign(low=ends.min(initial=float("inf")), high=ends.max(initial=-float("inf"))),
         _curves,
         note=some_of(len(shown), len(sizes), "curves, the largest"),
-        variant={"has_sets": len(shown) > 1},
+        variant={"has_sets": len(shown) > 1, "notation": _notation(result, "target_mean")},
     )
 
 
 def weak_segments(result: pd.DataFrame, top: int = 10) -> Picture:
-    shown = result.nsmallest(top, "rank")
+    shown, write = result.nsmallest(top, "rank"), WRITERS[_notation(result, "target_mean")]
     texts = [
         f"{number(ratio, 2)}\N{MULTIPLICATION SIGN} in {counted(n_rows, 'row')}\n"
-        f"predicted {number(predicted)}, observed {number(observed)}"
+        f"predicted {write(predicted)}, observed {write(observed)}"
         for ratio, n_rows, predicted, observed in shown[
             ["loss_ratio", "n_rows", "mean_prediction", "target_mean"]
         ].values
@@ -130,15 +148,11 @@ def shift(result: pd.DataFrame) -> Picture:
     bins = bins[["share_before", "share_after"]].assign(axis_label=axis_labels(bins["label"], 50), text=texts)
     marks = bins.set_axis([*axis_labels(["before", "after"]), "axis_label", "text"], axis=1)
     return Picture(
-        f"How {short(result['feature'].iloc[0])} has moved",
+        f"How {short(result['feature'].iloc[0], 60)} has moved",
         f"The bins come from the model's own splits. The stability index is {number(result['psi'].iloc[0], 2)}.",
         marks.melt(["axis_label", "text"], var_name="set", value_name="share"),
         _pairs,
     )
-
-
-def percent(share: float) -> str:
-    return f"{number(100 * share, 2)}%"
 
 
 def _title(metric: str) -> str:
@@ -146,9 +160,16 @@ def _title(metric: str) -> str:
     return name[0].upper() + name[1:]
 
 
+def _notation(result: pd.DataFrame, metric: str) -> str:
+    """Which of style.NOTATIONS a metric is written in."""
+    if metric in RATES:
+        return "percent"
+    return PROBABILITY_NOTATIONS.get(metric, "number") if predicts_probability(result.attrs) else "number"
+
+
 def _texts(result: pd.DataFrame) -> list[str]:
     return [
-        "undefined" if pd.isna(value) else percent(value) if metric in RATES else number(value)
+        "undefined" if pd.isna(value) else WRITERS[_notation(result, metric)](value)
         for metric, value in zip(result["metric"], result["value"], strict=True)
     ]
 
@@ -176,13 +197,9 @@ def _colour(has_sets: bool) -> Any:
     return set_colour() if has_sets else alt.value(style.PLAIN)
 
 
-def _value_axis(title: str, is_rate: bool) -> alt.Axis:
-    return alt.Axis(title=title, format="~%", tickCount=6) if is_rate else style.number_axis(title)
-
-
-def _dots(quantity: str, *, has_sets: bool, is_rate: bool, has_zero: bool) -> alt.LayerChart:
-    x = alt.X("value:Q", axis=_value_axis(quantity, is_rate), scale=style.tight(12, zero=has_zero))
-    tips = style.tips(Segment="segment:N", Value="value:Q", Rows="n_rows:N")
+def _dots(quantity: str, *, has_sets: bool, notation: str, has_zero: bool) -> alt.LayerChart:
+    x = alt.X("value:Q", axis=style.noted_axis(quantity, notation), scale=style.tight(12, zero=has_zero))
+    tips = style.tips(Segment="segment:N", Value="own_text:N", Rows="n_rows:N")
     dots = alt.Chart().mark_circle(size=80, opacity=0.85)
     return style.layers(
         *[style.zero_line("x")] * has_zero,
@@ -192,11 +209,11 @@ def _dots(quantity: str, *, has_sets: bool, is_rate: bool, has_zero: bool) -> al
     ).properties(width=style.NARROW_WIDTH)
 
 
-def _lines(quantity: str, *, has_sets: bool, is_rate: bool, has_zero: bool) -> alt.LayerChart:
+def _lines(quantity: str, *, has_sets: bool, notation: str, has_zero: bool) -> alt.LayerChart:
     days = alt.Axis(title=None, format="%Y-%m-%d", grid=False, tickCount=5, labelOverlap="greedy")
     base = alt.Chart().encode(
         alt.X("time:T", axis=days, scale=alt.Scale(type="utc", nice=False, padding=12)),
-        alt.Y("value:Q", axis=_value_axis(quantity, is_rate), scale=style.tight(12, zero=has_zero)),
+        alt.Y("value:Q", axis=style.noted_axis(quantity, notation), scale=style.tight(12, zero=has_zero)),
         color=_colour(has_sets),
     )
     tips = style.tips(Period="segment:N", Value="text:N", Rows="n_rows:N")
@@ -210,16 +227,17 @@ def _table() -> alt.LayerChart:
     return style.layers(cells, height=alt.Step(style.STEP)).properties(width=alt.Step(120))
 
 
-def _curves(*, has_sets: bool) -> alt.LayerChart:
-    x = alt.X("bin_prediction:Q", axis=style.number_axis("Mean prediction"), scale=style.tight())
-    y = alt.Y("value:Q", axis=style.number_axis("Mean outcome"), scale=style.tight())
+def _curves(*, has_sets: bool, notation: str) -> alt.LayerChart:
+    x = alt.X("bin_prediction:Q", axis=style.noted_axis("Mean prediction", notation), scale=style.tight())
+    y = alt.Y("value:Q", axis=style.noted_axis("Mean outcome", notation), scale=style.tight())
     base = alt.Chart().encode(x, y, color=_colour(has_sets))
     diagonal = alt.Chart().transform_aggregate(bin_prediction="min(low)", value="min(low)", high="max(high)")
-    tips = style.tips(Predicted="bin_prediction:Q", Observed="value:Q", Rows="n_rows:N")
+    tips = style.tips(Predicted="bin_prediction_text:N", Observed="value_text:N", Rows="n_rows:N")
+    dots = style.with_texts(base, bin_prediction=notation, value=notation)
     return style.layers(
         diagonal.mark_rule(color=style.FAINT, strokeDash=[4, 3]).encode(x, y, x2="high", y2="high"),
         base.mark_line(),
-        base.mark_circle(size=45, opacity=1).encode(tooltip=tips),
+        dots.mark_circle(size=45, opacity=1).encode(tooltip=tips),
         height=300,
     ).properties(width=style.NARROW_WIDTH)
 
@@ -251,7 +269,7 @@ def _indexes() -> alt.LayerChart:
 
 
 def _pairs() -> alt.LayerChart:
-    x = alt.X("share:Q", axis=_value_axis("Share of the rows", is_rate=True))
+    x = alt.X("share:Q", axis=style.noted_axis("Share of the rows", "percent"))
     colour = set_colour().scale(range=[style.FAINT, style.PLAIN])
     bars = alt.Chart().mark_bar().encode(x, style.names_down(), colour, yOffset="set:N", tooltip="text:N")
     return style.layers(

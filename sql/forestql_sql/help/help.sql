@@ -38,6 +38,7 @@ fql_examples as (
             || 'from fql.drift_within(''why'', ''sales'', ''id'', ''month'', ''May'', ''June'')',
             'fql.drivers': with_sales || 'from fql.drivers(''why'', ''sales'', ''id'', ''month'')',
             'fql.explain': with_rows || format('from fql.explain({})', on_keyed_rows),
+            'fql.findings': with_rows || format('from fql.findings({}, {})', on_rows, feature),
             'fql.flips': with_rows || format('from fql.flips({}, {})', on_keyed_rows, decision),
             'fql.label_histogram': coalesce(
                 'from fql.label_histogram(' || category || ')',

@@ -14,7 +14,8 @@ create or replace macro fql_private.shifts(model, counts, cuts, n_bins) as table
         where f.model = model
     ),
 
-    fql_edges as materialized (
+    -- Apart from the next step, or DuckDB would plan this long expression again wherever it is used.
+    fql_shown as (
         select
             c.*,
             -- LightGBM writes the cuts beside zero as 1e-35.
@@ -22,10 +23,18 @@ create or replace macro fql_private.shifts(model, counts, cuts, n_bins) as table
                 when abs(c.threshold) < 1e-34 then 0
                 else fql_private.shown_threshold(c.threshold, c.boundary, f.value_type, f.time_unit)
             end as shown,
-            fql_private.side_text('greater', shown, c.boundary, f.value_type, f.time_unit) as above,
-            fql_private.side_text('less_equal', shown, c.boundary, f.value_type, f.time_unit) as below
+            f.value_type,
+            f.time_unit
         from query_table(cuts) as c
         inner join fql_features as f on c.position = f.position
+    ),
+
+    fql_edges as materialized (
+        select
+            c.*,
+            fql_private.side_text('greater', c.shown, c.boundary, c.value_type, c.time_unit) as above,
+            fql_private.side_text('less_equal', c.shown, c.boundary, c.value_type, c.time_unit) as below
+        from fql_shown as c
     ),
 
     fql_binned as (
