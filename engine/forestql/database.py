@@ -31,9 +31,19 @@ def connect(
     read_only: bool = False,
     progress: bool | None = None,
 ) -> Database:
-    """Open a store: a DuckDB file, which is created if need be, an open connection, or by default one in memory.
+    """Open a store.
 
-    Long work shows a progress bar in a terminal or notebook; `progress` forces it on or off.
+    Parameters:
+        store: The path of a DuckDB file, which is created if need be, or an open connection. By default, the store
+            is in memory.
+        read_only: Whether to leave the file as it is, which lets other programs read it too.
+        progress: Whether long work shows a progress bar. By default, it does in a terminal or notebook.
+
+    Returns:
+        The store. Close it, or use it in a `with` block.
+
+    Example:
+        forestql.connect("empty.duckdb").close()
     """
     if not isinstance(store, str | os.PathLike | duckdb.DuckDBPyConnection | None):
         raise ForestQLError(f"A store is a path or a DuckDB connection, not a {type(store).__name__}.")
@@ -87,15 +97,25 @@ class Database:
     ) -> Forest:
         """Import a fitted model, check it against its library's own predictions, and store it.
 
-        `model` may also be a model's file, or an MLflow folder or URI, such as `models:/churn/3`.
-        `rows` is a sample of real rows. They are checked too, and none of them is stored.
-        `derived` gives the SQL of each column that a Pipeline computes from others, such as `debt / income`.
-        `missing` is the number that an XGBoost model was told to read as a missing value, which its file does not say.
-        `feature_names` names the columns of a model fitted on an array. `target_names` names what it predicts.
-        `positive` is the class that a binary classifier is explained for; by default the last.
-        `tags` are kept as text in fql.models, to record such things as the run that trained the model.
-        A pickle or joblib file runs code when it is loaded, so it needs `trust_pickle`.
-        `trust` names classes and functions that a .skops file may use, beyond those that forestql knows.
+        Parameters:
+            model: The object that you deploy, its file, or an MLflow folder or URI, such as `models:/churn/3`.
+            name: Its name in the store.
+            rows: A sample of real rows. They are checked too, and none of them is stored.
+            derived: A dict with the SQL of each column that a Pipeline computes from others, such as `debt / income`.
+            feature_names: The columns' names, for a model that was fitted on an array.
+            target_names: The name of what it predicts, or of each target.
+            positive: The class that a binary classifier is explained for. By default, the last.
+            missing: The number that an XGBoost model was told to read as a missing value, which its file does not say.
+            replace: Whether it may replace a model of this name. Stored results and annotations stay.
+            tags: A dict that is kept in fql.models, to record such things as the run that trained the model.
+            trust_pickle: Whether to load a pickle or joblib file, which can run any code.
+            trust: Classes and functions that a .skops file may use, beyond those that forestql knows.
+
+        Returns:
+            The model's `Forest`.
+
+        Example:
+            db.add(model, "challenger", rows=customers, tags={"run": "41"})
         """
         from forestql.importers import import_model, user_options
         from forestql.importers.hints import Hints
@@ -124,9 +144,23 @@ class Database:
         positive: Scalar = None,
         replace: bool = False,
     ) -> pd.DataFrame:
-        """Fit a seeded random forest on a table as it is, text and missing values included, and add it as `name`.
+        """Fit a seeded random forest on a table as it is, text and missing values included, and add it.
 
-        The name defaults to the target's. Returns one row, with the out-of-bag score.
+        Parameters:
+            rows: The training rows, in any form that `Forest` takes.
+            target: The column to predict.
+            name: The model's name in the store. By default, the target's.
+            drop: Columns to leave out.
+            task: "classification" or "regression". By default, the target's values decide.
+            trees: The number of trees.
+            seed: Seeds the forest.
+            positive, replace: As in `add`.
+
+        Returns:
+            One row, with the out-of-bag score.
+
+        Example:
+            db.fit("customers", "monthly_fee", "fee", drop="churned", trees=10)
         """
         from forestql.fitting.random_forest import fit_forest
         from forestql.importers import user_options
@@ -143,20 +177,47 @@ class Database:
         return added.assign(**fit.summary)
 
     def remove(self, name: str) -> None:
-        """Take a model out of the store. Its stored results, annotations and row of fql.versions stay."""
+        """Take a model out of the store. Its stored results, annotations and row of fql.versions stay.
+
+        Parameters:
+            name: The model's name.
+
+        Example:
+            db.remove("fee")
+        """
         self._models.remove(name)
 
     def drop_result(self, name: str, period: Scalar = None) -> None:
-        """Drop a stored result together with its record in fql.runs, or only one of its periods."""
+        """Drop a stored result together with its record in fql.runs.
+
+        Parameters:
+            name: The result's table.
+            period: Drop only this period.
+
+        Example:
+            forest.predict("customers", "customer_id", into="scores")
+            db.drop_result("scores")
+        """
         with self._session.lock:
             ResultTable(self._session, name, replace=True).drop(period)
 
     def models(self) -> pd.DataFrame:
-        """The rows of fql.models."""
+        """List the models, as the rows of fql.models.
+
+        Example:
+            db.models()
+        """
         return self._session.frame("from fql.models order by model")
 
     def model(self, name: str | None = None) -> Forest:
-        """The model of this name or, with no name, the only one."""
+        """Get a model's `Forest`, as `db[name]` does.
+
+        Parameters:
+            name: The model's name. It may be left out if the store has only one.
+
+        Example:
+            db.model("churn")
+        """
         if name is None:
             names = self._models.names()
             if len(names) != 1:
@@ -165,7 +226,15 @@ class Database:
         return self[name]
 
     def sql(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> pd.DataFrame:
-        """Run any SQL, with `?` for each of a list of parameters, or `$name` for each of a dict."""
+        """Run any SQL, and return its result as a DataFrame.
+
+        Parameters:
+            query: One or more statements.
+            parameters: A list with a value for each `?` in the query, or a dict with one for each `$name`.
+
+        Example:
+            db.sql("from fql.reasons('churn_why') where row_key = ?", [1042])
+        """
         return self._session.users_query(query, parameters)
 
     def publish(
@@ -184,14 +253,24 @@ class Database:
     ) -> pd.DataFrame:
         """Deliver the public relations and stored results, in place of the target's previous publication.
 
-        `target` is a snapshot (`x.duckdb`), a folder for Parquet files, or `postgresql://user@host/database`.
-        Your own tables and views go only if `tables` names them. `schema` is PostgreSQL's; by default, fql.
-        With `results` off, the same goes for stored results.
-        `install` puts the models and macros inside an existing DuckDB database instead, beside its own tables. Stored
-        results then go only if `tables` names them. Returns a row for each table.
+        Parameters:
+            target: A snapshot (`x.duckdb`), a folder for Parquet files, or `postgresql://user@host/database`.
+            tables: Your own tables and views to deliver too. No others are.
+            schema: The schema in PostgreSQL. By default, fql.
+            results: Whether stored results go even if `tables` does not name them.
+            install: Whether to put the models and macros inside an existing DuckDB database, beside its own tables.
+                Stored results then go only if `tables` names them.
+            views_over: A table in PostgreSQL that gets live views of its rows' scores, explanations and reasons. Every
+                later publication updates them.
+            key: That table's column that identifies each row.
+            keep, scale: For those views, as in `Forest.explain`.
+            model: The model for those views, if the store has several.
 
-        `views_over` names a table in PostgreSQL, whose rows are identified by `key`. It gets live views of a `model`'s
-        scores, explanations and reasons, with `keep` and `scale` as in `explain`. Every later publish updates them.
+        Returns:
+            One row per table.
+
+        Example:
+            db.publish("lake", tables="accounts")
         """
         from forestql.publishing import publish
         from forestql.publishing.postgres_views import Request, Views
@@ -208,7 +287,11 @@ class Database:
             )
 
     def close(self) -> None:
-        """Write everything to the file and let go of it. A connection that was passed in stays open."""
+        """Write everything to the file and let go of it. A connection that was passed in stays open.
+
+        Example:
+            forestql.connect().close()
+        """
         with self._session.lock:
             if not self._session.is_inherited:
                 self._closing.close()

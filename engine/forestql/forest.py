@@ -44,6 +44,8 @@ class Forest:
 
     Methods return DataFrames. The SQL reference, docs/sql.md, describes each column under the name given here.
 
+    A Forest stands for one version of its model. Once that is replaced, only the questions about runs still answer.
+
     Parameters that many methods share:
         rows: A pandas or polars frame, an Arrow table or stream, a NumPy array, a DuckDB relation, a table's name
             or a file's path. `predict`, `explain` and `shap_interactions` also take and return Spark DataFrames.
@@ -56,8 +58,6 @@ class Forest:
             need only be unique within one period.
         append: Whether to add to the table `into`. A key and period that it has already are refused. With `replace` as
             well, the periods that the rows have are replaced, and the others stay.
-
-    A Forest stands for one version of its model. Once that is replaced, only the questions about runs still answer.
     """
 
     def __init__(self, name: str, session: Session, models: Models, progress: bool | None) -> None:
@@ -80,6 +80,9 @@ class Forest:
 
         Returns:
             The columns of fql.features.
+
+        Example:
+            forest.features()
         """
         from forestql.explanations.trees import features
 
@@ -93,6 +96,9 @@ class Forest:
 
         Returns:
             The columns of fql.splits.
+
+        Example:
+            forest.splits("tenure_months")
         """
         from forestql.explanations.trees import splits
 
@@ -103,6 +109,9 @@ class Forest:
 
         Returns:
             The columns of fql.split_stats, the most important feature first.
+
+        Example:
+            forest.split_stats()
         """
         from forestql.explanations.trees import split_stats
 
@@ -113,6 +122,9 @@ class Forest:
 
         Returns:
             The columns of fql.threshold_histograms.
+
+        Example:
+            forest.threshold_histograms()
         """
         from forestql.explanations.trees import threshold_histograms
 
@@ -131,6 +143,9 @@ class Forest:
 
         Returns:
             The columns of fql.threshold_histogram.
+
+        Example:
+            forest.threshold_histogram("monthly_fee", bins=10)
         """
         from forestql.explanations.trees import threshold_histogram
 
@@ -144,6 +159,9 @@ class Forest:
 
         Returns:
             The columns of fql.label_histogram.
+
+        Example:
+            forest.label_histogram("plan")
         """
         from forestql.explanations.trees import label_histogram
 
@@ -154,6 +172,9 @@ class Forest:
 
         Returns:
             The columns of fql.interactions, the pair with the most gain first.
+
+        Example:
+            forest.interactions()
         """
         from forestql.explanations.trees import interactions
 
@@ -179,6 +200,9 @@ class Forest:
 
         Returns:
             The columns of fql.predict, and then those in `keep`.
+
+        Example:
+            forest.predict(customers, "customer_id", keep="plan")
         """
         from forestql.explanations.predictions import predict
 
@@ -211,6 +235,9 @@ class Forest:
 
         Returns:
             The columns of fql.explain, and then those in `keep`.
+
+        Example:
+            forest.explain(customers[:100], "customer_id", method="shap")
         """
         from forestql.explanations.contributions import explain
 
@@ -245,6 +272,9 @@ class Forest:
 
         Returns:
             The columns in `by`, and then those of fql.average_contributions.
+
+        Example:
+            forest.average_contributions(customers, by="plan")
         """
         from forestql.explanations.contributions import average_contributions
 
@@ -272,6 +302,9 @@ class Forest:
 
         Returns:
             The columns of shap_interactions, and then those in `keep`.
+
+        Example:
+            forest.shap_interactions(customers[:10], "customer_id", min_abs=0.01)
         """
         from forestql.explanations.shap_interactions import shap_interactions
 
@@ -293,6 +326,9 @@ class Forest:
 
         Returns:
             The columns of fql.leaves.
+
+        Example:
+            forest.leaves(customers[:10], "customer_id")
         """
         from forestql.explanations.leaves import leaves
 
@@ -327,6 +363,9 @@ class Forest:
         Returns:
             The columns in `by`, and then those of fql.partial_dependence. The point for a missing value has
             neither value nor value_text.
+
+        Example:
+            forest.partial_dependence(customers, "support_calls", by="plan")
         """
         from forestql.explanations.dependence import partial_dependence
 
@@ -363,6 +402,9 @@ class Forest:
 
         Returns:
             The columns in `by`, and then those of dependence_surface.
+
+        Example:
+            forest.dependence_surface(customers[:500], "support_calls", "tenure_months")
         """
         from forestql.explanations.dependence import dependence_surface
 
@@ -402,6 +444,9 @@ class Forest:
 
         Returns:
             The columns of permutation_importance, the most important feature first.
+
+        Example:
+            forest.permutation_importance("new_customers", "churned", metric="auc")
         """
         from forestql.explanations.permutation_importance import permutation_importance
 
@@ -430,6 +475,9 @@ class Forest:
 
         Returns:
             The columns of feature_correlations, with each pair once and the closest first.
+
+        Example:
+            forest.feature_correlations(customers)
         """
         from forestql.explanations.redundancy import feature_correlations
 
@@ -446,6 +494,9 @@ class Forest:
 
         Returns:
             The columns of feature_dendrogram, with one row per feature and one per join.
+
+        Example:
+            forest.feature_dendrogram(customers)
         """
         from forestql.explanations.redundancy import feature_dendrogram
 
@@ -469,6 +520,9 @@ class Forest:
 
         Returns:
             The columns of redundant_features. Features in no group are left out.
+
+        Example:
+            forest.redundant_features(customers, threshold=0.7)
         """
         from forestql.explanations.redundancy import redundant_features
 
@@ -496,6 +550,9 @@ class Forest:
 
         Returns:
             The columns of interaction_strength, the strongest pair first.
+
+        Example:
+            forest.interaction_strength(customers, pairs=3, sample=100)
         """
         from forestql.explanations.interactions import interaction_strength
 
@@ -521,6 +578,9 @@ class Forest:
 
         Returns:
             The columns of fql.similar_rows.
+
+        Example:
+            forest.similar_rows(customers[:10], "customer_id", among=customers)
         """
         from forestql.explanations.similar_rows import similar_rows
 
@@ -548,6 +608,9 @@ class Forest:
 
         Returns:
             The columns of row_clusters. Cluster 1 is the largest.
+
+        Example:
+            forest.row_clusters(customers[:500], "customer_id", n_clusters=3)
         """
         from forestql.explanations.clusters import row_clusters
 
@@ -587,6 +650,9 @@ class Forest:
 
         Returns:
             The columns of fql.performance: one row per model, segment, output and metric.
+
+        Example:
+            forest.performance("new_customers", "churned", by="plan")
         """
         from forestql.explanations.performance import performance
 
@@ -615,6 +681,9 @@ class Forest:
 
         Returns:
             The columns of fql.weak_segments, the largest excess loss first.
+
+        Example:
+            forest.weak_segments("new_customers", "churned")
         """
         from forestql.explanations.weak_segments import weak_segments
 
@@ -640,6 +709,9 @@ class Forest:
 
         Returns:
             The columns of fql.stability, the feature that moved most first.
+
+        Example:
+            forest.stability("customers", "new_customers")
         """
         from forestql.explanations.stability import stability
 
@@ -657,6 +729,9 @@ class Forest:
 
         Returns:
             The model's rows of fql.annotations.
+
+        Example:
+            forest.annotate(db.sql("select 'monthly_fee' as feature, 'Price' as title, '$' as unit"))
         """
         from forestql.explanations.annotations import annotate
 
@@ -684,6 +759,9 @@ class Forest:
 
         Returns:
             The columns of fql.reasons.
+
+        Example:
+            forest.reasons("churn_why", row_key=1042)
         """
         from forestql.explanations.runs import reasons
 
@@ -709,6 +787,9 @@ class Forest:
 
         Returns:
             The columns of fql.waterfall.
+
+        Example:
+            forest.waterfall("churn_why", row_key=1042)
         """
         from forestql.explanations.runs import waterfall
 
@@ -734,6 +815,9 @@ class Forest:
 
         Returns:
             The columns of fql.drivers.
+
+        Example:
+            forest.drivers("churn_why", "accounts", "customer_id", segment="region")
         """
         from forestql.explanations.runs import drivers
 
@@ -750,6 +834,9 @@ class Forest:
 
         Returns:
             The columns of fql.drift, period by period, the largest change first.
+
+        Example:
+            forest.drift("churn_why", forest.explain("new_customers", "customer_id"))
         """
         from forestql.explanations.drift import drift
 
@@ -776,6 +863,9 @@ class Forest:
 
         Returns:
             The columns of fql.drift_within, the largest change first.
+
+        Example:
+            forest.drift_within("churn_why", "accounts", "customer_id", period="region", before="South", after="North")
         """
         from forestql.explanations.runs import drift_within
 
@@ -793,6 +883,9 @@ class Forest:
 
         Returns:
             The columns of fql.compare, the largest change first.
+
+        Example:
+            forest.compare("challenger")
         """
         from forestql.explanations.comparisons import compare
 
@@ -806,6 +899,10 @@ class Forest:
 
         Returns:
             The columns of fql.compare_runs, the largest change first.
+
+        Example:
+            runs = [db[name].explain(customers, "customer_id", scale="prediction") for name in ("churn", "challenger")]
+            forest.compare_runs(*runs)
         """
         from forestql.explanations.comparisons import compare_runs
 
@@ -819,6 +916,10 @@ class Forest:
 
         Returns:
             The columns of fql.compare_rows.
+
+        Example:
+            runs = [db[name].explain(customers, "customer_id", scale="prediction") for name in ("churn", "challenger")]
+            forest.compare_rows(*runs)
         """
         from forestql.explanations.comparisons import compare_rows
 
@@ -845,6 +946,9 @@ class Forest:
 
         Returns:
             The columns of fql.compare_decisions.
+
+        Example:
+            forest.compare_decisions("challenger", customers, "customer_id", cutoff=(0.35, 0.3))
         """
         from forestql.explanations.changed_decisions import compare_decisions
 
@@ -885,6 +989,9 @@ class Forest:
 
         Returns:
             The columns of fql.rules, the best rule first.
+
+        Example:
+            forest.rules("new_customers", "churned", top=5)
         """
         from forestql.explanations.rules import rules
 
@@ -935,6 +1042,9 @@ class Forest:
 
         Returns:
             The columns of fql.flips: one row per row_key, option and changed feature.
+
+        Example:
+            forest.flips(customers[:10], "customer_id", features=["plan", "monthly_fee"], max_changes=2)
         """
         from forestql.explanations.flips import flips
 
@@ -967,6 +1077,9 @@ class Forest:
 
         Returns:
             The columns of fql.monotonicity.
+
+        Example:
+            forest.monotonicity("support_calls")
         """
         from forestql.explanations.monotonicity import monotonicity
 
@@ -1004,6 +1117,9 @@ class Forest:
 
         Returns:
             The file's path.
+
+        Example:
+            forest.report("churn.html", "new_customers", "churned", key="customer_id", include=[6042])
         """
         from forestql.report.page import Request, write_report
 
@@ -1042,6 +1158,9 @@ class Forest:
 
         Returns:
             The query's text.
+
+        Example:
+            forest.to_sql("explain", "public.customers", "customer_id", dialect="postgres")
         """
         from forestql.warehouse.to_sql import to_sql
 
@@ -1078,6 +1197,9 @@ class Forest:
 
         Returns:
             One row per file.
+
+        Example:
+            forest.export("churn_dbt", "public.customers", "customer_id", dialect="postgres")
         """
         from forestql.publishing.dbt_export import export
         from forestql.warehouse.queries import Rows

@@ -28,11 +28,17 @@ def chart(
     top: int | None = None,
     rows: pd.DataFrame | None = None,
 ) -> Chart:
-    """The Altair chart that suits a result, whether a method or SQL returned it.
+    """Draw the Altair chart that suits a result, whether a method or SQL returned it.
 
-    A dict of named averages sets them side by side. `output`, `feature`, `row` (a row's key), `period` and `metric`
-    pick from a result that has several. `top` is how many features, labels, segments or rules are shown. `rows` adds
-    the data's spread to partial dependence.
+    Parameters:
+        result: A DataFrame, or a dict of named averages to set side by side.
+        kind: The chart to draw. By default, the result's columns decide.
+        output, feature, row, period: Each picks one from a result that has several. `row` is a row's key.
+        top: How many features, labels or rules are shown.
+        rows: Rows whose spread is drawn under a partial dependence curve.
+
+    Example:
+        forestql.chart(forest.threshold_histogram("support_calls"))
     """
     from forestql.charts.choosing import draw
 
@@ -41,7 +47,15 @@ def chart(
 
 @checked
 def save_chart(chart: Chart, path: str | os.PathLike[str]) -> None:
-    """Save a chart as .png, .svg or .html, without using the network. A store or data file is never overwritten."""
+    """Save a chart, without using the network. A store or data file is never overwritten.
+
+    Parameters:
+        chart: What `chart` returned.
+        path: A file whose name ends in .png, .svg or .html.
+
+    Example:
+        forestql.save_chart(forestql.chart(forest.split_stats()), "gain.svg")
+    """
     from forestql.charts.saving import save
 
     save(chart, Path(path).expanduser())

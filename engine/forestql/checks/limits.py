@@ -1,4 +1,4 @@
-"""Sizes past which input is refused at once. docs/start.md states them."""
+"""Sizes past which input is refused at once. docs/limits.md states them."""
 
 from forestql.errors import ForestQLError
 

@@ -28,7 +28,15 @@ OPTIONS = {"csv": "format csv, header", "json": "format json, array", "parquet":
 
 
 class OutputFile:
-    """A file to pass as `into`. `format` is csv, json or parquet; by default, the path's ending says which."""
+    """A file to pass as `into`. Its method `write` saves a result that you have already.
+
+    Parameters:
+        path: The file.
+        format: "csv", "json" or "parquet". By default, the path's ending says which.
+
+    Example:
+        forest.predict("customers", "customer_id", into=forestql.OutputFile("scores.txt", "csv"))
+    """
 
     def __init__(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         if not isinstance(path, str | os.PathLike) or "\0" in str(path):

@@ -7,11 +7,24 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class File:
-    """Pass this as `rows` when a plain path is refused as ambiguous. The error says which option settles it."""
+    """Pass this as `rows` when a plain path is refused as ambiguous. The error says which option settles it.
+
+    Parameters:
+        path: The file.
+        encoding: Its encoding, such as cp1250 or shift_jis.
+        decimal: Its decimal mark, "." or ",".
+        columns: The names of all its columns, if it has no header.
+        sheet: The sheet of a workbook.
+        labels: "loose" reads ev, or EV and a space, as the label EV. "exact" reads it as unseen.
+
+    Example:
+        customers.to_csv("customers.csv", sep=";", decimal=",", index=False)
+        forest.predict(forestql.File("customers.csv", decimal=","))
+    """
 
     path: str | os.PathLike[str]
-    encoding: str | None = None  # Such as cp1250 or shift_jis.
-    decimal: str | None = None  # "." or ",".
-    columns: Sequence[str] | None = None  # The names of all columns, for a file with no header.
+    encoding: str | None = None
+    decimal: str | None = None
+    columns: Sequence[str] | None = None
     sheet: str | None = None
-    labels: str | None = None  # "loose" reads ev, or EV and a space, as the label EV; "exact" reads it as unseen.
+    labels: str | None = None
