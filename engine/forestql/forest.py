@@ -642,7 +642,9 @@ class Forest:
         """Measure the predictions against the true values, overall or for each segment or period.
 
         Parameters:
-            target: The true values: a column's name, or an array.
+            rows: Rows with the model's features, or a result of `predict` that is joined to the outcomes. Such
+                predictions are measured as they stand, and each version of the model on its own.
+            target: The true values: a column's name, or an array. Missing ones are counted in n_unknown.
             by: The columns whose values form the segments.
             metric: The metrics to compute, by forestql's names or scikit-learn's. By default, all that suit the model.
             cutoff: The probability above which a row is selected. By default, the model's own decision.
@@ -1034,7 +1036,7 @@ class Forest:
                 the model's own: by its threshold if it has one, and otherwise the most probable class.
             features: The features that may change. By default, all.
             allowed: A dict from features to the only values that they may take: a list, or a range such as
-                `{"min": 0, "max": 60000}`.
+                `{"min": 0, "max": 60000}` or the tuple `(0, 60000)`.
             directions: A dict from numeric features to "up" or "down", the only way in which they may move.
             max_changes: How many features one option may change, up to 3.
             costs: A dict from features to how hard they are to change. A feature that is left out has 1.

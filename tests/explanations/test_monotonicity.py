@@ -141,7 +141,7 @@ def test_a_placeholder_other_than_zero_is_a_missing_value(one_db):
     model = zoo.xgb(xgboost.XGBRegressor, monotone_constraints=tuple(SIGNS), missing=-999).fit(
         ROWS.fillna(-999), SIGNAL
     )
-    found = one_db.add(model).monotonicity(["a", "b"], ROWS[:7].fillna(-999))
+    found = one_db.add(model).monotonicity(["a", "b"], ROWS.iloc[[0, 0, 1, 2, 3, 4, 5]].fillna(-999))
     assert found.verdict.tolist() == UP_DOWN
     assert found[["n_rows", "share_reversed", "largest_reversal"]].to_numpy().tolist() == [[7, 0, 0]] * 2
 

@@ -219,14 +219,13 @@ def test_a_stored_history_of_a_replaced_model(history):
 
 
 @pytest.mark.parametrize("name", ["tuned threshold", "forest of two class targets"])
-def test_a_removed_model_loses_only_the_rates_at_its_own_cutoff(history, name):
+def test_a_removed_model_is_measured_as_before_and_at_its_own_cutoff(history, name):
     (model, rows, target), db = zoo.fitted(name), history[0]
     truths = pd.DataFrame(target).set_axis(names := ["a", "b"][: np.ndim(target)], axis=1)
     db.add(model, "gone", target_names=names).predict(rows.join(truths), keep=names, into="left", replace=True)
     query = f"from fql.performance('gone', '\"left\"', {names}, stored := true)"
     expected = db.sql(query)
-    if name == "tuned threshold":
-        expected.loc[expected.cutoff.notna(), ["value", "cutoff"]] = np.nan
+    assert set(expected.cutoff.dropna()) <= {getattr(model, "best_threshold_", 0.5)}
     db.remove("gone")
     assert_same(db.sql(query), expected)
 

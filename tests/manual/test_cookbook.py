@@ -1,12 +1,15 @@
-"""The cookbook's code runs, and its queries give what it shows."""
+"""The pages about flights run, and their queries give what they show."""
 
 from pathlib import Path
+
+import pytest
 
 import pages
 
 
-def test_cookbook(data, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["docs/cookbook.md", "docs/review.md"])
+def test_a_page_gives_what_it_shows(name, data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("nycflights13").symlink_to(data / "nycflights13")
-    pages.run_python("docs/cookbook.md")
-    pages.assert_outputs("docs/cookbook.md", "flights.duckdb")
+    pages.run_python(name)
+    pages.assert_outputs(name, "flights.duckdb")

@@ -80,7 +80,7 @@ def importance(
     model: Model = None,
     repeats: Annotated[int, typer.Option(help="How many times to shuffle each feature.")] = 5,
     metric: Annotated[
-        list[str] | None, typer.Option(help="r2, mse or mae; accuracy, auc or log_loss. May be repeated.")
+        list[str] | None, typer.Option(help="Such as r2, mae, auc or scikit-learn's roc_auc. May be repeated.")
     ] = None,
     features: Features = None,
     group: Annotated[list[str] | None, typer.Option(help="Shuffle together, as NAME=a,b. May be repeated.")] = None,

@@ -34,7 +34,7 @@ def rules(result: pd.DataFrame, top: int = 12) -> Picture:
         start, end, quantity = overall, shown["target_mean"], "Mean target, or share of the rows in the class"
         reading = f"Each bar runs from the outcome in all rows, {number(overall)}, to the outcome in the rule's rows."
         texts = [f"{text}, lift {number(lift)}" for text, lift in zip(texts, shown["lift"], strict=True)]
-    marks = shown[["rule"]].assign(axis_label=_rule_labels(shown["rule"]), start=start, end=end, text=texts)
+    marks = shown[["rule"]].assign(axis_label=rule_labels(shown["rule"]), start=start, end=end, text=texts)
     note = some_of(len(shown), len(result), "rules")
     return Picture("The strongest rules", reading, marks, _rule_bars, (quantity,), note)
 
@@ -48,7 +48,7 @@ def flips(result: pd.DataFrame, top: int = 15) -> Picture:
     return _flips_of_one_row(result, top) if result["row_key"].nunique() == 1 else _flips_of_rows(result, top)
 
 
-def _rule_labels(texts: pd.Series) -> list[str]:
+def rule_labels(texts: pd.Series) -> list[str]:
     """As words.axis_labels, but wrapped, since a rule without its middle would be another rule."""
     labels = []
     for index, text in zip(axis_labels([""] * len(texts)), texts.replace(SIGNS, regex=True), strict=True):

@@ -33,7 +33,7 @@ def chart(
     Parameters:
         result: A DataFrame, or a dict of named averages to set side by side.
         kind: The chart to draw. By default, the result's columns decide.
-        output, feature, row, period: Each picks one from a result that has several. `row` is a row's key.
+        output, feature, row, period, metric: Each picks one from a result that has several. `row` is a row's key.
         top: How many features, labels or rules are shown.
         rows: Rows whose spread is drawn under a partial dependence curve.
 

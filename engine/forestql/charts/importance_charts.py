@@ -7,7 +7,7 @@ from forestql.charts import style
 from forestql.charts.picture import Picture
 from forestql.charts.words import METRICS, axis_labels, percent, some_of
 
-LOSSES = {"mse", "mae", "log_loss"}
+LOSSES = {"mse", "rmse", "mae", "bias", "log_loss", "brier", "calibration_error", "false_positive_rate"}
 
 
 def gain(result: pd.DataFrame, top: int = 15) -> Picture:
@@ -31,7 +31,7 @@ def permutation(result: pd.DataFrame, top: int = 15) -> Picture:
         "Each dot is how much worse the model does after one shuffle of that column, and the bar is their mean.",
         shown.assign(axis_label=shown["feature"].map(dict(zip(features, axis_labels(features), strict=True)))),
         _repeats,
-        (f"{'Rise' if metric in LOSSES else 'Fall'} in {METRICS.get(metric, metric)} when shuffled",),
+        (f"{'Rise' if metric in LOSSES else 'Fall'} in {METRICS.get(metric, metric.replace('_', ' '))} when shuffled",),
         some_of(len(features), len(means), "features"),
     )
 

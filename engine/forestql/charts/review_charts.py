@@ -7,7 +7,7 @@ import altair as alt
 import pandas as pd
 
 from forestql.charts import style
-from forestql.charts.decision_charts import _rule_labels
+from forestql.charts.decision_charts import rule_labels
 from forestql.charts.picture import Picture
 from forestql.charts.sets import set_colour
 from forestql.charts.words import (
@@ -117,7 +117,7 @@ def weak_segments(result: pd.DataFrame, top: int = 10) -> Picture:
         "Where the model is weakest",
         "Each bar is the squared error in a segment, as a multiple of that in all rows. The segments were chosen on "
         "half of the rows and confirmed on the rest.",
-        shown[["rule", "loss_ratio"]].assign(axis_label=_rule_labels(shown["rule"]), text=texts),
+        shown[["rule", "loss_ratio"]].assign(axis_label=rule_labels(shown["rule"]), text=texts),
         _ratios,
         note=some_of(len(shown), len(result), "segments"),
     )

@@ -33,7 +33,7 @@ SCALES = {
 PROBABILITY_SCALES = {"probability", "rescaled_probability"}
 CLASSIFIER_SCALES = {"raw", "uncalibrated_probability", "uncalibrated_log_odds"}
 PREDICTION_SCALES = {*PROBABILITY_SCALES, "target", "rescaled_target"}
-METRICS = {"r2": "R²", "mse": "MSE", "mae": "MAE", "accuracy": "accuracy", "auc": "AUC", "log_loss": "log loss"}
+METRICS = {"r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE", "auc": "AUC", "f1": "F1", "brier": "Brier score"}
 METHODS = {"path": "path method", "shap": "SHAP", "interventional_shap": "SHAP against a background"}
 
 

@@ -11,7 +11,7 @@ from forestql.execution.context import Context
 from forestql.execution.job import Job, bind, bind_source, source_of
 from forestql.model.columns import raw_columns
 from forestql.model.compiled import CompiledModel
-from forestql.names import locate, names_of
+from forestql.names import folded, locate, names_of
 from forestql.rows.binding import names_for
 from forestql.rows.source import Source
 
@@ -26,15 +26,15 @@ def read_columns(source: Source, model: CompiledModel, extras: Sequence[str]) ->
     return table.rename_columns([names[index] for index in indexes])
 
 
-def bind_with_types(context: Context, rows: Any, key: str | None) -> tuple[Job, pa.Table]:
+def bind_with_types(context: Context, rows: Any, key: str | None, *, keyed: bool = True) -> tuple[Job, pa.Table]:
     """A job, and its features as a table with no rows."""
     model, source = context.model, source_of(context, rows)
     if source.notation:  # Only all the rows of a text file can tell, and a file can be read again.
-        return bind_source(context, source, key=key), read_columns(source, model, []).slice(0, 0)
+        return bind_source(context, source, key=key, keyed=keyed), read_columns(source, model, []).slice(0, 0)
     indexes = _indexes(source, model, extras=names_of(context.period), key=key)
     tables = iter(source.read(indexes))
     first = next(tables)
-    job = bind_source(context, _replaying(source, indexes, chain([first], tables)), key=key)
+    job = bind_source(context, _replaying(source, indexes, chain([first], tables)), key=key, keyed=keyed)
     originals = map(source.original_type, indexes[: len(model.raw_names)])
     columns = [
         pa.array([], pa.int64()) if original and original.sql_type in WIDE_INTEGERS else column[:0]
@@ -46,12 +46,25 @@ def bind_with_types(context: Context, rows: Any, key: str | None) -> tuple[Job, 
 def bind_both(first: Context, second: Context, rows: Any, key: str | None) -> tuple[Job, Job]:
     """Give two models the same rows, even if those are a sample or a stream, or come in no fixed order."""
     source = source_of(first, rows)
-    if source.notation or source.n_rows is not None:  # Each model reads a text file or an array in its own way.
+    if _is_repeatable(source):  # Each model reads a text file or an array in its own way.
         return bind_source(first, source, key=key), bind(second, rows, key=key)
     own = _indexes(source, first.model, extras=names_of(first.period), key=key)
     indexes = list({*own, *_indexes(source, second.model)})
     source = _replaying(source, indexes, list(source.read(indexes)))
     return bind_source(first, source, key=key), bind_source(second, source, key=key)
+
+
+def held(source: Source, names: Iterable[str]) -> Source:
+    """The source with these columns kept in memory, if it is a stream, or a query that may sample or reorder rows."""
+    needed = set(map(folded, names))
+    indexes = [index for index, name in enumerate(source.names or []) if folded(name) in needed]
+    if _is_repeatable(source) or not indexes:  # With no such columns, binding them will say what is wrong.
+        return source
+    return _replaying(source, indexes, [pa.concat_tables(source.read(indexes))])
+
+
+def _is_repeatable(source: Source) -> bool:
+    return bool(source.notation) or source.n_rows is not None
 
 
 def _names(source: Source, model: CompiledModel) -> list[str]:

@@ -34,7 +34,7 @@ def monotonicity(context: Context, rows: Any, *, features: Names) -> Query:
     names = None if features is None else names_of(features)
     if error := session.run("select fql_private.monotonicity_error(?, ?::varchar[])", name, names)[0][0]:
         raise ForestQLError(error)
-    job, types = (None, NO_COLUMNS) if rows is None else bind_with_types(context, rows, None)
+    job, types = (None, NO_COLUMNS) if rows is None else bind_with_types(context, rows, None, keyed=False)
     steps = session.arrow("from fql_private.leaf_steps(?, ?::varchar[])", name, names)
     with session.exposing(fql_steps=steps):
         proofs = session.arrow("from fql_private.proofs(?, ?::varchar[], 'fql_steps')", name, names)

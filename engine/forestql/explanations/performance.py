@@ -13,8 +13,8 @@ from forestql.duck.scalar_macros import spellings
 from forestql.errors import ForestQLError
 from forestql.execution.context import Context
 from forestql.execution.groups import Groups
-from forestql.execution.held_rows import held
 from forestql.execution.job import Job, bind_source, source_of
+from forestql.execution.rereading import held
 from forestql.execution.results import Provenance, Summary
 from forestql.explanations.predictions import scores_of
 from forestql.names import Names, names_of

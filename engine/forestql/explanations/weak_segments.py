@@ -10,9 +10,8 @@ import pyarrow.compute as pc
 from forestql.duck.arrow_tables import in_row_groups
 from forestql.errors import ForestQLError
 from forestql.execution.context import Context
-from forestql.execution.held_rows import held
 from forestql.execution.job import BLOCK_ROWS, Job, bind_source, source_of
-from forestql.execution.rereading import read_columns
+from forestql.execution.rereading import held, read_columns
 from forestql.execution.results import Query
 from forestql.execution.row_samples import all_rows, subset
 from forestql.explanations.metrics import read_target

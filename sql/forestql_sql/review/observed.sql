@@ -64,11 +64,9 @@ create or replace macro fql_private.observed(predictions, outputs, given_cutoff)
             list_sort(list_distinct(list_append(c.own_labels, c.other))) as labels,
             (fql_private.class_of(w.written, labels) = c.label)::double as outcome,
             fql_private.target_error(w.written, nullif(labels, [])) as error_message,
-            -- Nor has it left its own cutoff, if it had one.
-            case
-                when c.label is null or (c.is_retired and contains(c.estimator, 'Threshold')) then given_cutoff::double
-                else coalesce(given_cutoff::double, c.cutoff, case when c.n_classes = 1 then 0.5 end)
-            end as cutoff,
+            coalesce(given_cutoff::double, case
+                when c.label is not null then coalesce(c.cutoff, case when c.n_classes = 1 then 0.5 end)
+            end) as cutoff,
             given_cutoff is null and coalesce(
                 c.cutoff_is_inclusive,
                 try_cast(c.label as double) < try_cast(c.other as double),

@@ -11,6 +11,16 @@ create or replace macro fql_private.reviewed_outputs(predictions, target_names) 
         from query_table(predictions) as p
     ),
 
+    fql_cutoffs as (
+        select
+            v.model_id,
+            unnest(  -- noqa: AL03
+                from_json(v.cutoffs, '[{"output": "varchar", "cutoff": "double", "is_inclusive": "boolean"}]'),
+                recursive := true
+            )
+        from fql.versions as v
+    ),
+
     fql_described as (
         select
             f.model_id,
@@ -18,12 +28,11 @@ create or replace macro fql_private.reviewed_outputs(predictions, target_names) 
             v.model,
             v.version,
             v.task,
-            v.estimator,
             o.model is null as is_retired,
             o.position,
             o.other_label,
-            o.cutoff,
-            o.cutoff_is_inclusive,
+            c.cutoff,
+            c.is_inclusive as cutoff_is_inclusive,
             m.n_outputs,
             fql_private.review_error(v.model, v.estimator, m.link, m.scale) as refusal,
             coalesce(o.target, v.target, case when v.task = 'regression' then f.output end, split_part(f.output, '=', 1))
@@ -35,6 +44,7 @@ create or replace macro fql_private.reviewed_outputs(predictions, target_names) 
             end as label
         from fql_found as f
         left join fql.versions as v on f.model_id = v.model_id
+        left join fql_cutoffs as c on f.model_id = c.model_id and encode(f.output) = encode(c.output)
         left join fql.models as m on f.model_id = m.model_id
         left join fql.outputs as o on m.model = o.model and f.output = o.output
     ),

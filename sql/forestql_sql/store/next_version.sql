@@ -14,6 +14,11 @@ create or replace macro fql_private.next_version(model_name) as table
             where o.model = model_name
         ) as target,
         m.tags,
+        (
+            select to_json(list({ 'output': o.output, 'cutoff': o.cutoff, 'is_inclusive': o.cutoff_is_inclusive }))
+            from fql.outputs as o
+            where o.model = model_name and o.cutoff is not null
+        )::varchar as cutoffs,
         m.added_at
     from fql.models as m
     where m.model = model_name;

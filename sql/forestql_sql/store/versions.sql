@@ -8,6 +8,7 @@
 --   task: As in fql.models.
 --   target: The name of the predicted column. NULL if there are several.
 --   tags: As in fql.models.
+--   cutoffs: The outputs that have a cutoff in fql.outputs, as a JSON list. NULL if none has.
 --   added_at: When it was added, in UTC.
 --   retired_at: When it was replaced or removed, in UTC. NULL if it is still in the store.
 
@@ -19,6 +20,7 @@ create table fql.versions (
     task varchar not null,
     target varchar collate "binary",
     tags varchar,
+    cutoffs varchar,
     added_at timestamp not null,
     retired_at timestamp
 );
