@@ -225,7 +225,7 @@ def test_a_removed_model_is_measured_as_before_and_at_its_own_cutoff(history, na
     db.add(model, "gone", target_names=names).predict(rows.join(truths), keep=names, into="left", replace=True)
     query = f"from fql.performance('gone', '\"left\"', {names}, stored := true)"
     expected = db.sql(query)
-    assert set(expected.cutoff.dropna()) <= {getattr(model, "best_threshold_", 0.5)}
+    assert (expected.cutoff.dropna() != 0.5).any() == (name == "tuned threshold")
     db.remove("gone")
     assert_same(db.sql(query), expected)
 

@@ -25,12 +25,16 @@ ROWS = ROWS[:12].assign(id=range(12), late=LATE[:12], half=[0, 1] * 6)
 WRONG = [None, object(), -1, float("nan"), "no such", "\ud800", [], [[1]], {"load": "x"}, np.array([1, 2])]
 RIGHT = {"rows": ROWS, "feature": "load", "other_feature": "stops", "target": "late", "other": "other"}
 RIGHT |= {"run": "why", "before": "why", "after": "why", "segment": "half", "period": "half", "path": "report.html"}
+RIGHT |= {"query": "predict", "folder": "package", "table": "trips", "key": "id", "dialect": "duckdb"}
 # What a method needs besides, to work or to be quick.
 OWN = {
     "compare_rows": {"after": "other_why"},
     "compare_runs": {"after": "other_why"},
     "drift_within": {"key": "id", "before": 0, "after": 1},
-    "drivers": {"key": "id"},
+    "drift": {"after": "why"},
+    "drivers": {"rows": ROWS, "key": "id"},
+    "to_sql": {"table": "trips", "key": "id"},
+    "annotate": {"rows": pa.table({"feature": ["load"], "title": ["Load"]})},
     "label_histogram": {"feature": "carrier"},
     "partial_dependence": {"points": 2},
     "report": {"rows": ROWS},
@@ -62,9 +66,10 @@ def store(folder):
 
 
 @pytest.mark.parametrize("name", methods(forestql.Forest))
-def test_every_argument_of_a_forest(store, name, tmp_path, monkeypatch):
+def test_every_argument_of_a_forest(store, name, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
-    method = getattr(store["m"], name)
+    writes_to_the_store = name == "annotate"
+    method = getattr(request.getfixturevalue("db").add(MODEL) if writes_to_the_store else store["m"], name)
     parameters = inspect.signature(method).parameters
     right = {each: RIGHT[each] for each in parameters if parameters[each].default is inspect.Parameter.empty}
     right |= OWN.get(name, {})
@@ -75,7 +80,7 @@ def test_every_argument_of_a_forest(store, name, tmp_path, monkeypatch):
             if value is not parameters[parameter].default:
                 with suppress(ForestQLError):
                     method(**right | {parameter: value})
-    assert name in SLOW or len(method(**right).columns)
+    assert name in SLOW or np.size(method(**right)) or len(method(**right).columns)
 
 
 @pytest.mark.parametrize("name", ["connect", *methods(forestql.Database)])
@@ -84,6 +89,7 @@ def test_every_argument_of_a_database(db, name, tmp_path, monkeypatch):
     method = forestql.connect if name == "connect" else getattr(db, name)
     right = {
         "add": {"model": MODEL, "replace": True},
+        "drop_result": {"name": "why"},
         "fit": {"rows": ROWS, "target": "late", "trees": 2, "replace": True},
         "publish": {"target": "copy.duckdb"},
         "remove": {"name": "model"},
@@ -100,7 +106,7 @@ def test_every_argument_of_a_database(db, name, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"key": ["id"]}, r"key must be text, not \['id'\]"),
+        ({"key": ["id"]}, r"key must be one column, not \['id'\]"),
         ({"keep": {"load": 1}}, "keep must be a name or a list of names"),
         ({"into": "new", "replace": "no"}, "replace must be True or False, not 'no'"),
         ({"into": 3}, "into= must be the name of a table"),
