@@ -75,10 +75,25 @@ FEATURES = {
     "row_clusters": Feature(lambda m, t: m.row_clusters(t, "id", 4), None, "clusters {t} --count 4"),
     "rules": Feature(lambda m, t: m.rules(t, "y", output=1), "fql.rules('m', '{t}', 'y', output := 1)", None),
     "flips": Feature(lambda m, t: m.flips(t, "id"), "fql.flips('m', '{t}', 'id')", None),
+    "flips, two changes": Feature(lambda m, t: m.flips(t, "id", features=["a", "b", "c"], max_changes=2), None, None),
+    "monotonicity": Feature(
+        lambda m, t: m.monotonicity(["a", "b"]), "fql.monotonicity('m', ['a', 'b'])", None, "trees"
+    ),
+    "monotonicity, with rows": Feature(
+        lambda m, t: m.monotonicity(["a", "b"], t), "fql.monotonicity('m', ['a', 'b'], '{t}')", None
+    ),
+    "performance": Feature(
+        lambda m, t: m.performance(t, "y", by="c"), "fql.performance('m', '{t}', 'y', segment := 'c')", None
+    ),
+    "weak_segments": Feature(
+        lambda m, t: m.weak_segments(t, "y", output=1), "fql.weak_segments('m', '{t}', 'y', output := 1)", None
+    ),
+    "stability": Feature(lambda m, t: m.stability("background", t), "fql.stability('m', 'background', '{t}')", None),
     "compare_decisions": Feature(
         lambda m, t: m.compare_decisions("other", t, "id"), "fql.compare_decisions('m', 'other', '{t}', 'id')", None
     ),
     "reasons": Feature(lambda m, t: m.reasons(f"{t}_why"), "fql.reasons('{t}_why')", None, "run"),
+    "waterfall": Feature(lambda m, t: m.waterfall(f"{t}_why"), "fql.waterfall('{t}_why')", None, "run"),
     "drivers": Feature(
         lambda m, t: m.drivers(f"{t}_why", t, "id", segment="c"),
         "fql.drivers('{t}_why', '{t}', 'id', 'c')",

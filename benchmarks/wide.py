@@ -26,9 +26,22 @@ FEATURES = FEATURES | {
     )
     for given, written in [("csv", "csv"), ("parquet", "parquet"), ("csv", "json")]
 }
-NEED_SEVERAL_ROWS = {"permutation_importance", "redundant_features", "interaction_strength", "row_clusters"}
+NEED_SEVERAL_ROWS = {
+    "permutation_importance",
+    "redundant_features",
+    "interaction_strength",
+    "row_clusters",
+    "weak_segments",
+}
 # With a million rows, these would take minutes in SQL.
-ONLY_FEW_IN_SQL = {"shap", "flips", "partial_dependence", "similar_rows", "compare_decisions"}
+ONLY_FEW_IN_SQL = {
+    "shap",
+    "flips",
+    "partial_dependence",
+    "similar_rows",
+    "compare_decisions",
+    "monotonicity, with rows",
+}
 
 
 def build():
