@@ -28,6 +28,16 @@ def deep() -> None:
     harness.compare(f"report, deep, 39,000 rows ({size / 1e6:.2f} MB)", "scikit-learn, 3 curves", 3 * curve, ours, 1)
 
 
+def parts() -> None:
+    """What the review adds: the same rows without a target, and with earlier rows and groups as well."""
+    rows, target = harness.news()
+    with forestql.connect() as db, tempfile.TemporaryDirectory() as folder:
+        forest = db.add(harness.news_forest("deep"))
+        forest.report(Path(folder) / "report.html", rows[:50], target[:50], features=FEATURE, reference=rows[:50])
+        _alone("no target, deep, 39,000 rows", forest, rows)
+        _alone("by and reference, deep, 39,000 rows", forest, rows, target, by="is_weekend", reference=rows[:10_000])
+
+
 def others() -> None:
     """With no peer: every row averaged, SHAP, and a million rows."""
     rows, target = harness.news()
@@ -57,4 +67,4 @@ def _alone(work: str, forest: forestql.Forest, *arguments, **options) -> None:
 
 
 if __name__ == "__main__":
-    harness.run(deep, others, widest)
+    harness.run(deep, parts, others, widest)

@@ -180,6 +180,7 @@ def test_a_bad_request_is_named_and_writes_nothing(db, page):
         ({"rows": rows[:9], "target": target}, "9 rows"),
         ({"rows": rows, "target": target + 5}, "the model's classes"),
         ({"rows": rows, "key": "stops"}, "more than once"),
+        ({"rows": rows, "target": np.full(len(rows), np.nan)}, "None of these rows has a known target"),
         ({"include": [1]}, "belongs to some rows"),
         ({"rows": rows, "include": [1.5, 400]}, "No row has the key '1.5', '400'"),
         ({"rows": rows, "by": "stops"}, "Name them with target="),
@@ -195,8 +196,12 @@ def test_a_bad_request_is_named_and_writes_nothing(db, page):
 def test_metrics_say_which_rows_they_were_measured_on(db, page):
     model, rows, target = zoo.fitted("forest")
     forest = db.add(model)
-    text = forest.report(page, rows, target, sample=50, features="stops").read_text(encoding="utf-8")
+    pending = np.where(rows.index % 7, target, np.nan)
+    text = forest.report(page, rows, pending, sample=50, features="stops").read_text(encoding="utf-8")
     lowest = db.sql("select range as at from range(400) order by md5(range::varchar) limit 50")["at"]
+    lowest = lowest[lowest % 7 > 0]
+    assert f"The outcome is not known for {50 - len(lowest)} of them." in text
+    assert "not known" in unpacked(page, "waterfalls")["actual"]["texts"]
     expected = roc_auc_score(np.asarray(target)[lowest], model.predict_proba(rows.iloc[lowest])[:, 1])
     assert f"<dt>AUC on 50 sampled rows</dt><dd>{expected:.3g}</dd>" in text
     assert "Over these rows" not in text
@@ -209,7 +214,8 @@ def test_metrics_say_which_rows_they_were_measured_on(db, page):
 def test_scores_are_not_called_what_they_are_not(db, page, n_classes, objective, untrue):
     rows = pd.DataFrame({"x": np.arange(60.0), "y": np.arange(60) % 7})
     model = XGBClassifier(n_jobs=1, n_estimators=2, objective=objective).fit(rows, rows.x // (60 / n_classes))
-    text = db.add(model).report(page, rows).read_text(encoding="utf-8")
+    text = db.add(model).report(page, rows, rows.x // (60 / n_classes)).read_text(encoding="utf-8")
+    assert ("There is no review" in text) == (objective == "binary:logitraw")
     assert not re.search(untrue, text + str(unpacked(page)))
 
 
@@ -229,6 +235,16 @@ def test_a_report_holds_only_the_labels_that_it_shows_and_says_so(db, page):
     assert emails() == ({"p7@"}, True)
     assert emails(features=["b"]) == (set(), False)
     assert emails(rows=rows, target=target, reference=rows, features=["b"]) == (set(), True)
+
+
+def test_with_no_rows_the_findings_come_from_the_trees(db, page):
+    rows = pd.DataFrame({"calls": np.arange(60) % 8, "fee": np.arange(60) % 5})
+    model = DecisionTreeRegressor().fit(rows, pd.Series(3.0 * (rows.calls > 3) - (rows.fee > 1), name="risk"))
+    points = unpacked(db.add(model, target="risk").report(page))["figures"]["findings 0"]["points"]
+    assert [point["text"] for point in points] == [
+        "calls is split most at > 3.5, which tends to raise the predicted risk.",
+        "fee is split most at <= 1.5, which tends to raise the predicted risk.",
+    ]
 
 
 def test_a_report_never_replaces_a_store(db, page):

@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 from forestql.charts import style
-from forestql.charts.words import MISSING, axis_labels, shortened, some_of
+from forestql.charts.words import axis_labels, label_name, shortened, some_of
 
 
 def with_sets(result: pd.DataFrame, own_columns: set[str]) -> tuple[pd.DataFrame, str]:
@@ -16,7 +16,7 @@ def with_sets(result: pd.DataFrame, own_columns: set[str]) -> tuple[pd.DataFrame
     by = [column for column in result if column not in {"model", "output", *own_columns}]
     if not by:
         return result, ""
-    keys = zip(*(result[column].astype("string").fillna(MISSING) for column in by), strict=True)
+    keys = zip(*(result[column].astype("string").map(label_name) for column in by), strict=True)
     names = pd.Series([", ".join(key) for key in keys], result.index)
     sizes = result["n_rows"].groupby(names, sort=False).max()
     kept = sizes[sizes.index.isin(sizes.nlargest(len(style.SETS)).index)]

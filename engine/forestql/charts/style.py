@@ -101,7 +101,7 @@ def tight(padding: int = 8, *, zero: bool = False) -> alt.Scale:
 def shade(field: str, title: str, *, zero: bool = False, notation: str = "number") -> alt.Color:
     labels = _NUMBER if notation == "number" else NOTATIONS[notation].format("datum.value")
     legend = alt.Legend(
-        title=title, titleLimit=0, gradientLength=160, gradientThickness=8, tickCount=3, labelExpr=labels
+        title=title, titleLimit=0, gradientLength=160, gradientThickness=8, tickCount=4, labelExpr=labels
     )
     return alt.Color(field, scale=alt.Scale(range=WEAK_TO_STRONG, interpolate="rgb", zero=zero), legend=legend)
 

@@ -130,7 +130,7 @@ def value_names(result: pd.DataFrame, column: str = "value") -> list[str]:
 
 def label_name(label: Any) -> str:
     """A label as text. One that is spelt like the word for a missing value is quoted, to tell the two apart."""
-    return MISSING if pd.isna(label) else f'"{MISSING}"' if label == MISSING else str(label)
+    return MISSING if pd.isna(label) else f'"{MISSING}"' if str(label) == MISSING else str(label)
 
 
 def group_names(values: pd.Series) -> list[str]:
@@ -138,7 +138,7 @@ def group_names(values: pd.Series) -> list[str]:
     if values.dtype.kind == "M" and (values.dropna() == values.dropna().dt.normalize()).all():
         values = values.dt.date
     suffix = ".0" if values.dtype.kind == "f" else ""
-    return [MISSING if pd.isna(value) else str(value).removesuffix(suffix) for value in values]
+    return [label_name(value).removesuffix(suffix) for value in values]
 
 
 def counted(count: float, noun: str) -> str:

@@ -2,7 +2,7 @@
 const WIDEST = 960; // A wider chart would shrink too far on paper.
 const NARROW = 480; // Below this width, long texts are wrapped to leave room for the marks.
 const INDEX_DIGITS = 5; // As in words.py.
-const NAME_LENGTH = 21, TITLE_LENGTH = 30, MARGIN_LENGTH = 16, LINE_HEIGHT = 12;
+const NAME_LENGTH = 21, TITLE_LENGTH = 30, MARGIN_LENGTH = 18, LINE_HEIGHT = 12;
 
 function wrapped(text, length) {
   const lines = [""];
@@ -18,17 +18,17 @@ const wrappedTitle = (title) => `${wrapped(title, TITLE_LENGTH)} `;
 
 // Wraps the names down the side and the texts in the margin, and returns the most lines that any has.
 function wrapTexts(values, layers) {
-  const lengths = { axis_label: NAME_LENGTH, next_axis_label: NAME_LENGTH, up: NAME_LENGTH - 4 };
+  const name = [INDEX_DIGITS, NAME_LENGTH];
+  const fields = { axis_label: name, next_axis_label: name, up: name }; // Where each text starts, and a line's length.
   for (const { mark, encoding } of layers) {
     if (mark.type === "text" && encoding?.x?.value === "width" && encoding.text) {
-      lengths[encoding.text.field] = MARGIN_LENGTH;
+      fields[encoding.text.field] = [0, MARGIN_LENGTH];
     }
   }
   let most = 1;
   for (const row of values) {
-    for (const [field, length] of Object.entries(lengths)) {
+    for (const [field, [start, length]] of Object.entries(fields)) {
       if (typeof row[field] !== "string") continue;
-      const start = length === MARGIN_LENGTH ? 0 : INDEX_DIGITS;
       row[field] = row[field].slice(0, start) + wrapped(row[field].slice(start), length);
       most = Math.max(most, row[field].split("\n").length);
     }
@@ -38,7 +38,7 @@ function wrapTexts(values, layers) {
 
 function narrow(spec, values) {
   const centred = (text) => ({ expr: `${-LINE_HEIGHT / 2} * (length(split('' + ${text}, '\\n')) - 1)` });
-  const room = wrapTexts(values, spec.layer) * LINE_HEIGHT + 4;
+  const room = wrapTexts(values, spec.layer) * (LINE_HEIGHT + 3);
   if (spec.height.step) {
     spec.height.step = Math.max(spec.height.step, room);
     for (const row of values) row.step &&= spec.height.step;

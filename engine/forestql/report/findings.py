@@ -1,5 +1,6 @@
 """The findings that open the report. SQL computes and words them."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -75,6 +76,11 @@ def _worded_features(draft: Draft) -> list[str]:
     return sorted({name for output in draft.coverage.outputs for name in draft.coverage.leading(output, N_WORDED)})
 
 
+def _typeset(sentence: str) -> str:
+    """With minus signs as on the charts."""
+    return re.sub(r"(?<= )-(?=\W?\d)", "\N{MINUS SIGN}", printable(sentence))
+
+
 def _tally(feature: str, column: pa.ChunkedArray) -> pa.Table:
     values, counts = pc.value_counts(column).flatten()
     is_label, n_values = pa.types.is_string(values.type), len(values)
@@ -96,7 +102,7 @@ def _add(
     whole: str,
     sql: Callable[[str, list[str]], str],
 ) -> None:
-    coverage, sentences = draft.coverage, {(output, feature): printable(text) for output, feature, text in found}
+    coverage, sentences = draft.coverage, {(output, feature): _typeset(text) for output, feature, text in found}
     for picked, output, feature in coverage.panels():
         if (output, feature) in sentences:
             draft.figures.add_text("finding", picked, sentences[output, feature], "", sql(output, [feature]))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from forestql.duck.quoting import identifier, literal
+from forestql.errors import ForestQLError
 from forestql.execution.context import Context
 from forestql.execution.job import bind
 from forestql.names import locate
@@ -44,6 +45,11 @@ class Rows:
         count = count or len(self.sample)
         return f"{count:,} of {self.n_rows:,} rows, drawn at random." if count < self.n_rows else f"All {count:,} rows."
 
+    def review_note(self) -> str:
+        """The same, for what needs the true values."""
+        n_unknown = int((~self.sample.is_known).sum())
+        return self.note() + f" The outcome is not known for {n_unknown:,} of them." * bool(n_unknown)
+
     @property
     def measured(self) -> str:
         """The rows that averages and metrics are taken over."""
@@ -61,6 +67,8 @@ def read(context: Context, request: Request, outputs: list[str], keys: list[str]
     kept = read_rows(job, columns, given, count, positions, keys)
     job.progress.close()
     rows = _rows(kept, request.sample_size, job.rows.n_read, saved, "rows")
+    if columns.targets and not rows.sample.is_known.any():
+        raise ForestQLError(f"None of {rows.measured} has a known target. Leave out target=, or use a larger sample=.")
     if given is None and _is_stored(context, job.rows.source):
         rows = _in_store(rows, job.rows.source, columns, has_key=request.key is not None)
     return replace(rows, target_names=names or _own_names(request.target), by_name=request.by or "")

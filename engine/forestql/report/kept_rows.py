@@ -65,10 +65,15 @@ class KeptRows:
     def drawn(self, count: int) -> np.ndarray:
         return np.argsort(self.hashes)[:count]
 
+    @property
+    def is_known(self) -> np.ndarray:
+        """Whether each row has its true values."""
+        return ~np.isnan(self.actual[:, 0])
+
     def notable(self, output: int) -> dict[str, np.ndarray]:
         prediction = self.predictions[:, output]
         orders = {"Highest predicted": -prediction, "Lowest predicted": prediction}
-        if self.columns.targets:
+        if self.is_known.any():
             orders["Worst predicted"] = -np.abs(prediction - self.actual[:, output])
         return {sort: _smallest(order) for sort, order in orders.items()}
 
@@ -125,7 +130,7 @@ def _as_written(job: Job, texts: Sequence[str], keys: pa.Array) -> list[str]:
 
 def _smallest(values: np.ndarray) -> np.ndarray:
     """Ties go to the earlier row, so the choice does not depend on how the rows came in chunks."""
-    count = min(NOTABLE_ROWS, len(values))
+    count = min(NOTABLE_ROWS, np.count_nonzero(~np.isnan(values)))
     near = np.flatnonzero(values <= np.partition(values, count - 1)[count - 1])
     return near[np.argsort(values[near], kind="stable")[:count]]
 
@@ -147,8 +152,10 @@ def _kept(job: Job, chunk: Chunk, given: Columns, targets: Sequence[pa.Array]) -
     predictions = job.model.link(scores_of(job, chunk))
     actual = np.full(predictions.shape, np.nan)
     if targets:
-        for target in read_targets(job.model, pa.table(list(targets), list(given.targets))):
-            actual[:, target.outputs] = _by_output(target)
+        known = np.flatnonzero(~np.any([pc.is_null(each, nan_is_null=True) for each in targets], axis=0))
+        truths = pa.table(list(targets), list(given.targets)).take(known)
+        for target in read_targets(job.model, truths) if len(known) else ():
+            actual[np.ix_(known, target.outputs)] = _by_output(target)
     texts, hashes = keys["text"].to_numpy(), keys["hash"].to_numpy()
     return KeptRows(columns, pa.table(rows), texts, hashes, np.zeros(len(chunk), bool), predictions, actual)
 

@@ -101,6 +101,9 @@ def _add_figures(draft: Draft, request: Request, rows: Rows | None, reference: R
     metrics = []
     if rows.columns.targets:
         adding.add_permutation()
+    if rows.columns.targets and not review_figures.can_review(draft):
+        about.append("There is no review, since this model gives a score that cannot be compared with the true values.")
+    elif rows.columns.targets:
         facts |= review_figures.add_performance(draft, rows)
         metrics = review_figures.add_segments(draft, rows)
         review_figures.add_weak_segments(draft, rows)

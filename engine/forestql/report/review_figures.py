@@ -9,7 +9,7 @@ import pandas as pd
 
 from forestql.charts import monotonicity_charts, review_charts
 from forestql.charts.control_characters import printable
-from forestql.charts.words import counted, number, percent, short, some_of
+from forestql.charts.words import PREDICTION_SCALES, counted, number, percent, short, some_of
 from forestql.explanations.monotonicity import monotonicity
 from forestql.explanations.performance import performance
 from forestql.explanations.rules import target_of
@@ -45,6 +45,11 @@ TECHNICAL = {"average_precision": "average precision", "log_loss": "log loss", "
 IF_TRAINED = "If the model was trained on these rows, it will do worse on new ones."
 
 
+def can_review(draft: Draft) -> bool:
+    """A raw score or an anomaly score is no prediction of the true values."""
+    return draft.words.scale in PREDICTION_SCALES and draft.coverage.info["scale"] != "path_length"
+
+
 def add_performance(draft: Draft, rows: Rows) -> dict[str, str]:
     """Returns the figures for the top of the page."""
     results = grouped(_performance(draft, rows), "output")
@@ -54,7 +59,7 @@ def add_performance(draft: Draft, rows: Rows) -> dict[str, str]:
         points = [{"text": text} for text in _sentences(draft, results[output].set_index("metric"))]
         title = draft.words.titled("Predictions against what happened", output)
         sql = query("performance", rows.drawn(), output=output, **about)
-        draft.figures.add_text("performance", (index,), title, "", sql, f"{rows.note()} {IF_TRAINED}", points)
+        draft.figures.add_text("performance", (index,), title, "", sql, f"{rows.review_note()} {IF_TRAINED}", points)
         picture = review_charts.calibration(draft.words.worded(curves[output]))
         sql = query("calibration", rows.drawn(), output=output, **about)
         draft.add("calibration", (index,), picture, sql, rows.note(), output=output)
@@ -64,7 +69,8 @@ def add_performance(draft: Draft, rows: Rows) -> dict[str, str]:
     facts = {name: write(overall[metric]) for metric, (name, write) in HEADLINES.items() if metric in overall}
     if "mae" in overall:
         facts["average error"] = draft.words.amounts([overall["mae"]])[0].as_py()
-    return {f"{name} on {rows.measured}": text for name, text in facts.items()}
+    scope = ", all classes" * (ALL_CLASSES in results)
+    return {f"{name} on {rows.measured}{scope}": text for name, text in facts.items()}
 
 
 def add_segments(draft: Draft, rows: Rows) -> list[str]:
@@ -144,6 +150,7 @@ def add_monotonicity(draft: Draft, rows: Rows | None) -> None:
     notes += [rows.note(len(tried))] if rows and tried else []
     for index, output in enumerate(coverage.outputs):
         picture = monotonicity_charts.monotonicity(draft.words.worded(results[output]))
+        picture = replace(picture, title="Which way each feature moves the prediction")
         about: dict[str, Any] = {"features": features, "rows": "report_rows" if rows else None}
         sql = query("monotonicity", *tables, model=draft.model, output=output, **about)
         draft.add("monotonicity", (index,), picture, sql, " ".join(notes), output=output)
@@ -180,7 +187,7 @@ def _sentences(draft: Draft, result: pd.DataFrame) -> Iterator[str]:
         text = f"{rule}, it selects {percent(values['selection_rate'])} of the rows."
         if values["selection_rate"] and {"precision", "recall"} <= set(values.index):
             text += (
-                f" It is right about {percent(values['precision'])} of those (precision), and so finds "
+                f" It is right for {percent(values['precision'])} of those (precision), and so finds "
                 f"{percent(values['recall'])} of all cases (recall)."
             )
         yield text

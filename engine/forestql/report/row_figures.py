@@ -123,7 +123,7 @@ class RowFigures:
         draft.figures.add("dendrogram", (), picture, sql, f"{note} {self.rows.note()}")
 
     def add_permutation(self) -> None:
-        draft, sample = self.draft, self.rows.sample
+        draft, sample = self.draft, self.rows.sample.take(np.flatnonzero(self.rows.sample.is_known))
         targets = sample.rows.select(sample.columns.targets)
         metrics = ["r2", "mae"] if draft.coverage.info["task"] == "regression" else ["auc", "accuracy"]
         is_constant = any(
@@ -133,7 +133,7 @@ class RowFigures:
         result = frame_of(draft.context, permutation_importance, sample.rows, target=targets, metric=metric)
         sql = query("permutation", relation=draft.saved.keep("permutation", result))
         picture = importance_charts.permutation(draft.words.worded(result))
-        draft.add("permutation", (), picture, sql, f"{self.rows.note()} {WHY_PERMUTATION_DIFFERS}")
+        draft.add("permutation", (), picture, sql, f"{self.rows.review_note()} {WHY_PERMUTATION_DIFFERS}")
 
     def add_waterfall(self) -> None:
         """page.js fills in the key, the title and the marks of the row that the reader picks."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from forestql.charts import contribution_charts
 from forestql.charts.contribution_charts import OTHERS, TITLE_LENGTH
@@ -69,7 +70,8 @@ class RowPicker:
     def waterfalls(self, rows: KeptRows) -> dict[str, Any]:
         """Codes run over rows, then outputs, then steps."""
         baselines, features, moves = self._steps(rows)
-        actual = self._actual(rows) if rows.columns.targets else None
+        is_known = rows.is_known.repeat(len(self.outputs))
+        actual = pc.if_else(is_known, self._actual(rows), "not known") if rows.columns.targets else None
         return {
             "keys": rows.key_texts.tolist(),
             "outcomes": list(map(self.words.outcome, self.outputs)),

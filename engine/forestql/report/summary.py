@@ -21,10 +21,10 @@ def lead(draft: Draft, rows: Rows | None) -> str:
     info, words, first = draft.coverage.info, draft.words, draft.coverage.outputs[0]
     *others, last = dict.fromkeys(short(each["target_title"], MAX_TITLE_LENGTH) for each in words.outputs.values())
     targets = f"{len(others) + 1} targets" if len(others) > 4 else f"{', '.join(others)} and {last}" if others else last
-    if info["task"] == "regression":
+    if info["task"] == "regression" and words.scale.endswith("target"):
         aim = "a target that has no name" if targets == "target" else targets
     elif info["n_outputs"] > 1:
-        aim = f"{'the chance' if words.is_probability else 'a score'} of each of {info['n_outputs']:,} classes"
+        aim = f"{'the chance of' if words.is_probability else 'a score for'} each class"
         aim += "" if targets == "target" else f" of {targets}"
     else:
         aim = words.outcome(first)

@@ -29,7 +29,8 @@ class Vocabulary:
     @classmethod
     def read(cls, context: Context, targets: list[str] | None) -> "Vocabulary":
         session, name = context.session, context.name
-        outputs = session.arrow("from fql_private.output_words(?::varchar, ?::varchar[])", name, targets).to_pylist()
+        sql = "from fql_private.output_words(?::varchar, ?::varchar[]) order by position"
+        outputs = session.arrow(sql, name, targets).to_pylist()
         notes, labels = {}, {}  # type: ignore[var-annotated]
         for note in session.arrow("from fql_private.notes where model = ?", name).to_pylist():
             if note["label"] is None:

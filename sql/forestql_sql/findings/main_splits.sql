@@ -43,7 +43,7 @@ create or replace macro fql_private.main_splits(model_name, features, targets) a
             h.output,
             h.feature,
             h.label,
-            coalesce(' "' || coalesce(n.title, h.label) || '"', ', when missing,') || ' does most to raise ' as middle
+            coalesce(' "' || coalesce(n.title, h.label) || '"', ', when missing,') || ' tends to raise ' as middle
         from fql.label_histograms as h
         left join fql_private.notes as n on h.model = n.model and h.feature = n.feature and h.label = n.label
         where h.model = model_name and list_contains(features, h.feature) and h.net > 0
