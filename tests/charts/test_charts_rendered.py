@@ -295,6 +295,13 @@ def test_an_axis_suits_its_values(values, label):
     assert np.ptp(np.diff(panel.of("symbol").x)) < 1
 
 
+def test_the_cutoffs_of_months_have_whole_labels():
+    edges = np.linspace(202303, 202305, 9)
+    result = pd.DataFrame({"low": edges[:-1], "high": edges[1:], "weight": 1, "min_threshold": edges[:-1].round()})
+    (panel,) = panels(chart(result.assign(feature="month", chirality="greater")))
+    assert list(panel.labels["x"]) == ["202303", "202304", "202305"]
+
+
 def test_a_heat_map_names_every_label_and_keeps_them_apart():
     labels = [None, "missing", *(f"Paid search, keyword {number:02}, spring campaign" for number in range(48))]
     result = pd.DataFrame(product(labels, labels), columns=["value_text", "other_value_text"])

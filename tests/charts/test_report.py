@@ -26,9 +26,9 @@ from forestql.report import page as report_page
 from forestql.report import row_picker
 from pictures import unpacked
 
-WITHOUT_ROWS = {"findings", "finding", "gain", "cutoffs", "interactions", "monotonicity"}
+WITHOUT_ROWS = {"findings", "finding", "gain", "cutoffs", "interactions"}
 WITH_ROWS = WITHOUT_ROWS | {"averages", "beeswarm", "dependence", "contribution", "waterfall", "surface", "dendrogram"}
-WITH_TARGET = WITH_ROWS | {"permutation", "performance", "calibration", "weak_segments"}
+WITH_TARGET = WITH_ROWS | {"permutation", "performance", "calibration", "weak_segments", "monotonicity"}
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +50,8 @@ def test_what_is_shown_follows_what_is_given(db, page):
     model, rows, target = zoo.fitted("forest")
     forest = db.add(model)
     assert charts_in(forest.report(page)) == WITHOUT_ROWS
-    assert charts_in(forest.report(page, rows.to_numpy(), reference=rows[:99])) == WITH_ROWS | {"stability", "shift"}
+    forest.report(page, rows.to_numpy(), reference=rows[:99])
+    assert charts_in(page) == WITH_ROWS | {"stability", "shift", "monotonicity"}
     named = pd.Series(target, name="delayed")
     assert charts_in(forest.report(page, rows, named, by="stops")) == WITH_TARGET | {"segments"}
     text = page.read_text(encoding="utf-8")
@@ -239,8 +240,8 @@ def test_a_report_holds_only_the_labels_that_it_shows_and_says_so(db, page):
 
 def test_with_no_rows_the_findings_come_from_the_trees(db, page):
     rows = pd.DataFrame({"calls": np.arange(60) % 8, "fee": np.arange(60) % 5})
-    model = DecisionTreeRegressor().fit(rows, pd.Series(3.0 * (rows.calls > 3) - (rows.fee > 1), name="risk"))
-    points = unpacked(db.add(model, target="risk").report(page))["figures"]["findings 0"]["points"]
+    model = DecisionTreeRegressor().fit(rows, 3.0 * (rows.calls > 3) - (rows.fee > 1))
+    points = unpacked(db.add(model, target_names="risk").report(page))["figures"]["findings 0"]["points"]
     assert [point["text"] for point in points] == [
         "calls is split most at > 3.5, which tends to raise the predicted risk.",
         "fee is split most at <= 1.5, which tends to raise the predicted risk.",

@@ -60,7 +60,10 @@ def ruler_for_cuts(histogram: pd.DataFrame, milliseconds: float | None) -> Ruler
     if unit := histogram.attrs.get("feature_unit"):
         return Ruler("percent" if unit == "%" else "number")
     edges = histogram["low"].dropna()
-    return Ruler("code" if any(edges.between(*span).all() for span in (MONTH_CODES, DAY_CODES)) else "number")
+    cuts = histogram.get("min_threshold", edges).dropna()
+    if (cuts % 0.5).any() or histogram["high"].max() - edges.min() < 1:  # Else they lie among whole numbers.
+        return Ruler("number")
+    return Ruler("code" if any(cuts.between(*span).all() for span in (MONTH_CODES, DAY_CODES)) else "whole")
 
 
 def are_calendar_codes(numbers: np.ndarray) -> bool:

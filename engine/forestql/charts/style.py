@@ -62,7 +62,7 @@ def noted_axis(title: str | None, notation: str, **options: Any) -> alt.Axis:
     """An axis in one of the NOTATIONS."""
     if notation != "number":  # For plain numbers, Vega knows best how many decimals the ticks need.
         options["labelExpr"] = NOTATIONS[notation].format("datum.value")
-    if notation in ("whole", "month", "day"):
+    if notation in ("whole", "code", "month", "day"):
         options["tickMinStep"] = 1
     return number_axis(title, **options)
 

@@ -88,7 +88,6 @@ def _add_figures(draft: Draft, request: Request, rows: Rows | None, reference: R
         if coverage.used:
             findings.add_from_trees(draft)
         findings.add_unused(draft)
-        review_figures.add_monotonicity(draft, None)
         return {"facts": facts, "about": about + summary.about_labels(coverage), "pairs": [], "metrics": []}
     adding = RowFigures(draft, rows, request.method)
     adding.add_dots()
@@ -109,7 +108,8 @@ def _add_figures(draft: Draft, request: Request, rows: Rows | None, reference: R
         review_figures.add_weak_segments(draft, rows)
     if reference is not None:
         review_figures.add_stability(draft, reference, rows)
-    review_figures.add_monotonicity(draft, rows)
+    if rows.columns.targets or reference is not None:
+        review_figures.add_monotonicity(draft, rows)
     titles = dict(zip(draft.words.titles, shortened(draft.words.titles.values(), 30), strict=True))
     return {
         "facts": facts,

@@ -138,22 +138,19 @@ def add_stability(draft: Draft, reference: Rows, rows: Rows) -> None:
             draft.figures.add("shift", (index,), replace(picture, title=title), sql, note)
 
 
-def add_monotonicity(draft: Draft, rows: Rows | None) -> None:
+def add_monotonicity(draft: Draft, rows: Rows) -> None:
     coverage = draft.coverage
     numeric = [name for name in coverage.features if name in coverage.used - coverage.categories]
     if not (features := numeric[:MONOTONICITY_FEATURES]):
         return
-    tried = rows.sample.rows[:MONOTONICITY_ROWS] if rows else None
+    tried = rows.sample.rows[:MONOTONICITY_ROWS]
     results = grouped(frame_of(draft.context, monotonicity, tried, features=features), "output")
-    tables = [rows.drawn(len(tried))] if rows and tried else []
-    notes = [some_of(len(features), len(numeric), "numeric features, those that matter most")]
-    notes += [rows.note(len(tried))] if rows and tried else []
+    note = f"{some_of(len(features), len(numeric), 'numeric features, those that matter most')} {rows.note(len(tried))}"
     for index, output in enumerate(coverage.outputs):
         picture = monotonicity_charts.monotonicity(draft.words.worded(results[output]))
         picture = replace(picture, title="Which way each feature moves the prediction")
-        about: dict[str, Any] = {"features": features, "rows": "report_rows" if rows else None}
-        sql = query("monotonicity", *tables, model=draft.model, output=output, **about)
-        draft.add("monotonicity", (index,), picture, sql, " ".join(notes), output=output)
+        sql = query("monotonicity", rows.drawn(len(tried)), model=draft.model, output=output, features=features)
+        draft.add("monotonicity", (index,), picture, sql, note.strip(), output=output)
 
 
 def _performance(draft: Draft, rows: Rows, metrics: list[str] | None = None, by: str | None = None) -> pd.DataFrame:

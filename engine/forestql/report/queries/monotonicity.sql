@@ -4,5 +4,5 @@ select
     share_reversed,
     rise,
     fall
-from fql.monotonicity({model}, features := {features}, rows := {rows})
+from fql.monotonicity({model}, features := {features}, rows := 'report_rows')
 where output = {output};
