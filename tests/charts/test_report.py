@@ -148,7 +148,7 @@ def test_rows_fill_the_room_that_is_left_and_no_more(db, page, monkeypatch):
     keys = unpacked(page, "waterfalls")["keys"]
     assert "12345" in keys
     assert 1_000 < len(keys) < len(rows)
-    with pytest.raises(ForestQLError, match="30,000 included rows do not fit"):
+    with pytest.raises(ForestQLError, match="too large, with its 30,000 included rows"):
         forest.report(page, rows, include=rows.index, **options)
 
 

@@ -63,7 +63,8 @@ def noted_axis(title: str | None, notation: str, **options: Any) -> alt.Axis:
     if notation != "number":  # For plain numbers, Vega knows best how many decimals the ticks need.
         options["labelExpr"] = NOTATIONS[notation].format("datum.value")
     if notation in ("whole", "code", "month", "day"):
-        options["tickMinStep"] = 1
+        # Vega takes the least step only as a hint.
+        options |= {"tickMinStep": 1, "labelExpr": f"datum.value % 1 ? '' : {options['labelExpr']}"}
     return number_axis(title, **options)
 
 
@@ -103,6 +104,7 @@ def shade(field: str, title: str, *, zero: bool = False, notation: str = "number
     legend = alt.Legend(
         title=title, titleLimit=0, gradientLength=160, gradientThickness=8, tickCount=4, labelExpr=labels
     )
+    legend.labelOverlap, legend.labelSeparation = "parity", 6
     return alt.Color(field, scale=alt.Scale(range=WEAK_TO_STRONG, interpolate="rgb", zero=zero), legend=legend)
 
 

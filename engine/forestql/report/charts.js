@@ -36,7 +36,8 @@ function wrapTexts(values, layers) {
   return most;
 }
 
-function narrow(spec, values) {
+function narrow(spec, values, width) {
+  const countOf = (field) => new Set(values.map((row) => row[field])).size;
   const centred = (text) => ({ expr: `${-LINE_HEIGHT / 2} * (length(split('' + ${text}, '\\n')) - 1)` });
   const room = wrapTexts(values, spec.layer) * (LINE_HEIGHT + 3);
   if (spec.height.step) {
@@ -46,11 +47,14 @@ function narrow(spec, values) {
   for (const { mark, encoding = {} } of spec.layer) {
     const { x, y, color, text } = encoding;
     if (x?.axis?.title) x.axis.title = wrappedTitle(x.axis.title);
-    if (x?.axis?.labelAngle) Object.assign(x.axis, { labelAngle: -90, labelBaseline: "middle" });
+    if (x?.axis?.labelAngle) {
+      const labelFontSize = x.axis.labelOverlap ? 11 : Math.min(11, (0.6 * width) / countOf(x.field));
+      Object.assign(x.axis, { labelAngle: -90, labelBaseline: "middle", labelFontSize });
+    }
     if (x?.axis?.tickCount) x.axis.tickCount = 4;
     if (y?.axis && y.type === "nominal") {
       Object.assign(y.axis, { labelLineHeight: LINE_HEIGHT, labelOffset: centred("datum.value") });
-      if (!spec.height.step) spec.height = Math.max(spec.height, room * new Set(values.map((row) => row[y.field])).size);
+      if (!spec.height.step) spec.height = Math.max(spec.height, room * countOf(y.field));
     }
     if (mark.type === "text" && text && x?.value === "width") {
       Object.assign(mark, { lineHeight: LINE_HEIGHT, dy: centred(`datum.${text.field}`) });
@@ -64,7 +68,7 @@ function specOf(design, config, { axes, marks }, width) {
   const spec = JSON.parse(design, (_, value) => (/^\0\d$/.test(value) ? axes[value[1]] : value));
   const columns = Object.entries(marks);
   const values = columns[0][1].map((_, at) => Object.fromEntries(columns.map(([name, column]) => [name, column[at]])));
-  if (width < NARROW) narrow(spec, values);
+  if (width < NARROW) narrow(spec, values, width);
   return { ...spec, config, width, autosize: { type: "fit-x", contains: "padding" }, datasets: { marks: values } };
 }
 

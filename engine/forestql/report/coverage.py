@@ -76,6 +76,10 @@ class Coverage:
         return 25 if self._is_detailed else 8
 
     @property
+    def max_surface_labels(self) -> int:
+        return 50 if len(self.outputs) <= 5 else 25
+
+    @property
     def _is_detailed(self) -> bool:
         return len(self.outputs) * max(len(self.features), 25) <= MAX_DETAILED_PANELS
 

@@ -130,7 +130,7 @@ def _as_written(job: Job, texts: Sequence[str], keys: pa.Array) -> list[str]:
 
 def _smallest(values: np.ndarray) -> np.ndarray:
     """Ties go to the earlier row, so the choice does not depend on how the rows came in chunks."""
-    count = min(NOTABLE_ROWS, np.count_nonzero(~np.isnan(values)))
+    count = min(NOTABLE_ROWS, int(np.count_nonzero(~np.isnan(values))))
     near = np.flatnonzero(values <= np.partition(values, count - 1)[count - 1])
     return near[np.argsort(values[near], kind="stable")[:count]]
 
@@ -155,7 +155,7 @@ def _kept(job: Job, chunk: Chunk, given: Columns, targets: Sequence[pa.Array]) -
         known = np.flatnonzero(~np.any([pc.is_null(each, nan_is_null=True) for each in targets], axis=0))
         truths = pa.table(list(targets), list(given.targets)).take(known)
         for target in read_targets(job.model, truths) if len(known) else ():
-            actual[np.ix_(known, target.outputs)] = _by_output(target)
+            actual[known[:, np.newaxis], target.outputs] = _by_output(target)
     texts, hashes = keys["text"].to_numpy(), keys["hash"].to_numpy()
     return KeptRows(columns, pa.table(rows), texts, hashes, np.zeros(len(chunk), bool), predictions, actual)
 

@@ -31,7 +31,6 @@ DENDROGRAM_FEATURES = 60
 KEY_BLANK = "\0"  # No name in SQL can hold this.
 SURFACE_POINTS = 15
 SURFACE_ROWS = 2_500  # A cell's shade could not show what more rows would change.
-MAX_SURFACE_LABELS = 24  # A pair with a category of up to this many labels gets that many points, to show them all.
 ABOUT_BASELINE = "The baseline is the prediction before any value is known, and need not be the average prediction."
 WHY_PERMUTATION_DIFFERS = (
     "This order can differ from the report's own: it measures how much a feature helps the model to be right, and not "
@@ -98,15 +97,17 @@ class RowFigures:
     def add_surfaces(self, strongest: list[tuple[str, str]]) -> None:
         draft, rows = self.draft, self.rows.sample.rows[:SURFACE_ROWS]
         for pair_index, pair in enumerate(strongest):
-            n_labels = [len(rows[name].drop_null().unique()) for name in pair if name in draft.coverage.categories]
-            points = min(max([SURFACE_POINTS, *n_labels]), MAX_SURFACE_LABELS)
-            result = frame_of(
-                draft.context, dependence_surface, rows, feature=pair[0], other_feature=pair[1], points=points
-            )
-            note = f"Only the {points} most common labels are drawn. " * (max(n_labels, default=0) > points)
+            counts = {name: len(rows[name].drop_null().unique()) * (name in draft.coverage.categories) for name in pair}
+            across, up = sorted(pair, key=counts.__getitem__)  # Many labels fit better down the side.
+            points = min(max(SURFACE_POINTS, counts[up]), draft.coverage.max_surface_labels)
+            result = frame_of(draft.context, dependence_surface, rows, feature=across, other_feature=up, points=points)
+            note = f"Only the {points} most common labels are drawn. " * (counts[up] > points)
             surfaces, relation = grouped(result, "output"), draft.saved.keep(f"surface_{pair_index + 1}", result)
             for index, output in enumerate(draft.coverage.outputs):
                 picture = dependence_charts.surface(draft.words.worded(surfaces[output]))
+                picture = replace(
+                    picture, title=f"Dependence on {' and '.join(map(draft.words.titles.__getitem__, pair))}"
+                )
                 sql = query("surface", relation=relation, output=output)
                 draft.add("surface", (index, pair_index), picture, sql, note + self.rows.note(len(rows)), output=output)
 

@@ -62,8 +62,8 @@ class RowPicker:
                 return text
             if count == 0:
                 raise ForestQLError(
-                    f"The {kept.is_included.sum():,} included rows do not fit in a report. There is room for about "
-                    f"{len(rows) * room // len(text):,}. Include fewer, or choose fewer outputs or features."
+                    f"The report would be too large, with its {kept.is_included.sum():,} included rows. Include fewer, "
+                    "or choose fewer outputs or features."
                 )
             count, is_trial = max(0, count + int(len(rows) * (0.99 * room / len(text) - 1))), False
 
