@@ -1102,11 +1102,13 @@ class Forest:
         title: str | None = None,
         by: str | None = None,
         reference: Any = None,
+        save_data: str | os.PathLike[str] | None = None,
     ) -> Path:
         """Write one HTML file that explains the model and needs no network.
 
         Parameters:
-            path: The file to write. Its name must end in .html.
+            path: The file to write. Its name must end in .html, or in .png or .svg for a picture of the waterfall of
+                the one row in `include`.
             rows: With rows, the report also shows contributions and dependence.
             target: A column's name, or an array. It adds a review against what happened, and the worst predictions.
             include: The keys of rows that the reader must be able to find. Others are added as far as they fit.
@@ -1116,6 +1118,7 @@ class Forest:
             sample: How many rows averages are taken over. By default, 10,000, or 2,000 for SHAP.
             features, outputs: Those that the reader can pick. By default, as many as fit.
             title: The page's heading.
+            save_data: A folder in which to save the rows and results that the report's SQL reads.
 
         Returns:
             The file's path.
@@ -1125,7 +1128,9 @@ class Forest:
         """
         from forestql.report.page import Request, write_report
 
-        request = Request(rows, target, key, method, sample, features, outputs, title, include, by, reference)
+        request = Request(
+            rows, target, key, method, sample, features, outputs, title, include, by, reference, save_data
+        )
         with self._context("report") as context:
             return write_report(context, Path(path).expanduser(), request)
 

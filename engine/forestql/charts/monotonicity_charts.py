@@ -8,7 +8,7 @@ import pandas as pd
 
 from forestql.charts import style
 from forestql.charts.picture import Picture
-from forestql.charts.words import axis_labels, number, some_of
+from forestql.charts.words import axis_labels, percent, predicts_probability, some_of
 
 VERDICTS = {
     "neither": "goes both ways",
@@ -36,12 +36,15 @@ def monotonicity(result: pd.DataFrame, top: int = 20) -> Picture:
     source = (
         "the given rows, or failing that in made-up ones" if result["share_reversed"].notna().any() else "made-up rows"
     )
+    in_points = predicts_probability(result.attrs)
     return Picture(
         "Does the prediction move only one way?",
         "A feature that moves it both ways has bars: the furthest that one row's prediction falls, and the furthest "
         f"that one rises, as the feature grows. They were found in {source}.",
         marks,
         _swing_bars,
+        ("Change in the prediction" + " (percentage points)" * in_points,),
+        variant={"notation": "points" if in_points else "number"},
         note=some_of(len(shown), len(result), "features"),
     )
 
@@ -53,13 +56,14 @@ def _finding(row: Mapping[Any, Any]) -> str:
     usual, reverse = ("rises", "falls") if row["trend"] == "up" else ("falls", "rises")
     if share == 0:
         return f"only {usual} in these rows, but {'not in all' if row['verdict'] == 'neither' else 'not proved'}"
-    return f"mostly {usual}, but {reverse} somewhere in {number(100 * share, 2)}% of rows"
+    return f"mostly {usual}, but {reverse} somewhere in {percent(share)} of rows"
 
 
-def _swing_bars() -> alt.LayerChart:
-    axis = style.number_axis("Change in the prediction")
-    tips = style.tips(Feature="feature:N", Verdict="verdict:N", Rise="rise:Q", Fall="fall:Q")
-    rows = alt.Chart().transform_calculate(drop="-datum.fall").encode(style.names_down(), tooltip=tips)
+def _swing_bars(quantity: str, *, notation: str) -> alt.LayerChart:
+    axis = style.noted_axis(quantity, notation)
+    tips = style.tips(Feature="feature:N", Verdict="verdict:N", Rise="rise_text:N", Fall="fall_text:N")
+    rows = style.with_texts(alt.Chart(), rise=notation, fall=notation)
+    rows = rows.transform_calculate(drop="-datum.fall").encode(style.names_down(), tooltip=tips)
     return style.layers(
         rows.mark_bar(height=14, color=style.LOWERS).encode(alt.X("drop:Q", axis=axis, scale=style.tight(zero=True))),
         rows.mark_bar(height=14, color=style.RAISES).encode(alt.X("rise:Q", axis=axis)),
