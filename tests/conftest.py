@@ -22,6 +22,9 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+# The models are tiny and the tests run side by side, so the libraries' threads would only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 DATA = Path(__file__).parents[2] / "shared" / "data"
 lasting = cache(forestql.connect)
 
