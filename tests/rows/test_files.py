@@ -91,6 +91,31 @@ def test_a_folder_of_parquet_files_with_partitions(forest, tmp_path):
         zoo.assert_same_rows(found, forest.predict(ROWS, "id"))
 
 
+def test_a_folder_is_read_whole_or_refused(forest, tmp_path, tmp_path_factory):
+    (tmp_path / "linked").symlink_to(tmp_path_factory.mktemp("elsewhere"))
+    (tmp_path / "linked" / "loop").symlink_to(tmp_path)
+    for start, name in enumerate(["a.parquet", "000000_0", "b.PARQUET", "linked/c.parquet"]):
+        ROWS[start::4].to_parquet(tmp_path / name, index=False)
+    (tmp_path / "notes.txt").write_text("Not data.")
+    assert sorted(forest.predict(tmp_path, "id").row_key) == ROWS.id.tolist()
+    (tmp_path / "gone.parquet").symlink_to("nowhere")
+    with pytest.raises(ForestQLError, match=r"Cannot read .*gone\.parquet"):
+        forest.predict(tmp_path, "id")
+    (tmp_path / "metadata").mkdir()
+    (tmp_path / "metadata" / "v1.metadata.json").touch()
+    with pytest.raises(ForestQLError, match="an Iceberg table"):
+        forest.predict(tmp_path, "id")
+
+
+@pytest.mark.parametrize("option", ["key", "keep"])
+def test_copied_text_is_not_decoded_by_guessing(forest, tmp_path, option):
+    rows = ROWS.assign(city="NA", shop=[f"Łódź {number}" for number in ROWS.id])
+    rows.to_csv(path := tmp_path / "rows.csv", index=False, encoding="cp1250")
+    with pytest.raises(ForestQLError, match=r"'shop'.*--encoding"):
+        forest.predict(path, **{option: "shop"})
+    assert forest.predict(File(path, encoding="cp1250"), **{option: "shop"}).isin(["Łódź 101"]).any(axis=None)
+
+
 def test_exact_labels_score_as_in_a_dataframe(forest, tmp_path):
     rows = ROWS.assign(paid=ROWS.paid.str.title(), city=ROWS.city.replace("Zürich", "Zürich "))
     rows.to_csv(tmp_path / "rows.csv", index=False)

@@ -96,6 +96,14 @@ def test_an_address_is_not_a_store_and_is_not_repeated():
     assert "hunter2" not in str(caught.value)
 
 
+def test_a_question_mark_may_be_in_a_stores_name_but_not_in_its_folders(store, tmp_path):
+    (tmp_path / "why?").mkdir()
+    with pytest.raises(ForestQLError, match=r"has a '\?' in its name"):
+        forestql.connect(tmp_path / "why?" / "store.duckdb")
+    with forestql.connect(store, read_only=True) as db:
+        assert "why" in set(db.publish(tmp_path / "why?.duckdb").iloc[:, 0].str.removeprefix("main."))
+
+
 def test_opening_a_current_store_to_write_changes_nothing(store):
     before = store.read_bytes()
     with forestql.connect(store) as db:

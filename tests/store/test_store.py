@@ -199,6 +199,7 @@ WRITES = {
     "add": "db.add(model[0], 'second')",
     "replace": "db.add(model[0], 'first', replace=True)",
     "remove": "db.remove('first')",
+    "drop result": "db.drop_result('why')",
     "into": "db['first'].explain(model[1].sample(40_000, replace=True, ignore_index=True), into='why', replace=True)",
 }
 

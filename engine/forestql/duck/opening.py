@@ -38,6 +38,8 @@ def open_file(path: Path, *, read_only: bool) -> duckdb.DuckDBPyConnection:
         raise ForestQLError(f"There is no store at {path}.")
     if not path.parent.is_dir():
         raise ForestQLError(f"Cannot create {path}: there is no folder {path.parent}.")
+    if not read_only and "?" in str(path.absolute().parent):  # It looks for the write-ahead log in another folder.
+        raise ForestQLError(f"DuckDB cannot write {path}, since a folder above it has a '?' in its name. Rename that.")
     with _opening:
         # A file in use is a DuckDB file, and a second connection in this process may share it.
         with suppress(InUseError), attached(path, read_only=path.exists()) as scratch:

@@ -24,7 +24,8 @@ def staging_beside(publication: Publication, target: Path) -> Iterator[Path]:
         raise ForestQLError(f"Cannot create {target}: there is no folder {target.parent}.")
     if publication.store_path and target.exists() and target.samefile(publication.store_path):
         raise ForestQLError(f"{target} is the store itself. Publish to another file.")
-    with staging(target.resolve().with_name(f".{target.resolve().name}.publishing"), target) as work:
+    name = target.resolve().name.replace("?", "_")  # DuckDB cannot write in a folder whose name has one.
+    with staging(target.resolve().with_name(f".{name}.publishing"), target) as work:
         yield work
 
 

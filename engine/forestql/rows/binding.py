@@ -16,7 +16,7 @@ from forestql.rows.float32 import scaled_as_floats
 from forestql.rows.keys import check_keys, checked_periods
 from forestql.rows.original_types import OriginalType
 from forestql.rows.source import Source
-from forestql.rows.values import Values, read_values, without_nan
+from forestql.rows.values import Values, is_text, read_values, without_nan
 
 
 @dataclass
@@ -55,7 +55,7 @@ class BoundRows:
         self._all_columns, columns = columns, raw_columns(columns)
         self.source, self._columns, self._key, self._extras = source, columns, key, list(dict.fromkeys(extras))
         self._uses_default_keys = keyed and key is None
-        names = names_for(source, columns, n_inputs)
+        self._names = names = names_for(source, columns, n_inputs)
         self._feature_indices = locate([column.name for column in columns], names)
         for column, index in zip(columns, self._feature_indices, strict=True):
             source.check(index, column)
@@ -91,6 +91,9 @@ class BoundRows:
             if notation:
                 features = list(map(notation.feature, self._columns, features))
                 others = list(map(notation.cast, others, types or self._types(notation, others)))
+                for index, own in zip(self._other_indices, others, strict=True):
+                    if is_text(own.type) and index not in self._feature_indices:
+                        notation.require_known_encoding(self._names[index], own)
             others = list(map(_plain, others))
             if self._key is not None:
                 keys = others.pop()

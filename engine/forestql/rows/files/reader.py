@@ -48,6 +48,6 @@ def open_file(file: File, expected: Expected, connection: duckdb.DuckDBPyConnect
             batches = map(reader.get_batch, range(reader.num_record_batches))
             return from_stream(pa.RecordBatchReader.from_batches(reader.schema, batches), path.name)
     except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
-        raise ForestQLError(f"Cannot read {path.name} as {suffix}: {error}") from error
+        raise ForestQLError(f"Cannot read {path.name} as {suffix or 'a folder'}: {error}") from error
     endings = listed([*TEXT, ".parquet", ".xlsx", *JSON, *ARROW], max_names=20)
     raise ForestQLError(f"Cannot tell what {path.name} is. Data files end in {endings}.")

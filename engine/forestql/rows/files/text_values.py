@@ -82,7 +82,7 @@ class Notation:
             codes = pc.coalesce(codes, pc.index_in(distinct, pc.utf8_trim(column.labels, " ")))
         others = pc.if_else(pc.is_in(tidied(distinct), MISSING_WORDS), None, distinct)
         known = pc.coalesce(column.labels.take(codes), self._respelt(column, column.labels, others, codes.is_null()))
-        self._require_known_encoding(column.name, distinct.filter(known.is_null()))
+        self.require_known_encoding(column.name, distinct.filter(known.is_null()))
         return pc.coalesce(known, others).take(pc.index_in(texts, distinct))
 
     def _respelt(self, column: Column, labels: pa.Array, texts: pa.Array, is_unknown: pa.Array) -> pa.Array:
@@ -110,7 +110,7 @@ class Notation:
 
         Among more than `max_labels`, near misses are taken for chance.
         """
-        self._require_known_encoding(name, pc.unique(texts))
+        self.require_known_encoding(name, pc.unique(texts))
         used = texts.filter(is_used)
         labels, counts = pc.value_counts(used).flatten()
         labels = labels.take(pc.array_sort_indices(counts, order="descending"))
@@ -156,8 +156,9 @@ class Notation:
         if self.decimal is None and not self.points_are_plain:
             decimal_mark({name: texts}, points_are_plain=False)
 
-    def _require_known_encoding(self, name: str, new_labels: pa.Array) -> None:
-        if self.assumes_1252 and len(odd := new_labels.filter(pc.invert(pc.string_is_ascii(new_labels)))):
+    def require_known_encoding(self, name: str, texts: pa.Array | pa.ChunkedArray) -> None:
+        """Refuse text that another single-byte encoding would spell otherwise, and that no known label vouches for."""
+        if self.assumes_1252 and len(odd := texts.filter(pc.invert(pc.string_is_ascii(texts)))):
             raise ForestQLError(
                 f"Column {name!r} has {odd[0].as_py()!r}, read as Windows-1252, and no known label shows that this is "
                 "right. Name the file's encoding with --encoding (in Python, forestql.File): cp1252 if it is right, "
