@@ -14,8 +14,19 @@ import pyarrow as pa
 import pyarrow.parquet
 
 import deliveries
+import zoo
 
 DIALECTS = ["duckdb", "postgres", "clickhouse", "spark"]
+
+
+def assert_same_explanations(found, expected):
+    """A query lacks the labels that change no score, so it may not know whether a label is unseen."""
+    keys = ["row_key", "output", "feature"]
+    unknown = pd.MultiIndex.from_frame(found.loc[found.is_unseen.isna(), keys])
+    is_unknown = pd.MultiIndex.from_frame(expected[keys]).isin(unknown)
+    assert expected.value_text[is_unknown].notna().all()
+    found = found.assign(is_unseen=found.is_unseen.fillna(False).astype(bool))
+    zoo.assert_same_rows(found, expected.assign(is_unseen=expected.is_unseen & ~is_unknown))
 
 
 class Engine:

@@ -91,7 +91,8 @@ def undo_all(scalers: Sequence[ScaledColumn], boundaries: np.ndarray) -> np.ndar
 def preimage(scalers: Sequence[ScaledColumn], low: float, high: float) -> tuple[float, float] | None:
     """The user's numbers that come out from low to high, if there are any."""
     below, last = undo_all(scalers, np.array([np.nextafter(low, -np.inf), high]))
-    return (float(np.nextafter(below, np.inf)), float(last)) if below < last else None
+    first = below if below == -np.inf else np.nextafter(below, np.inf)
+    return (float(first), float(last)) if below < last else None
 
 
 def _one_column(step: Any, index: int) -> Any:
