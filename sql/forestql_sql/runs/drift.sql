@@ -55,8 +55,12 @@ create or replace macro fql.drift(before, after := null, model := null, method :
         select * from fql_private.run_means('fql_explained')
     ),
 
+    fql_origins as materialized (
+        select * from fql_private.origins('fql_means', before, coalesce(after, before))
+    ),
+
     fql_periods as materialized (
-        select * from fql_private.periods('fql_means', before, coalesce(after, before))
+        select * from fql_private.periods('fql_means', 'fql_origins')
     ),
 
     fql_changes as materialized (
@@ -100,7 +104,7 @@ create or replace macro fql.drift(before, after := null, model := null, method :
         s.change - s.rows_change as model_change
     from fql_split as s
     union all by name
-    select * from fql_private.runs_guard('fql_means', before, coalesce(after, before), coalesce(
+    select * from fql_private.runs_guard('fql_means', 'fql_origins', coalesce(
         fql_private.keys_error('fql_means', 'fql_again', before, after),
         fql_private.periods_error('fql_changes', 'fql_periods', '''' || before || '''', '''' || after || '''')
     ));

@@ -61,9 +61,7 @@ create or replace macro fql.drift_within(run, rows, key, period, before, after) 
     ),
 
     fql_again as (
-        select
-            l.* replace (hash(p.is_after) as part),
-            p.is_after
+        select l.* replace (hash(p.is_after) as part)
         from fql_private.run_rows(run) as l
         inner join fql_periods as p on fql_private.same_value(l.row_key, p.row_key)
     ),
@@ -72,8 +70,12 @@ create or replace macro fql.drift_within(run, rows, key, period, before, after) 
         select * from fql_private.run_means('fql_explained')
     ),
 
+    fql_origins as materialized (
+        select * from fql_private.origins('fql_means', run, run)
+    ),
+
     fql_two as materialized (
-        select * from fql_private.periods('fql_means', run, run)
+        select * from fql_private.periods('fql_means', 'fql_origins')
     ),
 
     fql_changes as materialized (
@@ -83,7 +85,7 @@ create or replace macro fql.drift_within(run, rows, key, period, before, after) 
     select * exclude (fql_is_one_sided, step, period_before, period) from fql_changes as c
     where c.step > 1
     union all by name
-    select * from fql_private.runs_guard('fql_means', run, run, coalesce(
+    select * from fql_private.runs_guard('fql_means', 'fql_origins', coalesce(
         (select f.message from fql_error as f),
         case
             when fql_private.same_value(before, after) then concat('before and after are the same period, ', before, '.')

@@ -19,9 +19,16 @@ create or replace macro fql_private.gathered(run, rows, direction, only_helping)
             fql_private.spelling(l.fql_key) as fql_spelling,
             l.period,
             l.output,
-            list_unique(list(hash(l.feature))) < count(*) as is_repeated,
+            list(hash(l.feature)) as features,
+            sum(hash(l.feature)) as checksum,
             min(l.origin_hash) < max(l.origin_hash) as is_mixed,
-            first(l.origin) as origin,
+            -- With this many groups, the fields are quicker to keep than their struct.
+            {
+                'model': first(l.origin['model']),
+                'model_id': first(l.origin['model_id']),
+                'method': first(l.origin['method']),
+                'scale': first(l.origin['scale'])
+            } as origin,
             sum(l.contribution) filter (where l.feature = '(baseline)') as baseline,
             list({
                 'weakness': l.weakness,
@@ -34,6 +41,18 @@ create or replace macro fql_private.gathered(run, rows, direction, only_helping)
             }) filter (where l.feature <> '(baseline)' and (l.weakness < 0 or not only_helping)) as pushes
         from fql_weighed as l
         group by l.fql_key, fql_spelling, l.period, fql_private.spelling(l.period), l.output
+    ),
+
+    fql_whole_models as (
+        select sum(hash(f.feature)) + hash('(baseline)') as checksum
+        from fql.features as f
+        group by f.model
+    ),
+
+    fql_known as (
+        select
+            fql_private.run_record(run) as stored,
+            (select list(m.checksum) from fql_whole_models as m) as checksums
     )
 
     select
@@ -42,9 +61,11 @@ create or replace macro fql_private.gathered(run, rows, direction, only_helping)
         g.output,
         g.baseline,
         g.pushes,
-        unnest(fql_private.known_origin(g.origin, r.stored)),  -- noqa: AL03
+        unnest(fql_private.known_origin(g.origin, k.stored)),  -- noqa: AL03
         'forestql: ' || case
-            when g.is_repeated then fql_private.repeat_error(run, g.fql_key)
+            -- A row that has just the features of a model has none twice, which saves the slower test.
+            when case when list_contains(k.checksums, g.checksum) then false else list_unique(g.features) < len(g.features) end
+                then fql_private.repeat_error(run, g.fql_key)
             when g.is_mixed
                 then concat(
                     '''', run, ''' has contributions for the row_key ''', g.fql_key,
@@ -52,4 +73,4 @@ create or replace macro fql_private.gathered(run, rows, direction, only_helping)
                 )
         end as message
     from fql_listed as g
-    cross join (select fql_private.run_record(run) as stored) as r;
+    cross join fql_known as k;

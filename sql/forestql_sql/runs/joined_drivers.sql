@@ -26,19 +26,20 @@ create or replace macro fql_private.joined_drivers(run, rows, key, segment) as t
     ),
 
     fql_again as (
-        select
-            *,
-            false as is_after
-        from fql_private.run_rows(run)
+        select * from fql_private.run_rows(run)
     ),
 
     fql_means as materialized (
         select * from fql_private.run_means('fql_explained')
+    ),
+
+    fql_origins as materialized (
+        select * from fql_private.origins('fql_means', run, run)
     )
 
     select * from fql_private.segment_means('fql_means')
     union all by name
-    select * from fql_private.runs_guard('fql_means', run, run, coalesce(
+    select * from fql_private.runs_guard('fql_means', 'fql_origins', coalesce(
         (select f.message from fql_error as f),
         case
             when not exists (select 1 from fql_means)

@@ -27,16 +27,19 @@ create or replace macro fql_private.kept_drivers(run, segment_name) as table
     ),
 
     fql_again as (
-        select
-            *,
-            false as is_after
-        from fql_private.run_rows(run)
+        select * from fql_private.run_rows(run)
     ),
 
     fql_means as materialized (
         select * from fql_private.run_means('fql_explained')
+    ),
+
+    fql_origins as materialized (
+        select * from fql_private.origins('fql_means', run, run)
     )
 
     select * from fql_private.segment_means('fql_means')
     union all by name
-    select * from fql_private.runs_guard('fql_means', run, run, fql_private.keys_error('fql_means', 'fql_again', run, run));
+    select * from fql_private.runs_guard(
+        'fql_means', 'fql_origins', fql_private.keys_error('fql_means', 'fql_again', run, run)
+    );

@@ -1,6 +1,6 @@
 -- The error message if the keys of one or two runs would give wrong answers, and otherwise NULL. They would if a key is
 -- repeated in a period, or if a feature is absent for some keys. `means_name` names the runs' fql_private.run_means, and
--- `again_name` their rows, with is_after. Reading a table twice is several times as fast as holding it.
+-- `again_name` their rows. Reading a table twice is several times as fast as holding it.
 
 create or replace macro fql_private.keys_error(means_name, again_name, first_run, second_run) as (
     with fql_tallies as (
@@ -10,7 +10,7 @@ create or replace macro fql_private.keys_error(means_name, again_name, first_run
             m.output,
             m.feature,
             sum(m.n_rows) as n_rows,
-            sum(m.checksum) as checksum
+            bit_xor(m.checksum) as checksum
         from query_table(means_name) as m
         group by all
     ),
@@ -27,18 +27,15 @@ create or replace macro fql_private.keys_error(means_name, again_name, first_run
         group by t.is_after, t.part, t.output, t.n_rows, t.checksum
     ),
 
-    fql_samples as (
-        select list(hash(s.part, s.output, s.feature)) as hashes from fql_key_sets as s
-    ),
-
     fql_problems as (
         select
             1 as priority,
-            l.is_after,
-            fql_private.repeat_error(case when l.is_after then second_run else first_run end, l.row_key) as problem
+            first(s.is_after) as is_after,
+            fql_private.repeat_error(case when first(s.is_after) then second_run else first_run end, l.row_key) as problem
         from query_table(again_name) as l
-        where list_contains((select s.hashes from fql_samples as s), hash(l.part, l.output, l.feature))
-        group by l.is_after, hash(l.part, l.output, l.feature), l.row_key, fql_private.spelling(l.row_key)
+        -- Joined by the feature's name, so that the other features' rows are skipped as the run is read.
+        inner join fql_key_sets as s on l.feature = s.feature and hash(l.part, l.output) = hash(s.part, s.output)
+        group by hash(s.part, s.output, s.feature, fql_private.spelling(l.row_key)), l.row_key
         having count(*) > 1
         union all
         select

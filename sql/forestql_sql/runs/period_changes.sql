@@ -5,7 +5,13 @@
 create or replace macro fql_private.period_changes(means, periods) as table
     with fql_stepped as materialized (
         select
-            m.*,
+            m.output,
+            m.feature,
+            m.n_rows,
+            m.mean,
+            m.variance,
+            m.missing,
+            m.unseen,
             p.step
         from query_table(means) as m
         inner join query_table(periods) as p on m.part = p.part

@@ -1,8 +1,8 @@
--- The periods of one or two runs in order, with what produced each. `means` names their fql_private.run_means. A run with
--- no periods counts as one.
+-- The periods of one or two runs in order, with what produced each. `means` names their fql_private.run_means, and
+-- `origins` their fql_private.origins. A run with no periods counts as one.
 -- Grain: one row per run and period.
 
-create or replace macro fql_private.periods(means, first_run, second_run) as table
+create or replace macro fql_private.periods(means, origins) as table
     with fql_sizes as (
         select
             m.part,
@@ -17,7 +17,7 @@ create or replace macro fql_private.periods(means, first_run, second_run) as tab
         select
             o.part,
             first(o.origin) as origin
-        from fql_private.origins(means, first_run, second_run) as o
+        from query_table(origins) as o
         group by o.part
     )
 

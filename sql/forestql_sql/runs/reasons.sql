@@ -66,6 +66,23 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
         from fql_grouped as g
     ),
 
+    -- The words that all of a row's reasons share.
+    fql_with_outcome as (
+        select
+            s.*,
+            v.version,
+            target.unit as target_unit,
+            target.pattern as target_pattern,
+            coalesce(class.title, fql_private.output_name(s.output, v.task, v.target, target.title)) as named,
+            fql_private.outcome(s.scale, named) as outcome
+        from fql_summed as s
+        left join fql.versions as v on s.model_id = v.model_id
+        left join fql_private.notes as target
+            on s.model = target.model and target.feature = '(target)' and target.label is null
+        left join fql_private.notes as class
+            on s.model = class.model and class.feature = '(target)' and s.output = class.label
+    ),
+
     fql_ranked as (
         select
             c.* exclude (pushes, message, baseline),
@@ -81,7 +98,7 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
                 end,
                 recursive := true
             )
-        from fql_summed as c
+        from fql_with_outcome as c
         where fql_private.require(coalesce(
             fql_private.count_error('k', k, 20000),
             case
@@ -94,18 +111,11 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
     fql_worded as (
         select
             w.*,
-            v.version,
             -- A reason's text says why the score is high.
             coalesce(case when direction = 'towards' then w.reason_text end, w.group_name) as heading,
-            fql_private.amount(abs(w.contribution), w.scale, target.unit, target.pattern) as amount,
-            fql_private.subject(w.title, w.number_text, w.label_text, w.is_unseen) as subject,
-            coalesce(class.title, fql_private.output_name(w.output, v.task, v.target, target.title)) as named
+            fql_private.amount(abs(w.contribution), w.scale, w.target_unit, w.target_pattern) as amount,
+            fql_private.subject(w.title, w.number_text, w.label_text, w.is_unseen) as subject
         from fql_private.in_words('fql_ranked') as w
-        left join fql.versions as v on w.model_id = v.model_id
-        left join fql_private.notes as target
-            on w.model = target.model and target.feature = '(target)' and target.label is null
-        left join fql_private.notes as class
-            on w.model = class.model and class.feature = '(target)' and w.output = class.label
     )
 
     select
@@ -117,9 +127,7 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
         r.value_text,
         r.value is null and r.value_text is null as is_missing,
         r.contribution,
-        fql_private.sentence(
-            r.heading, r.subject, r.is_summed, r.contribution > 0, r.amount, fql_private.outcome(r.scale, r.named)
-        ) as sentence,
+        fql_private.sentence(r.heading, r.subject, r.is_summed, r.contribution > 0, r.amount, r.outcome) as sentence,
         coalesce(r.heading, r.title) as reason,
         r.is_unseen,
         r.period,

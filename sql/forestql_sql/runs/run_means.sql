@@ -4,20 +4,15 @@
 
 create or replace macro fql_private.run_means(explained) as table
     select
-        first(l.is_after) as is_after,
-        first(l.part) as part,
-        first(l.period) as period,
-        first(l.segment) as segment,
-        first(l.output) as output,
-        first(l.feature) as feature,
+        -- One struct is quicker to keep than its fields are.
+        unnest(first(struct_pack(l.is_after, l.part, l.period, l.segment, l.output, l.feature, l.origin))),  -- noqa: AL03
         count(*) as n_rows,
         avg(l.contribution) as mean,
         avg(abs(l.contribution)) as mean_abs,
         var_samp(l.contribution) as variance,
         avg(l.is_missing::integer) as missing,
         avg(l.is_unseen::integer) as unseen,
-        first(l.origin) as origin,
-        sum(hash(l.row_key)) as checksum,
+        bit_xor(hash(l.row_key)) as checksum,
         max(case when typeof(l.row_key) = 'BIGINT' then try_cast(l.row_key as bigint) end) as max_key
     from query_table(explained) as l
     -- One 64-bit key groups a third faster than the columns do.

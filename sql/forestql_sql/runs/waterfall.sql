@@ -1,6 +1,6 @@
 -- The steps of a waterfall chart, from zero to each row's score: the baseline, the largest contributions, and one step
 -- for all the others. Labels start with the step's number, so a tool that sorts them keeps their order.
--- Grain: one row per input row, period, output and step.
+-- Grain: one row per input row, period, output and step, in that order.
 -- Streams: A filter on row_key or period is applied before the run is read. Each row that is read is checked on its own.
 -- Parameters:
 --   run: The name of an explain result: a table, a view, a CTE or a Parquet path.
@@ -85,4 +85,11 @@ create or replace macro fql.waterfall(run, top := 8) as table
         s.end_value,
         s.feature,
         s.period
-    from fql_private.in_words('fql_steps') as s;
+    from fql_private.in_words('fql_steps') as s
+    order by
+        s.fql_key asc,
+        fql_private.spelling(s.fql_key) asc,
+        fql_private.period_order(s.period) asc,
+        s.period asc,
+        s.output asc,
+        s.step asc;

@@ -4,100 +4,89 @@
 -- change. A template, rendered for each model, which reads the lists that leaves.template.sql describes.
 -- Grain: one row per input row, free feature and leaf of a detour, and one with a NULL `free` for each own leaf.
 
-{% macro of_split(name, node) %}
-{% if features | selectattr("scaler") | list %}
-case when fql_is_float[fql_feature[{{ node }}]] then fql_float_{{ name }}[{{ node }}] else fql_{{ name }}[{{ node }}] end
-{%- else %}
-fql_{{ name }}[{{ node }}]
-{%- endif %}
-{% endmacro %}
-{# The child on the row's own side, or on the other. A leaf stays where it is. #}
-{% macro child(node, is_other) %}
-case
-    when {{ node }} < 0 then {{ node }}
-    else fql_children[2 * {{ node }} - ({{ is_other }} <> coalesce(
-        fql_numbers[fql_feature[{{ node }}]] <= {{ of_split("boundary", node) }},
-        get_bit(fql_goes_right, {{ of_split("route", node) }} + fql_codes[fql_feature[{{ node }}]]) = 0
-    ))::integer]
-end
+{% set has_scalers = features | selectattr("scaler") | list %}
+{% macro of_split(name) %}
+{{ "case when c.is_float then s.float_{0} else s.{0} end".format(name) if has_scalers else "s." ~ name }}
 {%- endmacro %}
-{% macro forks(node, free) %}
-case
-    when {{ node }} < 0 then false
-    else coalesce({{ free }} = fql_feature[{{ node }}], fql_may_change[fql_feature[{{ node }}]])
-end
+{# A step is a split's place among those of all trees, or a leaf's node_id as a negative number. #}
+{% macro step(place) %}
+case when {{ place }} > 0 then fql_root_id + {{ place }} else -1 - fql_root_id - fql_leaf_node[-{{ place }}] end::integer
 {%- endmacro %}
-{# A step of the query is three times as fast as one of a loop, but takes time to plan. So the query has a step for each
-   of the upper levels, and a loop finishes the walks that go deeper. #}
-{% set n_steps = [max_depth, 40] | min %}
 create or replace macro fql_private.detours_{{ id }}(encoded, features) as table
-    with fql_changeable as (
+    with recursive fql_listed_splits as (
         select
-            list_transform(range({{ features | length }}), lambda position: list_contains(f.positions, position) is true)
-                as fql_may_change,
-            (select max(len(fql_levels)) from fql_private.trees_{{ id }}) as fql_max_depth
-        from (select list(distinct given.position) as positions from query_table(features) as given) as f
-    ),
-
-    fql_rows_to_walk as materialized (
-        select row_id, fql_numbers, fql_codes, fql_is_float, fql_may_change, fql_max_depth
-        from query_table(encoded)
-        cross join fql_changeable
-    ),
-
-    fql_level_0 as (
-        select
-            *,
-            fql_root as fql_node,
-            null::smallint as fql_free
-        from fql_rows_to_walk
-        cross join fql_private.trees_{{ id }}
-    ),
-
-    {% for level in range(n_steps) %}
-    fql_level_{{ level + 1 }} as (
-        select * exclude (fql_is_other) replace (
-            {{ child("fql_node", "fql_is_other") }} as fql_node,
-            case when fql_is_other then fql_feature[fql_node] else fql_free end as fql_free
-        )
-        from (
-            select
-                *,
-                unnest([[false], [false, true]][1 + ({{ forks("fql_node", "fql_free") }})::integer]) as fql_is_other
-            from fql_level_{{ level }}
-        )
-    ),
-
-    {% endfor %}
-    fql_finished as (
-        select
-            row_id,
-            fql_tree,
             fql_root_id,
             fql_leaf_node,
-            {% if max_depth == n_steps %}
-            { 'node': fql_node, 'free': fql_free } as fql_end
-            {% else %}
-            -- Every loop is equally long: before 2.0, DuckDB's list_reduce mixes up rows that finish at different times.
-            unnest(case when fql_node < 0 then [{ 'node': fql_node, 'free': fql_free }] else list_reduce(
-                list_transform(range(fql_max_depth - {{ n_steps }}), lambda _: []::struct(node integer, free smallint)[]),
-                lambda walks, _: flatten([
-                    list_transform(walks, lambda walk: { 'node': {{ child("walk.node", "false") }}, 'free': walk.free }),
-                    list_transform(
-                        list_filter(walks, lambda walk: {{ forks("walk.node", "walk.free") }}),
-                        lambda walk: { 'node': {{ child("walk.node", "true") }}, 'free': fql_feature[walk.node] }
-                    )
-                ]),
-                [{ 'node': fql_node, 'free': fql_free }]
-            ) end) as fql_end
+            fql_children,
+            fql_goes_right,
+            unnest(range(1, len(fql_feature) + 1)) as place,
+            unnest(fql_feature) - 1 as position,
+            {% if has_scalers %}
+            unnest(fql_float_boundary) as float_boundary,
+            unnest(fql_float_route) as float_route,
             {% endif %}
-        from fql_level_{{ n_steps }}
+            unnest(fql_boundary) as boundary,
+            unnest(fql_route) as route
+        from fql_private.trees_{{ id }}
+    ),
+
+    fql_splits as materialized (
+        select
+            * exclude (fql_root_id, fql_leaf_node, fql_children, place),
+            {{ step("place") }} as step,
+            {{ step("fql_children[2 * place - 1]") }} as left_step,
+            {{ step("fql_children[2 * place]") }} as right_step,
+            position in (select given.position from query_table(features) as given) as may_change
+        from fql_listed_splits
+    ),
+
+    fql_cells as materialized (
+        select
+            row_id * {{ features | length }} + unnest(range({{ features | length }})) as cell,
+            {% if has_scalers %}
+            unnest(fql_is_float) as is_float,
+            {% endif %}
+            unnest(fql_numbers) as number,
+            unnest(fql_codes) as code
+        from query_table(encoded)
+    ),
+
+    fql_walks (row_id, tree, free, step) as (
+        select row_id, fql_tree, null::smallint, {{ step("fql_root") }}
+        from query_table(encoded)
+        cross join fql_private.trees_{{ id }}
+        union all
+        select
+            turn.row_id,
+            turn.tree,
+            case when way.is_own then turn.free else turn.position end,
+            case when way.is_own = turn.goes_left then turn.left_step else turn.right_step end
+        from (
+            select
+                here.row_id,
+                here.tree,
+                here.free,
+                s.position,
+                s.left_step,
+                s.right_step,
+                coalesce(here.free = s.position, s.may_change) as forks,
+                coalesce(
+                    c.number <= {{ of_split("boundary") }}, get_bit(s.fql_goes_right, {{ of_split("route") }} + c.code) = 0
+                ) as goes_left
+            from fql_walks as here
+            inner join fql_splits as s on here.step = s.step
+            inner join fql_cells as c on here.row_id * {{ features | length }} + s.position = c.cell
+        ) as turn
+        cross join (values (true), (false)) as way (is_own)
+        where case when way.is_own then true else turn.forks end
     )
 
     select
-        row_id,
-        fql_tree as tree,
-        fql_end.free::integer - 1 as free,
-        fql_leaf_node[-fql_end.node] as leaf,
-        fql_root_id + leaf as node_id
-    from fql_finished;
+        w.row_id,
+        w.tree,
+        w.free::integer as free,
+        -1 - w.step as node_id,
+        node_id - t.fql_root_id as leaf
+    from fql_walks as w
+    inner join fql_private.trees_{{ id }} as t on w.tree = t.fql_tree
+    where w.step < 0;

@@ -6,6 +6,7 @@ case
     when not abs(number) < 1e15 or abs(number) < 1e-4 and number <> 0 then format('{:.2g}', number)
     when abs(number) >= 9999.5 then format('{:,}', round(number)::bigint)
     when abs(number) >= 10 ** (digits - 1) or number = trunc(number) then round(number)::bigint::varchar
-    -- The text of a double always has a point, and is several times as quick to write as a format.
-    else rtrim(rtrim(round(number, digits - 1 - floor(log10(abs(number)))::integer)::varchar, '0'), '.')
+    when fql_private.significant(number, digits) = round(number) then round(number)::bigint::varchar
+    -- The text of a double is several times as quick to write as a format.
+    else fql_private.significant(number, digits)::varchar
 end;
