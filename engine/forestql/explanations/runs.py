@@ -102,7 +102,7 @@ def _query_joined(context: Context, run: Any, rows: Any, key: str | None, column
 
 
 def _alias(run: Any, number: int) -> str:
-    """Its ending tells fql_private.runs_guard what fql.runs would."""
+    """Its ending tells fql_private.is_positional what fql.runs would."""
     is_positional = isinstance(run, pd.DataFrame) and run.attrs.get("key") == POSITION
     return f"given run {number} by position" if is_positional else f"given run {number}"
 

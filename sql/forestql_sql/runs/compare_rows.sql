@@ -81,7 +81,18 @@ create or replace macro fql.compare_rows(before, after) as table
         p.period
     from fql_pairs as p
     union all by name
-    select * from fql_private.runs_guard('fql_means', 'fql_origins', coalesce(
+    select * from fql_private.guard(coalesce(
+        fql_private.origins_error('fql_origins'),
+        (
+            select
+                min(concat(
+                    'A run with no key has each row''s position as its row_key, and row ', p.row_key, ' is not the same ',
+                    'row in both runs: its ''', p.feature, ''' differs. Explain the rows again with a key column.'
+                ))
+            from fql_pairs as p
+            where p.has_two_values
+            having fql_private.is_positional('fql_means', 'fql_origins')
+        ),
         fql_private.keys_error('fql_means', 'fql_again', before, after),
         (
             select
@@ -105,12 +116,4 @@ create or replace macro fql.compare_rows(before, after) as table
                 group by r.first_name, r.second_name, p.row_key, p.period
             ) as s
         )
-    ), if_positional := (
-        select
-            min(concat(
-                'A run with no key has each row''s position as its row_key, and row ', p.row_key, ' is not the same ',
-                'row in both runs: its ''', p.feature, ''' differs. Explain the rows again with a key column.'
-            ))
-        from fql_pairs as p
-        where p.has_two_values
     ));

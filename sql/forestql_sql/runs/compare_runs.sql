@@ -15,15 +15,15 @@
 
 create or replace macro fql.compare_runs(before, after) as table
     select
-        c.output,
-        c.feature,
+        first(c.output) as output,
+        first(c.feature) as feature,
         avg(c.contribution_before) as mean_before,
         avg(c.contribution_after) as mean_after,
         avg(c.change) as change,
         avg(abs(c.change)) as mean_abs_change,
         count(*) as n_rows,
-        c.period
+        first(c.period) as period
     from fql.compare_rows(before, after) as c
-    group by all
+    group by hash(c.output, c.feature, c.period)  -- One 64-bit key is quicker than the columns.
     union all by name
     select * from fql_private.guard(null);

@@ -104,7 +104,8 @@ create or replace macro fql.drift(before, after := null, model := null, method :
         s.change - s.rows_change as model_change
     from fql_split as s
     union all by name
-    select * from fql_private.runs_guard('fql_means', 'fql_origins', coalesce(
+    select * from fql_private.guard(coalesce(
+        fql_private.origins_error('fql_origins'),
         fql_private.keys_error('fql_means', 'fql_again', before, after),
         fql_private.periods_error('fql_changes', 'fql_periods', '''' || before || '''', '''' || after || '''')
     ));

@@ -85,13 +85,16 @@ create or replace macro fql.drift_within(run, rows, key, period, before, after) 
     select * exclude (fql_is_one_sided, step, period_before, period) from fql_changes as c
     where c.step > 1
     union all by name
-    select * from fql_private.runs_guard('fql_means', 'fql_origins', coalesce(
+    select * from fql_private.guard(coalesce(
+        fql_private.origins_error('fql_origins'),
         (select f.message from fql_error as f),
+        case
+            when fql_private.is_positional('fql_means', 'fql_origins')
+                then fql_private.position_error(run, key, 'fql_segments')
+        end,
         case
             when fql_private.same_value(before, after) then concat('before and after are the same period, ', before, '.')
         end,
         fql_private.keys_error('fql_means', 'fql_again', run, run),
         fql_private.periods_error('fql_changes', 'fql_two', concat(period, ' ', before), concat(period, ' ', after))
-    ), if_positional := coalesce(
-        (select f.message from fql_error as f), fql_private.position_error(run, key, 'fql_segments')
     ));

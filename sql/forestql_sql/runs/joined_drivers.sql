@@ -39,13 +39,16 @@ create or replace macro fql_private.joined_drivers(run, rows, key, segment) as t
 
     select * from fql_private.segment_means('fql_means')
     union all by name
-    select * from fql_private.runs_guard('fql_means', 'fql_origins', coalesce(
+    select * from fql_private.guard(coalesce(
+        fql_private.origins_error('fql_origins'),
         (select f.message from fql_error as f),
+        case
+            when fql_private.is_positional('fql_means', 'fql_origins')
+                then fql_private.position_error(run, key, 'fql_segments')
+        end,
         case
             when not exists (select 1 from fql_means)
                 then concat('No value of the column ''', key, ''' is a row_key of ''', run, '''.')
         end,
         fql_private.keys_error('fql_means', 'fql_again', run, run)
-    ), if_positional := coalesce(
-        (select f.message from fql_error as f), fql_private.position_error(run, key, 'fql_segments')
     ));

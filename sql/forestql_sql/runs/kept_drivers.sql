@@ -40,6 +40,6 @@ create or replace macro fql_private.kept_drivers(run, segment_name) as table
 
     select * from fql_private.segment_means('fql_means')
     union all by name
-    select * from fql_private.runs_guard(
-        'fql_means', 'fql_origins', fql_private.keys_error('fql_means', 'fql_again', run, run)
-    );
+    select * from fql_private.guard(coalesce(
+        fql_private.origins_error('fql_origins'), fql_private.keys_error('fql_means', 'fql_again', run, run)
+    ));

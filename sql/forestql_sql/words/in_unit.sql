@@ -5,7 +5,6 @@ create or replace macro fql_private.in_unit(number, unit, pattern, digits) as
 coalesce(
     case when pattern is not null then try(format(pattern, number)) end,
     case
-        when unit is null then fql_private.short_number(number, digits)
         when unit = '%' then fql_private.short_number(100 * number, digits - 1) || '%'
         when regexp_full_match(unit, '[A-Z]{0,2}\p{Sc}')
             then
@@ -13,6 +12,6 @@ coalesce(
                     when abs(number) < 100 and number <> trunc(number) then format('{:.2f}', abs(number))
                     else fql_private.short_number(abs(number), digits)
                 end
-        else fql_private.short_number(number, digits) || ' ' || unit
+        else fql_private.short_number(number, digits) || coalesce(' ' || unit, '')
     end
 );

@@ -4,10 +4,7 @@
 create or replace view fql_private.notes as
 select
     a.model,
-    case
-        when a.feature in (select v.target from fql.versions as v where v.model = a.model) then '(target)'
-        else a.feature
-    end collate "binary" as feature,
+    case when t.target is null then a.feature else '(target)' end collate "binary" as feature,
     a.label,
     max(nullif(a.title, '')) as title,
     max(nullif(a.unit, '')) as unit,
@@ -15,4 +12,5 @@ select
     max(nullif(a."group", '')) as group_name,
     max(nullif(a.reason, '')) as reason
 from fql.annotations as a
+left join fql.versions as t on a.model = t.model and a.feature = t.target
 group by all;
