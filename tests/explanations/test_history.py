@@ -263,6 +263,21 @@ def test_a_group_is_summed_before_it_is_ranked(db):
     assert forest.reasons(by_hand(forest, load=(0.5, 0.1), income=(1, -0.25))).empty
 
 
+def test_a_waterfall_comes_in_order_whichever_features_have_titles(db):
+    forest = db.add(model())
+    forest.explain(customers(1)[::-1], "id", into="why")
+    forest.annotate(pd.DataFrame({"feature": ["load"], "title": ["Debt to income"]}))
+    steps = db.sql("select row_key, step from fql.waterfall('why')").values.tolist()
+    assert steps == [[key, step] for key in range(100, 160) for step in range(1, 6)]
+
+
+def test_a_repeated_feature_is_refused_though_the_row_has_as_many_as_its_model(db):
+    forest = db.add(model())
+    run = forest.explain(customers(1, 1), "id")
+    with pytest.raises(ForestQLError, match="more than once"):
+        forest.reasons(run.assign(feature=run.feature.astype(str).replace("calls", "load")))
+
+
 def test_a_price_is_in_its_own_unit(db):
     rows = customers(1)
     forest = db.add(RandomForestRegressor(2, max_depth=2).fit(rows[["load"]], rows.income))

@@ -41,7 +41,7 @@ create or replace macro fql.compare_rows(before, after) as table
             min(m.output) filter (where not m.is_after) as first_name,
             min(m.output) filter (where m.is_after) as second_name
         from fql_means as m
-        having count(distinct (m.is_after, m.output)) = 2 and first_name <> second_name
+        having count(distinct row(m.is_after, m.output)) = 2 and first_name <> second_name
     ),
 
     fql_second as (

@@ -69,7 +69,8 @@ create or replace macro fql.drift(before, after := null, model := null, method :
 
     fql_reexplained as materialized (
         select * from query(case
-            when model is null then 'select 0 as step, '''' as output, '''' as feature, '''' as model_id, 0e0 as mean limit 0'
+            when model is null
+                then 'select 0 as step, '''' as output, '''' as feature, '''' as model_id, 0e0 as mean limit 0'
             else format(
                 'from fql_private.reexplained({})',
                 fql_private.quoted_list([model, method, scale, 'fql_once_more', 'fql_periods'])

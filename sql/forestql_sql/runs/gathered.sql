@@ -64,7 +64,11 @@ create or replace macro fql_private.gathered(run, rows, direction, only_helping)
         unnest(fql_private.known_origin(g.origin, k.stored)),  -- noqa: AL03
         'forestql: ' || case
             -- A row that has just the features of a model has none twice, which saves the slower test.
-            when case when list_contains(k.checksums, g.checksum) then false else list_unique(g.features) < len(g.features) end
+            when
+                case
+                    when not coalesce(list_contains(k.checksums, g.checksum), false)
+                        then list_unique(g.features) < len(g.features)
+                end
                 then fql_private.repeat_error(run, g.fql_key)
             when g.is_mixed
                 then concat(

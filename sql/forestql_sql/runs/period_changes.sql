@@ -61,9 +61,9 @@ create or replace macro fql_private.period_changes(means, periods) as table
         unseen_after - unseen_before as unseen_change,
         p.step,
         p.earlier.period as period_before,
-        p.own_period.period as period,
+        p.own_period['period'] as period,
         p.earlier.model_id as model_id_before,
-        p.own_period.model_id as model_id,
+        p.own_period['model_id'] as model_id,
         p.is_retrained as spans_retrain,
         p.step > 1 and (p.a.n_rows is null or p.b.n_rows is null) as fql_is_one_sided
     from fql_paired as p;

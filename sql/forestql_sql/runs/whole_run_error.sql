@@ -2,7 +2,11 @@
 -- since it cannot tell whether its caller wants one key or all.
 
 create or replace macro fql_private.whole_run_error(run_name) as (
-    with fql_said as (
+    with fql_record as (
+        select fql_private.run_record(run_name) as stored
+    ),
+
+    fql_said as (
         select
             l.part,
             first(l.origin) as origin
@@ -17,7 +21,7 @@ create or replace macro fql_private.whole_run_error(run_name) as (
             run_name as run,
             fql_private.known_origin(s.origin, r.stored) as origin
         from fql_said as s
-        cross join (select fql_private.run_record(run_name) as stored) as r
+        cross join fql_record as r
     )
 
     select fql_private.origins_error('fql_origins')
