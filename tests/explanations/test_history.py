@@ -165,9 +165,10 @@ def test_periods_of_any_type_are_ordered_redone_and_dropped(one_db, periods):
     assert forest.drift("why").groupby("step").n_after.first().tolist() == [10, 5, 15]
     assert forest.reasons("why", period=periods[1]).row_key.max() <= 104
     one_db.drop_result("why", periods[0])
-    assert one_db.sql("select sum(n_rows), (select count(*) / 5 from why) from fql.runs").values.tolist() == [[20, 20]]
+    records = "from fql.runs where table_name = 'why'"
+    assert one_db.sql(f"select sum(n_rows), (select count(*) / 5 from why) {records}").values.tolist() == [[20, 20]]
     one_db.drop_result("why")
-    assert one_db.sql("from fql.runs").empty
+    assert one_db.sql(records).empty
 
 
 @pytest.mark.parametrize("method", ["predict", "leaves", "flips", "shap_interactions", "compare_decisions"])
