@@ -24,8 +24,11 @@ create or replace macro fql_private.run_rows(run, source := null) as table
             'method': padded.method::varchar,
             'scale': padded.scale::varchar
         } as origin,
-        hash(padded.model, padded.model_id, padded.method, padded.scale)
-        * coalesce(fql_private.is_origin(padded.model_id, padded.method, padded.scale), false)::ubigint as origin_hash
+        case
+            when fql_private.is_origin(padded.model_id, padded.method, padded.scale)
+                then hash(padded.model, padded.model_id, padded.method, padded.scale)
+            else 0
+        end as origin_hash
     from (
         select * from (
             select
