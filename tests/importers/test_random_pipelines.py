@@ -46,7 +46,7 @@ def library_predictions(model, rows):
         return zoo.native_predictions(model, rows)
     except (ValueError, TypeError):  # Some take a missing value only as NaN in a column of doubles.
         nullable = rows.select_dtypes(["Int64", "Float64", "boolean"]).columns
-        return zoo.native_predictions(model, rows.astype({name: float for name in nullable if rows[name].hasnans}))
+        return zoo.native_predictions(model, rows.astype(dict.fromkeys(nullable, float)))
 
 
 def is_scored(model, forest, rows):

@@ -172,6 +172,7 @@ def odd_rows(case):
 def beside_cuts(case, forest):
     """Rows on and beside some of the boundaries, in the precision that each column has."""
     cuts = forest.splits().query("split_kind == 'number' and abs(boundary) < 1e30")[["feature", "boundary"]]
+    cuts["feature"] = cuts.feature.astype(str).str.replace("_", " ")  # LightGBM stores a space as an underscore.
     for name, own in cuts.drop_duplicates().sort_values(["feature", "boundary"]).groupby("feature"):
         edges = own.boundary.to_numpy("float32" if case.kinds[name] == "float32" else float)[:: len(own) // 12 + 1]
         values = np.concatenate([np.nextafter(edges, -np.inf), edges, np.nextafter(edges, np.inf)] * 2)
