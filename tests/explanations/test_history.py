@@ -272,6 +272,11 @@ def test_a_waterfall_comes_in_order_whichever_features_have_titles(db):
     assert steps == [[key, step] for key in range(100, 160) for step in range(1, 6)]
 
 
+def test_few_reasons_are_the_first_of_many(history):
+    _, _, new, _ = history
+    zoo.assert_same_rows(new.reasons("why", k=2), new.reasons("why", k=100).query("rank <= 2").reset_index(drop=True))
+
+
 def test_a_repeated_feature_is_refused_though_the_row_has_as_many_as_its_model(db):
     forest = db.add(model())
     run = forest.explain(customers(1, 1), "id")

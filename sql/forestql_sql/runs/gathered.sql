@@ -1,15 +1,26 @@
 -- Each explained row's contributions as one list, `pushes`, with what produced them. `rows` names some of the
--- fql_private.run_rows of `run`, with fql_key for row_key. A push's first two fields sort the strongest first: towards
--- the output, away from it, or either way. With `only_helping`, those that push the other way are left out.
+-- fql_private.run_rows of `run`, with fql_key for row_key. The strongest push comes first: towards the output,
+-- away from it, or either way. Unless `n_strongest` is NULL, only that many are kept, and none that push the other way.
 -- Every step groups by the key and the period, which lets DuckDB apply a filter on them before the run is read.
 -- Grain: one row per input row, period and output. `message` is an error, or NULL.
 
-create or replace macro fql_private.gathered(run, rows, direction, only_helping) as table
+create or replace macro fql_private.gathered(run, rows, direction, n_strongest) as table
     with fql_weighed as (
         select
             l.*,
             case direction when 'towards' then -l.contribution when 'away' then l.contribution else -abs(l.contribution) end
-                as weakness
+                as weakness,
+            n_strongest::integer as n_kept,
+            -- The first two fields decide the order.
+            {
+                'weakness': weakness,
+                'feature': l.feature,
+                'value': l.value,
+                'value_text': l.value_text,
+                'is_unseen': l.is_unseen,
+                'contribution': l.contribution,
+                'is_summed': false
+            } as push
         from query_table(rows) as l
     ),
 
@@ -30,15 +41,11 @@ create or replace macro fql_private.gathered(run, rows, direction, only_helping)
                 'scale': first(l.origin['scale'])
             } as origin,
             sum(l.contribution) filter (where l.feature = '(baseline)') as baseline,
-            list({
-                'weakness': l.weakness,
-                'feature': l.feature,
-                'value': l.value,
-                'value_text': l.value_text,
-                'is_unseen': l.is_unseen,
-                'contribution': l.contribution,
-                'is_summed': false
-            }) filter (where l.feature <> '(baseline)' and (l.weakness < 0 or not only_helping)) as pushes
+            coalesce(
+                min(l.push, coalesce(l.n_kept, 1))
+                filter (where l.feature <> '(baseline)' and l.n_kept is not null and l.weakness < 0),
+                list_sort(list(l.push) filter (where l.feature <> '(baseline)' and l.n_kept is null), 'asc')
+            ) as pushes
         from fql_weighed as l
         group by l.fql_key, fql_spelling, l.period, fql_private.spelling(l.period), l.output
     ),

@@ -41,11 +41,16 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
         group by n.model
     ),
 
-    fql_sorted as (
+    fql_gathered as (
         select
-            g.* replace (list_sort(g.pushes, 'asc') as pushes),
+            g.*,
             own.grouping
-        from fql_private.gathered(run, 'fql_requested_rows', direction, not exists (select 1 from fql_groupings)) as g
+        from
+            fql_private.gathered(
+                run, 'fql_requested_rows', direction,
+                -- A group's sum needs all its features. Room for k is set aside in every row, so it must be small.
+                case when k::integer <= 20 and not exists (select 1 from fql_groupings) then k end
+            ) as g
         left join fql_groupings as own on g.model = own.model
     ),
 
@@ -56,7 +61,7 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
                 when s.grouping is not null
                     then list_transform(s.pushes, lambda push: coalesce(s.grouping[push.feature], 'alone ' || push.feature))
             end as groups
-        from fql_sorted as s
+        from fql_gathered as s
     ),
 
     fql_summed as (

@@ -22,8 +22,8 @@ create or replace macro fql.waterfall(run, top := 8) as table
     ),
 
     fql_sorted as (
-        select * replace (list_sort(coalesce(g.pushes, []), 'asc') as pushes)
-        from fql_private.gathered(run, 'fql_all_rows', 'either', false) as g
+        select * replace (coalesce(g.pushes, []) as pushes)
+        from fql_private.gathered(run, 'fql_all_rows', 'either', null) as g
         where fql_private.require(fql_private.count_error('top', top, 20000))
     ),
 
