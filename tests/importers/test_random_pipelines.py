@@ -74,7 +74,9 @@ def in_macro(db, rows):
 
 def in_postgres(postgres, forest, rows):
     postgres.load("given", rows)
-    return postgres.run(forest.to_sql("explain", "given", "id", dialect="postgres", scale="prediction", inline=True))
+    spaced = {name: name.replace("_", " ") for name in forest.features().feature}  # LightGBM's names.
+    options = {"dialect": "postgres", "scale": "prediction", "inline": True, "columns": spaced}
+    return postgres.run(forest.to_sql("explain", "given", "id", **options))
 
 
 def keyed(frames):
