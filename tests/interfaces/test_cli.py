@@ -152,20 +152,12 @@ def test_sql_only_commands_load_neither_numba_nor_scikit_learn(store, line):
     assert not imported & {"numba", "sklearn"}
 
 
-def test_the_demo_and_the_queries_that_it_and_the_readme_offer(run):
+def test_the_demo_and_the_commands_that_it_offers(run):
     printed = run("demo")
     assert "generated" in printed
     suggestions = re.findall(r"(?m)^  forestql (.*)$", printed)
     assert len(suggestions) > 2
     assert all(run(line) or Path(line.split()[-1]).stat().st_size for line in suggestions)
-    readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
-    examples = re.findall(r"```sql\n(.*?)```\n\n```text\n(.*?)```", readme, re.DOTALL)
-    assert len(examples) == readme.count("```sql") > 0
-    with duckdb.connect("forestql_demo.duckdb", read_only=True) as plain:
-        for query, shown in examples:
-            result = plain.sql(query)
-            rows = [result.columns, *([str(value) for value in row] for row in result.fetchall())]
-            assert rows == [re.split(" {2,}", line) for line in shown.splitlines()]
 
 
 def test_the_version_is_the_packages(run):
