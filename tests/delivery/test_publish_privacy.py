@@ -74,7 +74,9 @@ def test_only_labels_that_change_a_score_are_published(db, tmp_path, fit, instal
         assert snapshot["model"].predict(ROWS).prediction.tolist() == pytest.approx(expected)
         published, stored = (each["model"].explain(ROWS, method="shap") for each in (snapshot, db))
         is_hidden = stored.feature.isin(TEXT) & ~stored.value_text.isin(shown)
-        zoo.assert_same_rows(published, stored.assign(is_unseen=is_hidden))
+        zoo.assert_same_rows(published, stored.assign(is_unseen=stored.is_unseen.astype(object).mask(is_hidden)))
+        in_sql = snapshot.sql("from fql.explain('model', 'given', 'index')")
+        assert (in_sql.is_unseen.isna().sum(), in_sql.is_unseen.sum()) == (is_hidden.sum(), 0)
         zoo.assert_same_rows(snapshot["model"].label_histogram("email"), forest.label_histogram("email"))
 
 

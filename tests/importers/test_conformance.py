@@ -94,7 +94,7 @@ def test_a_warehouse_equals_the_kernels(name, postgres):
     _, forest, rows = case(name)
     postgres.load("given", rows := rows.sample(100, random_state=0).assign(id=range(100)))
     found = postgres.run(forest.to_sql("explain", "given", "id", dialect="postgres", scale="prediction"))
-    zoo.assert_same_rows(found, forest.explain(rows, "id", scale="prediction"))
+    warehouses.assert_same_explanations(found, forest.explain(rows, "id", scale="prediction"))
 
 
 @every_model

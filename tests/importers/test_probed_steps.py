@@ -7,20 +7,31 @@ import zlib
 from functools import cache
 
 import category_encoders
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 import shap
+import xgboost
 from sklearn.decomposition import PCA
-from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.pipeline import FeatureUnion, make_pipeline
-from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, StandardScaler, TargetEncoder
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    KBinsDiscretizer,
+    MinMaxScaler,
+    OneHotEncoder,
+    PowerTransformer,
+    StandardScaler,
+    TargetEncoder,
+)
 
 import forestql
 import zoo
+import zoo_catboost
 import zoo_steps
 from forestql import ForestQLError
 from forestql.importers import import_model
@@ -305,3 +316,54 @@ def test_short_integers_are_refused_where_a_function_would_round_them():
     assert_agrees(model, stored, rows.astype("int32"))
     with pytest.raises(ForestQLError, match="'stops' is int8"):
         stored.predict(rows.astype("int8"))
+
+
+def test_a_power_that_overflows_on_ordinary_numbers(one_db):
+    rows = pd.DataFrame({"x": -np.random.default_rng(0).gamma(2, 1e-5, 80)})
+    model = make_pipeline(PowerTransformer(), StandardScaler(), zoo.forest(zoo.REGRESSOR)).fit(rows, np.arange(80))
+    with pytest.raises(ValueError, match="infinity"):
+        model.predict(pd.DataFrame({"x": [1.0]}))
+    np.testing.assert_allclose(one_db.add(model, "model").predict(rows).prediction, model.predict(rows))
+    with pytest.raises(ForestQLError, match="does not accept"):
+        one_db["model"].predict(pd.DataFrame({"x": [1.0]}))
+
+
+def test_booleans_are_refused_where_their_logarithm_is_rounded(one_db):
+    rows = pd.DataFrame({"x": [True, False] * 10})
+    model = make_pipeline(function(np.log1p), zoo.xgb(xgboost.XGBRegressor)).fit(rows, rows.x * 1.0)
+    assert model.predict(rows)[0] != model.predict(rows.astype(float))[0]
+    with pytest.raises(ForestQLError, match="'x' is bool"):
+        one_db.add(model, "model").predict(rows)
+
+
+def without_infinity(rows):
+    return rows.replace([np.inf, -np.inf], np.nan)
+
+
+GAPPY = pd.DataFrame({"x": [np.nan, 1, 2, 3, 4, 5] * 10})
+
+
+@pytest.mark.parametrize(
+    ("step", "final", "scored", "refused"),
+    [
+        (function(np.log), zoo.forest(zoo.REGRESSOR), [-2, 1e-9], [0]),
+        (function(np.log), zoo.lgbm(lightgbm.LGBMRegressor), [-2, 0], []),
+        (make_pipeline(SimpleImputer(), function(np.sqrt)), GradientBoostingRegressor(n_estimators=2), [0], [-1e-9]),
+        (function(without_infinity), zoo.lgbm(lightgbm.LGBMRegressor), [1e9], [np.inf]),
+        (function(np.log), zoo_catboost.cat(zoo_catboost.REGRESSOR), [-2, 0, 1e-9], []),
+        (FunctionTransformer(), zoo_catboost.cat(zoo_catboost.REGRESSOR), [-np.inf, -1e9, np.inf], []),
+        (MinMaxScaler(clip=True), zoo.xgb(xgboost.XGBRegressor, missing=0), [-1e9, 1, 1.5], []),
+    ],
+)
+def test_an_odd_number_is_scored_as_by_the_pipeline_or_refused(one_db, step, final, scored, refused):
+    model = make_pipeline(step, final).fit(GAPPY, GAPPY.x.fillna(-20))
+    forest = one_db.add(model, "model")
+    with np.errstate(all="ignore"):
+        expected = model.predict(rows := pd.DataFrame({"x": scored}, dtype=float))
+    np.testing.assert_allclose(forest.predict(rows).prediction, expected, rtol=1e-6)
+    for number in refused:
+        one_db.connection.register("given", rows := pd.DataFrame({"x": [float(number)], "id": 1}))
+        with pytest.raises(ForestQLError, match="a number that this model does not accept"):
+            forest.predict(rows)
+        with pytest.raises(ForestQLError, match="a number that this model does not accept"):
+            one_db.sql("from fql.predict('model', 'given', 'id')")

@@ -263,14 +263,14 @@ def test_a_failed_upgrade_changes_nothing(tmp_path):
         assert plain.sql("select count(*) from fql.explain('pipeline', 'doubles', 'id')").fetchall() == [(140,)]
 
 
-@pytest.mark.parametrize(("library", "gate"), [("scikit-learn", "number"), ("xgboost", "code"), ("lightgbm", "code")])
-def test_format_1_gains_the_columns_that_it_lacked(tmp_path, library, gate):
+@pytest.mark.parametrize("library", ["scikit-learn", "xgboost", "lightgbm"])
+def test_format_1_gains_the_columns_that_it_lacked(tmp_path, library):
     with duckdb.connect(path := unpacked(1, tmp_path)) as plain:
         plain.execute("update fql.models set library = ?", [library])
     with forestql.connect(path, read_only=True) as db:
         features, models = db.sql("from fql.features order by model, position"), db.models()
         assert db.sql("from fql.runs").key.isna().all()
-    assert features.value_type.tolist() == [*["number"] * 4, "text", gate, *["number"] * 4, "text", "number"]
+    assert features.value_type.tolist() == [*["number"] * 4, "text", "number"] * 2
     assert features.time_unit.isna().all()
     assert features.allows_none.all()
     assert set(models.absent_is_missing) == {library == "xgboost"}

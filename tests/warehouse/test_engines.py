@@ -9,7 +9,7 @@ import xgboost
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, PowerTransformer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 import forestql
@@ -65,7 +65,8 @@ def keyed(rows):
 def assert_explains_alike(engine, forest, rows, loaded=None, **options):
     engine.load("given", rows if loaded is None else loaded)
     expected = forest.explain(rows, "id")
-    zoo.assert_same_rows(ask(engine, forest, "explain", inline=True, **options), expected)
+    warehouses.assert_same_explanations(found := ask(engine, forest, "explain", inline=True, **options), expected)
+    return found
 
 
 def added(store, model):
@@ -107,7 +108,7 @@ def test_explanations_equal_forestqls(engine, delivered, name, inline, scale):
     found = ask(engine, delivered[name], "explain", inline=inline, scale=scale, keep="Sales Region")
     delivered.connection.register("given", rows)
     in_macro = "from fql.explain(?, 'given', 'id', scale := ?, keep := ['Sales Region'])"
-    zoo.assert_same_rows(found, delivered.sql(in_macro, [name, scale]))
+    warehouses.assert_same_explanations(found, delivered.sql(in_macro, [name, scale]))
 
 
 def test_the_check_passes_and_notices_a_wrong_score(engine, delivered):
@@ -162,6 +163,14 @@ def test_awkward_names_and_labels_stay_text(engine, store):
     assert_explains_alike(engine, forest, rows)
 
 
+def test_a_number_that_the_pipeline_refuses_is_an_error(engine, store):
+    rows = pd.DataFrame({"x": [1.0, 2, 3, 4]})
+    forest = added(store, make_pipeline(PowerTransformer("box-cox"), tree()).fit(rows, rows.x))
+    engine.load("given", keyed(rows - 1))
+    with pytest.raises(Exception, match=r"a number that this model does not accept\. The key of that row is 100"):
+        ask(engine, forest)
+
+
 def test_labels_and_dates_match_by_value(engine, store):
     random = np.random.default_rng(0)
     days = pd.Timestamp("2024-11-01") + pd.to_timedelta(random.integers(4, size=90), "D")
@@ -211,7 +220,7 @@ def test_derived_columns_are_computed_from_the_raw_table(engine, store):
         assert len(engine.run(store["loans"].to_sql("check", dialect=engine.dialect, inline=True))) == 0
 
 
-def test_labels_that_change_no_score_are_known_but_not_shown(engine, store):
+def test_labels_that_change_no_score_cannot_be_told_from_unseen_ones(engine, store):
     emails = ["common@example.com"] * 60 + ["usual@example.com"] * 60 + [f"rare{n}@example.com" for n in range(5)]
     rows = pd.DataFrame({"email": emails, "phone": [1] * 30 + [2] * 90 + list(range(5550100, 5550105))})
     light = lightgbm.LGBMRegressor(n_estimators=2, min_child_samples=10, min_data_per_group=5, verbose=-1)
@@ -221,7 +230,9 @@ def test_labels_that_change_no_score_are_known_but_not_shown(engine, store):
     assert "555010" not in query
     rows = keyed(pd.concat([rows[[*[False] * 119, *[True] * 6]], pd.DataFrame({"email": ["new"], "phone": [7]})]))
     assert forest.explain(rows, "id").is_unseen.sum() == 2
-    assert_explains_alike(engine, forest, rows)
+    found = assert_explains_alike(engine, forest, rows)
+    assert found.is_unseen[(found.row_key > 100) & (found.feature != "(baseline)")].isna().all()
+    assert found.is_unseen.eq(False).sum() > len(rows)
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,8 @@ def test_labels_match_in_padded_and_decimal_columns(db, postgres):
     db.publish(postgres.url, views_over="sales", key="id", model="price")
     expected = forest.explain(pd.concat([rows[17:], pd.DataFrame({"sale": "Con", "rate": 0.2}, [20])]))
     found = postgres.run("table fql.sales_price_explanations")
-    zoo.assert_same_rows(found.drop(columns="value_text"), expected.drop(columns="value_text"))
+    assert found.value_text[found.is_unseen.isna()].str.strip().isin(["AB", "Con", "New", "0.50", "0.10", "0.20"]).all()
+    zoo.assert_same_rows(*(each.drop(columns=["value_text", "is_unseen"]) for each in (found, expected)))
 
 
 def test_a_filter_on_the_key_reaches_the_tables_index(db, postgres):

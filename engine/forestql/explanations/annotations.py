@@ -40,7 +40,12 @@ def _read(context: Context, rows: Any) -> pa.Table:
             f"Annotations need the column 'feature' and some of {listed(TEXTS)}, and may have 'label'. "
             f"These have: {listed(source.names or [])}."
         )
+    if repeated_names := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
+        raise ForestQLError(f"The annotations have more than one column {listed(repeated_names)}.")
     table = pa.concat_tables(source.read(range(source.width)))
+    if source.notation:
+        for name, texts in zip(names, table.columns, strict=True):
+            source.notation.require_known_encoding(name, texts)
     columns = {name: list(map(_text, column.to_pylist())) for name, column in zip(names, table.columns, strict=True)}
     columns.pop("model", None)
     columns["feature"] = [*_features(context, columns["feature"])]

@@ -103,7 +103,7 @@ class Explainer:
             "value": values.ravel(),
             "value_text": _value_texts(self._model, chunk),
             "contribution": contributions.ravel(),
-            "is_unseen": _unseen(self._model, chunk).ravel(),
+            "is_unseen": _unseen(self._model, chunk),
             **self._job.origin_columns(contributions.size, method=self.method, scale=self.scale),
             **kept_columns(chunk.extras, len(outputs) * len(features)),
         }
@@ -160,14 +160,16 @@ def _totals(job: Job, group: np.ndarray, contributions: np.ndarray) -> pa.Table:
         return job.session.arrow("from fql_private.totals('fql_contributions')")
 
 
-def _unseen(model: CompiledModel, chunk: Chunk) -> np.ndarray:
-    """Rows by outputs by features: whether the value is a label that the model did not see in training."""
+def _unseen(model: CompiledModel, chunk: Chunk) -> np.ndarray | Repeated:
+    """For each result row, whether the value is an unseen label. NULL if it may be one that was not published."""
     is_unseen = np.zeros((len(chunk), len(model.outputs), len(chunk.features) + 1), bool)
     for position, n_labels in enumerate(model.coding.n_labels):
         # A text that only derived features read has no labels, so none of its values is new to the model.
         if n_labels > 0 or (n_labels == 0 and not model.columns[position].is_input):
             is_unseen[np.flatnonzero(chunk.features[position].numbers == n_labels), :, position] = True
-    return is_unseen
+    if any(hides := [column.has_hidden_labels for column in model.columns]):
+        return Repeated(pa.array(is_unseen.ravel(), mask=(is_unseen & [*hides, False]).ravel()), 1)
+    return is_unseen.ravel()
 
 
 def _value_texts(model: CompiledModel, chunk: Chunk) -> Coded:

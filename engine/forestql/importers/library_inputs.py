@@ -20,6 +20,7 @@ class PartialFeature(Feature):
     """A number for some values of which the library may have no prediction, such as 0 in 1 / x."""
 
     undefined: tuple[tuple[float, float], ...] = ()  # Ranges, with both ends included.
+    unfollowed: tuple[tuple[float, float], ...] = ()  # Those for which it may have one that the trees do not give.
 
 
 def input_frame(features: list[Feature], n_inputs: int, values: np.ndarray, *, floats: bool = False) -> pd.DataFrame:
@@ -56,9 +57,11 @@ def labels_as_fitted(feature: Feature) -> pd.Index:
 
 def placeholder_values(feature: Feature) -> list[float]:
     """Numbers that a feature reads as missing. The end of a function's domain is avoided: rounding could cross it."""
-    if feature.placeholder is None:
-        return []
-    low, high = feature.placeholder
+    return values_within(*feature.placeholder) if feature.placeholder else []
+
+
+def values_within(low: float, high: float) -> list[float]:
+    """The ends of a range or, if it has only one, a number well inside it."""
     if np.isinf(low):
         return [high - abs(high) - 1]
     return [low + abs(low) + 1] if np.isinf(high) else [low, high]

@@ -110,9 +110,11 @@ def _feature(name: str, readings: list[tuple[Feature, bool]]) -> Feature:
             "column under a name of its own, and fit it again."
         )
     placeholders = {feature.placeholder for feature in every if feature.placeholder and not labelled}
+    unfollowed = set()
     if len({feature.placeholder for feature in every}) > 1:
-        # What is beyond float32 goes the same way as a number, and a member that does not set it apart may refuse it.
-        placeholders = {placeholder for placeholder in placeholders if np.abs(placeholder).min() < FLOAT32_MAX / 2}
+        # Only some members read what is beyond float32 as missing, so it is refused.
+        unfollowed = {placeholder for placeholder in placeholders if np.abs(placeholder).min() >= FLOAT32_MAX / 2}
+        placeholders -= unfollowed
     if len(placeholders) > 1:
         raise _different_missing_values(name)
     alike = labelled or every
@@ -129,8 +131,14 @@ def _feature(name: str, readings: list[tuple[Feature, bool]]) -> Feature:
         dtype=next((dtype for dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)), next(iter(dtypes), None)),
         missing_is_none=any(feature.missing_is_none for feature in alike),
     )
-    undefined = [span for each in every if isinstance(each, PartialFeature) for span in each.undefined]
-    return replace(PartialFeature(**vars(feature)), undefined=tuple(undefined)) if undefined else feature
+    partial = [each for each in every if isinstance(each, PartialFeature)]
+    if not (partial or unfollowed):
+        return feature
+    return replace(
+        PartialFeature(**vars(feature)),
+        undefined=tuple(span for each in partial for span in each.undefined),
+        unfollowed=tuple(unfollowed.union(*(each.unfollowed for each in partial))),
+    )
 
 
 def _different_missing_values(name: str) -> ForestQLError:

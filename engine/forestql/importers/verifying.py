@@ -12,9 +12,9 @@ from scipy import sparse
 
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError
-from forestql.importers.library_inputs import input_frame
+from forestql.importers.library_inputs import PartialFeature, input_frame, values_within
 from forestql.importers.probes import probe_values
-from forestql.model.columns import raw_columns
+from forestql.model.columns import is_within, raw_columns
 from forestql.model.compiled import CompiledModel
 from forestql.model.ensemble import Ensemble, Feature
 from forestql.names import locate
@@ -43,6 +43,8 @@ class Findings(NamedTuple):
     takes_none: bool
     follows_sparse: bool
     follows_short_integers: bool
+    follows_booleans: bool
+    refused_numbers: dict[str, list[tuple[float, float]]]  # By feature.
 
 
 def verify(ensemble: Ensemble, paths: pa.Table, model: CompiledModel, *, is_own: bool) -> Findings:
@@ -60,7 +62,34 @@ def verify(ensemble: Ensemble, paths: pa.Table, model: CompiledModel, *, is_own:
         takes_none=is_own or _takes_none(ensemble, probes, model),
         follows_sparse=_follows_sparse(ensemble, probes, model),
         follows_short_integers=not ensemble.has_probed_steps or _follows_short_integers(ensemble, probes, model),
+        follows_booleans=not ensemble.has_probed_steps or _follows_booleans(ensemble, probes, model),
+        refused_numbers={
+            feature.name: ranges
+            for feature in _raw(ensemble)
+            if isinstance(feature, PartialFeature) and (ranges := _refused_numbers(ensemble, feature, probes))
+        },
     )
+
+
+def _refused_numbers(ensemble: Ensemble, feature: PartialFeature, probes: np.ndarray) -> list[tuple[float, float]]:
+    """The ranges that must be an error. Whether a step's infinity is one depends on the estimator, so it is asked."""
+    frame = _probe_frame(ensemble, probes[:, -1:])
+
+    def is_refused(number: float) -> bool:
+        frame[feature.input_position] = number
+        try:
+            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                ensemble.predict(ensemble.native(frame))
+        except Exception:  # Each library has classes of its own.
+            return True
+        return False
+
+    def is_all_refused(low: float, high: float) -> bool:
+        numbers = np.array(values_within(low, high))
+        numbers = numbers[~is_within(numbers, filter(None, [feature.placeholder]))]
+        return len(numbers) > 0 and all(map(is_refused, numbers))
+
+    return sorted({*feature.unfollowed, *(ends for ends in set(feature.undefined) if is_all_refused(*ends))})
 
 
 def _probe_frame(ensemble: Ensemble, probes: np.ndarray, *, floats: bool = False) -> pd.DataFrame:
@@ -93,9 +122,11 @@ def _follows_float32(ensemble: Ensemble, probes: np.ndarray, model: CompiledMode
         for half in (set(scalers[::2]), set(scalers[1::2])):
             doubles = [each.input_position for each in _raw(ensemble) if each.scaler in half]
             frames.append(floats.astype(dict.fromkeys(doubles, float)))
-    return not any(
-        _disagreement(ensemble, frame, _predicted(ensemble, model, _as_rows(frame, model))) for frame in frames
-    )
+    with suppress(ForestQLError):  # A step may overflow in float32.
+        return not any(
+            _disagreement(ensemble, frame, _predicted(ensemble, model, _as_rows(frame, model))) for frame in frames
+        )
+    return False
 
 
 def _follows_short_integers(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
@@ -108,6 +139,18 @@ def _follows_short_integers(ensemble: Ensemble, probes: np.ndarray, model: Compi
         with suppress(ForestQLError):  # The Pipeline refuses some of these numbers.
             if _disagreement(ensemble, frame, _predicted(ensemble, model, _as_rows(frame, model))):
                 return False
+    return True
+
+
+def _follows_booleans(ensemble: Ensemble, probes: np.ndarray, model: CompiledModel) -> bool:
+    """The same for booleans, whose logarithm NumPy takes in float16."""
+    frame = _probe_frame(ensemble, probes)
+    scaled = [each for each in _raw(ensemble) if each.scaler and not each.is_input]
+    for feature in scaled:
+        if not is_within(np.array([0.0, 1.0]), feature.undefined if isinstance(feature, PartialFeature) else ()).any():
+            frame[feature.input_position] = np.random.default_rng(feature.input_position).random(len(frame)) < 0.5
+    with suppress(ForestQLError):  # The Pipeline takes no booleans.
+        return not _disagreement(ensemble, frame, _predicted(ensemble, model, _as_rows(frame, model)))
     return True
 
 

@@ -1,8 +1,11 @@
 """What a stored model expects of each of the user's columns."""
 
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
 from forestql.duck.quoting import literal
@@ -30,8 +33,11 @@ class Column:
     value_type: str
     time_unit: str | None
     allows_short_integers: bool
+    allows_booleans: bool
     expression: str | None
     is_input: bool
+    refused_numbers: tuple[tuple[float, float], ...]
+    has_hidden_labels: bool
     absent_is_missing: bool | None  # These three are the model's, as in fql.models.
     rounds_integer_arrays: bool
     arrow_precision: str | None
@@ -54,6 +60,19 @@ class Column:
 def raw_columns(columns: list[Column]) -> list[Column]:
     """Those that rows must have. The derived ones come after them."""
     return [column for column in columns if column.expression is None]
+
+
+def number_ranges(text: str | None) -> tuple[tuple[float, float], ...]:
+    """The ranges that fql.features has as text."""
+    return tuple((low, high) for low, high in json.loads(text or "[]"))
+
+
+def is_within(numbers: np.ndarray, ranges: Iterable[tuple[float, float]]) -> np.ndarray:
+    """Which numbers are in any of the ranges, whose ends are included."""
+    found = np.zeros(numbers.shape, bool)
+    for low, high in ranges:
+        found |= (low <= numbers) & (numbers <= high)
+    return found
 
 
 def to_label_keys(texts: pa.Array, value_type: str) -> pa.Array:

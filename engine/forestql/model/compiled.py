@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from forestql.kernels import small_trees, walk
 from forestql.kernels.encoding import FIRST_LABEL, MISSING, NEVER, SPECIAL, Coding, encode_numbers, encode_values
-from forestql.model.columns import Column, raw_columns
+from forestql.model.columns import Column, number_ranges, raw_columns
 from forestql.model.links import Link, rescaled_name
 from forestql.model.shape import checked_shape, require
 from forestql.model.stored_links import read_link
@@ -239,8 +239,11 @@ def _columns(info: dict[str, Any], features: pa.Table, labels: pa.Table) -> list
             value_type=row["value_type"],
             time_unit=row["time_unit"],
             allows_short_integers=row["allows_short_integers"],
+            allows_booleans=row["allows_booleans"],
             expression=row["expression"],
             is_input=row["is_input"],
+            refused_numbers=number_ranges(row["refused_numbers"]),
+            has_hidden_labels=row["has_hidden_labels"],
             absent_is_missing=info["absent_is_missing"],
             rounds_integer_arrays=info["rounds_integer_arrays"],
             arrow_precision=info["arrow_precision"],

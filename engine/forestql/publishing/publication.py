@@ -19,6 +19,7 @@ ON_REQUEST = {"fql.path_labels", "fql.split_labels"}
 DISTINGUISHED = "semi join fql_private.distinguished_labels using (model, feature, label)"
 # What is read in place of each relation that holds labels, or their codes.
 WITHOUT_HIDDEN_LABELS = {
+    "fql.features": "fql_private.published_features",
     "fql.labels": "fql_private.published_labels",
     "fql_private.label_sets": "fql_private.published_label_sets",
     **{name: f"{name} {DISTINGUISHED}" for name in ON_REQUEST},

@@ -25,7 +25,9 @@ def scaled_as_floats(source: Source, columns: Sequence[Column], indices: Sequenc
     for column, kind in zip(columns, types, strict=True):
         if column.is_input and kind in FLOAT | HALF:
             raise _unfollowed(column, "float32" if kind in FLOAT else "float16")
-        if kind in SHORT_INTEGERS and not column.allows_short_integers:
+        if (kind in SHORT_INTEGERS and not column.allows_short_integers) or (
+            kind == "bool" and not column.allows_booleans
+        ):
             raise _unfollowed(column, kind)
     if source.is_arrow_frame and columns[0].arrow_precision == "double":
         return ()

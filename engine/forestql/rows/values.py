@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from forestql.duck.quoting import literal
 from forestql.duck.scalar_macros import evaluate, spellings
 from forestql.errors import ForestQLError
-from forestql.model.columns import KEYED_TYPES, Column, to_label_keys
+from forestql.model.columns import KEYED_TYPES, Column, is_within, to_label_keys
 
 
 class Values(NamedTuple):
@@ -31,7 +31,17 @@ def read_values(column: Column, array: pa.ChunkedArray) -> Values:
         raise ForestQLError(
             f"Column {column.name!r} has a missing value, which this model does not accept. Fill it in."
         )
+    if column.refused_numbers:
+        _require_accepted(column, values.numbers)
     return values
+
+
+def _require_accepted(column: Column, numbers: np.ndarray) -> None:
+    """Refuse a number that the model has no prediction for. A placeholder is a missing value, and not a number."""
+    low, high = column.placeholder
+    refused = numbers[is_within(numbers, column.refused_numbers)]
+    if len(refused := refused if low is None or high is None else refused[~is_within(refused, [(low, high)])]):
+        raise ForestQLError(f"Column {column.name!r} has '{refused[0]}', a number that this model does not accept.")
 
 
 def is_text(kind: pa.DataType) -> bool:

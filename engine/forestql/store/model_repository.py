@@ -118,10 +118,15 @@ class Models:
             self._update(name, "fql.features", "allows_float32 = allows_float32 and scaler is null")
         if not findings.follows_short_integers:
             self._update(name, "fql.features", "allows_short_integers = scaler is null and not is_input")
+        if not findings.follows_booleans:
+            self._update(name, "fql.features", "allows_booleans = scaler is null")
         if not findings.takes_none:
             self._update(name, "fql.features", "allows_none = text_labels is not true")
         if not findings.follows_sparse:
             self._update(name, "fql.models", "absent_is_missing = null")
+        for feature, ranges in findings.refused_numbers.items():
+            assignment = "refused_numbers = case when feature = ? then ? else refused_numbers end"
+            self._update(name, "fql.features", assignment, feature, json.dumps(ranges))
 
     def _update(self, name: str, table: str, assignment: str, *values: object) -> None:
         self._session.run(f"update {table} set {assignment} where model = ?", *values, name)

@@ -3,8 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from forestql.model.columns import KEYED_TYPES
+from forestql.model.columns import KEYED_TYPES, is_within
 from forestql.model.compiled import CompiledModel
+from forestql.model.doubles import FLOAT32_MAX
 from forestql.rows.derived import derived_values
 from forestql.rows.values import read_values
 from forestql.store.walk_tables import boundaries_of
@@ -52,6 +53,10 @@ def _numbers(feature: Row, cuts: np.ndarray) -> np.ndarray:
         return np.linspace(feature["search_low"], feature["search_high"], MAX_ROWS + 1)[1:]
     cuts = cuts[np.isfinite(cuts)]
     numbers = np.concatenate([cuts, np.nextafter(cuts, np.inf)]) if len(cuts) else np.ones(1)
+    ends = np.ravel(feature["refused"])
+    if len(ends):  # A model with no boundary for the feature still needs a number that it takes.
+        numbers = np.concatenate([numbers, np.nextafter(ends, -np.inf), np.nextafter(ends, np.inf)])
+        numbers = numbers[~is_within(numbers, feature["refused"]) & (np.abs(numbers) < FLOAT32_MAX)]
     return np.append(numbers, np.repeat(feature["placeholder"] or [], 1 + len(cuts) // 8))
 
 

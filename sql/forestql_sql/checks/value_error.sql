@@ -8,6 +8,7 @@ create or replace macro fql_private.value_error(code, name, value_type, time_uni
         then
             'has ''' || coalesce(written, number::varchar) || ''', '
             || 'a label that this model has not seen and does not accept.'
+    when -4 then 'has ''' || coalesce(written, number::varchar) || ''', a number that this model does not accept.'
     else 'must hold ' || case
         when time_unit is not null then 'dates written like 2024-01-31'
         when value_type = 'code' and number is not null then 'category codes, which are whole numbers'

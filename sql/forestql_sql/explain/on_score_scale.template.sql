@@ -18,6 +18,9 @@ create or replace macro fql_private.on_score_scale_{{ id }}(sums, method, keep :
         {% for f in features if f.is_input and f.kind == "category" and not f.has_labels %}
         and fql_position <> {{ f.position }}
         {% endfor %}
+        {% for f in features if f.has_hidden_labels %}
+        and nullif(fql_position <> {{ f.position }}, false)  -- It may be a label that was not published.
+        {% endfor %}
             as is_unseen,
         {{ model.model | literal }} as model,
         '{{ id }}' as model_id,

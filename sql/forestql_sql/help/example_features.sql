@@ -7,7 +7,8 @@ with fql_numbers as (
         model,
         feature,
         floor(quantile_disc(threshold, 0.25))::varchar as low,
-        ceil(quantile_disc(threshold, 0.75))::varchar as high
+        ceil(quantile_disc(threshold, 0.75))::varchar as high,
+        quantile_disc(threshold, [0.25, 0.75])::varchar[] as quartiles
     from fql.nodes
     where isfinite(threshold)
     group by model, feature
@@ -40,8 +41,15 @@ select
     f.position,
     f.kind,
     n.low is not null or l.low is not null as is_used,
-    coalesce(n.low, l.low, (f.search_low / 2 + f.search_high / 2)::varchar, d.value, '0') as low,
-    coalesce(n.high, l.high, f.search_high::varchar, d.value, '1') as high
+    -- Rounding could lead to a number that the model refuses, such as 0 before a logarithm.
+    coalesce(
+        case when f.refused_numbers is not null then coalesce(n.quartiles[1], '0.25') end,
+        n.low, l.low, (f.search_low / 2 + f.search_high / 2)::varchar, d.value, '0'
+    ) as low,
+    coalesce(
+        case when f.refused_numbers is not null then coalesce(n.quartiles[2], '0.75') end,
+        n.high, l.high, f.search_high::varchar, d.value, '1'
+    ) as high
 from fql.features as f
 left join fql_numbers as n on f.model = n.model and f.feature = n.feature
 left join fql_labels as l on f.model = l.model and f.feature = l.feature

@@ -151,6 +151,9 @@ create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := 
                 {% if features | rejectattr("placeholder_low", "none") | list %}
                 when number between fql_placeholder_low[i] and fql_placeholder_high[i] then 1
                 {% endif %}
+                {% if features | selectattr("refused_numbers") | list %}
+                when len(list_filter(fql_refused_numbers[i], lambda ends: number between ends[1] and ends[2])) > 0 then -4
+                {% endif %}
             end) as fql_codes
         from {{ "fql_derived" if expressions else read }}
     )

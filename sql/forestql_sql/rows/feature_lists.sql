@@ -28,6 +28,7 @@ create or replace macro fql_private.feature_lists(model_name) as table
         list(f.text_labels order by f.position asc) as fql_text_labels,
         list(f.placeholder_low order by f.position asc) as fql_placeholder_low,
         list(f.placeholder_high order by f.position asc) as fql_placeholder_high,
+        list(f.refused_numbers::double[][] order by f.position asc) as fql_refused_numbers,
         list(l.labels order by f.position asc) as fql_labels,
         list(l.label_keys order by f.position asc) as fql_label_keys,
         list(l.label_numbers order by f.position asc) as fql_label_numbers

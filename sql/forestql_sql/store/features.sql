@@ -25,10 +25,14 @@
 --       value.
 --   allows_short_integers: Whether a DataFrame's column may hold integers of 8 or 16 bits. False if a Pipeline step
 --       would compute with them in a lower precision.
+--   allows_booleans: Whether a DataFrame's column may hold booleans. False for the same reason.
 --   expression: For a derived feature, the SQL that computes it from other features. Rows need no column for it.
 --   is_input: Whether a derived feature is computed from this one.
 --   search_low: For such an input, the lowest number that flips try. It comes from the sample given to `add`.
 --   search_high: The highest number that flips try.
+--   refused_numbers: Ranges of numbers that are an error, such as those outside the domain of a Pipeline's logarithm.
+--       It is a list of pairs as text, like [[-Infinity, -1.0]], and both ends are included. NULL if there are none.
+--   has_hidden_labels: Whether this is a publication that leaves out some of the feature's training labels.
 
 create table fql.features (
     model varchar collate "binary" not null,
@@ -47,8 +51,11 @@ create table fql.features (
     time_unit varchar,
     allows_none boolean not null default true,
     allows_short_integers boolean not null default true,
+    allows_booleans boolean not null default true,
     expression varchar,
     is_input boolean not null default false,
     search_low double,
-    search_high double
+    search_high double,
+    refused_numbers varchar,
+    has_hidden_labels boolean not null default false
 );

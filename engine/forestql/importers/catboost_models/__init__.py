@@ -36,7 +36,7 @@ def load(model: Any, given: Any, hints: Hints) -> Ensemble:
     scale_factor, bias = model.get_scale_and_bias()
     categories = Categories(model, hints)
     stored = json_form.export(model, categories.pool)
-    features, splits = features_and_splits(stored, categories, has_steps=bool(hints.steps))
+    features, splits = features_and_splits(stored, categories)
     nodes = read_nodes(stored, splits)
     nodes.value *= scale_factor
     width = nodes.value.shape[1]

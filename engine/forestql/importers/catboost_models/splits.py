@@ -20,9 +20,7 @@ class Split(NamedTuple):
     right_labels: np.ndarray | None = None  # For each label, and then for an unseen one.
 
 
-def features_and_splits(
-    stored: Stored, categories: Categories, *, has_steps: bool
-) -> tuple[list[Feature], list[Split]]:
+def features_and_splits(stored: Stored, categories: Categories) -> tuple[list[Feature], list[Split]]:
     """CatBoost numbers its splits in this order: on numbers, on one-hot labels, and on statistics of labels."""
     info, names = stored["features_info"], categories.names
     _require_single_columns(info, names)
@@ -32,8 +30,7 @@ def features_and_splits(
         position, missing_right = column["flat_feature_index"], column["nan_value_treatment"] == "AsTrue"
         borders = np.array(column["borders"] or (), np.float32).tolist()
         splits += [Split(position, border, missing_right) for border in borders]
-        if not has_steps:  # Most steps refuse infinity, so it cannot be followed through them.
-            features[position] = replace(features[position], placeholder=_placeholder(borders))
+        features[position] = replace(features[position], placeholder=_placeholder(borders))
 
     columns, pool_rows = info.get("categorical_features", ()), {}
     for column in columns:

@@ -60,7 +60,8 @@ class InputColumn:
     value_type: str | None = None  # As in Feature.
     allows_unseen: bool = True  # Off if labels that are not known go different ways.
     typical: float = 1.0  # A number that every step accepts.
-    undefined: tuple[tuple[float, float], ...] = ()  # As in PartialFeature.
+    undefined: tuple[tuple[float, float], ...] = ()  # These two are as in PartialFeature.
+    unfollowed: tuple[tuple[float, float], ...] = ()
     scaler: int | None = None  # The number of the first step whose precision depends on its type.
     changed_by: Step | None = None  # The first probed step that changed its values.
     later_values: list[list[Any]] = field(default_factory=list)  # The labels and markers of the steps after that.
@@ -81,7 +82,9 @@ class InputColumn:
             dtype=object if missing_is_none else self.dtype,
             missing_is_none=missing_is_none,
         )
-        return PartialFeature(**vars(feature), undefined=self.undefined) if self.undefined else feature
+        if not (self.undefined or self.unfollowed):
+            return feature
+        return PartialFeature(**vars(feature), undefined=self.undefined, unfollowed=self.unfollowed)
 
 
 def in_one_array(columns: list[Traced], *, is_double: bool = False) -> list[Traced]:

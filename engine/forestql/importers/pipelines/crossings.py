@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from forestql.importers.pipelines.bisection import FLOAT32_NOISE, Precision, bisect, from_ranks, to_ranks
-from forestql.importers.pipelines.curves import Curve
+from forestql.importers.pipelines.curves import Curve, Output
 from forestql.importers.pipelines.trials import Trials
 from forestql.model.doubles import float32_boundary, shortest_between
 from forestql.model.ensemble import Feature, Nodes
@@ -60,8 +61,7 @@ class CrossingSearch:
         parts, splits = [], []
         for position, curve in curves.items():
             for own, output in enumerate(curve.outputs):
-                rows = np.flatnonzero((self.nodes.feature == self.indices[output.number]) & (self.nodes.left >= 0))
-                if len(rows):
+                if len(rows := self._splits_on(output)):
                     alike = self._first_alike(rows)
                     starts_right, brackets = self._brackets(position, curve, own, np.unique(alike))
                     parts.append(brackets)
@@ -87,6 +87,27 @@ class CrossingSearch:
             }
             found[position] |= {row: shared[first] for row, first in zip(rows.tolist(), alike.tolist(), strict=True)}
         return found
+
+    def unfollowed(self, curves: dict[int, Curve]) -> dict[int, tuple[tuple[float, float], ...]]:
+        """By position, the numbers past a curve's end, if some split sends infinity another way than it does that end.
+
+        That is so if a step replaces infinity with NaN, for example.
+        """
+        accepted, at_infinity = self.trials.attempt(dict.fromkeys(curves, np.array([-np.inf, np.inf])))
+        found = {}
+        for position, curve in curves.items():
+            differs = np.zeros(2, bool)
+            for own, output in enumerate(curve.outputs):
+                rows = self._splits_on(output)
+                values = np.append(curve.values[[0, -1], own], at_infinity[:, output.number])
+                sides = self._goes_right(rows, np.tile(values, (len(rows), 1)))
+                differs |= (sides[:, :2] != sides[:, 2:]).any(axis=0)
+            low, high = np.nextafter(curve.points[[0, -1]], [-np.inf, np.inf]).tolist()
+            found[position] = tuple(compress([(-np.inf, low), (high, np.inf)], differs & accepted[position]))
+        return found
+
+    def _splits_on(self, output: Output) -> np.ndarray:
+        return np.flatnonzero((self.nodes.feature == self.indices[output.number]) & (self.nodes.left >= 0))
 
     def _first_alike(self, rows: np.ndarray) -> np.ndarray:
         """For each split on one column, the first that sends every value the same way."""

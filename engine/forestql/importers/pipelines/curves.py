@@ -103,8 +103,8 @@ class Curve:
 
     def undefined(self) -> tuple[tuple[float, float], ...]:
         """The ranges that the steps refuse, or make into numbers that some estimators do."""
-        is_undefined = ~self.accepted | (np.abs(self.values) > FLOAT32_MAX).any(axis=1)
-        return tuple(self._range(first, stop) for first, stop in _stretches(is_undefined))
+        kinds = (~self.accepted, (np.abs(self.values) > FLOAT32_MAX).any(axis=1))
+        return tuple(self._range(first, stop) for kind in kinds for first, stop in _stretches(kind))
 
     def ordinary_point(self, preferred: float) -> float:
         """A number that every estimator takes, near the preferred one."""

@@ -13,7 +13,7 @@ from scipy import sparse
 from forestql.importers.hints import Hints
 from forestql.importers.library_inputs import as_fitted, input_frame
 from forestql.importers.pipelines.candidates import Candidates
-from forestql.importers.pipelines.columns import InputColumn
+from forestql.importers.pipelines.columns import InputColumn, Traced
 from forestql.importers.pipelines.probing import Prober
 from forestql.importers.pipelines.refusals import PASS_ROWS, Unfoldable
 from forestql.importers.pipelines.sample import pipeline_inputs
@@ -52,7 +52,7 @@ class Preprocessing:
         # A sparse matrix leaves zeros out, and XGBoost takes what is left out for a missing value.
         self.zero_is_missing = self.is_sparse and final.absent_is_missing
         for column, feature in zip(self.columns, final.features, strict=True):
-            if feature.placeholder:
+            if feature.placeholder and self._reaches(column, feature.placeholder):
                 tracer.set_aside(column, *feature.placeholder)
             low, high = feature.placeholder or (np.nan, np.nan)
             if self.zero_is_missing and not low <= 0 <= high:
@@ -61,7 +61,9 @@ class Preprocessing:
         if self.is_sparse and final.sparse_boundary is not None:
             self.nodes = replace(final.nodes, boundary=final.sparse_boundary)
         self.crossings = survey.crossings(self.nodes)
-        self.features = [_with_placeholder(each, self.sources[each.input_position]) for each in self.features]
+        self.features = [
+            _with_placeholder(self.sources[each.input_position], each.input_position) for each in self.features
+        ]
 
     def native(self, frame: pd.DataFrame) -> Any:
         """What the Pipeline takes for these rows."""
@@ -69,6 +71,13 @@ class Preprocessing:
         for position, usual in self._dropped.items():
             frame[position] = pd.Series(usual.repeat(len(frame)), frame.index, usual.dtype)
         return as_fitted(frame, self.features, self.names)
+
+    def _reaches(self, column: Traced, placeholder: tuple[float, float]) -> bool:
+        """Whether the estimator's placeholder can get through the steps. Most of them refuse CatBoost's, infinity."""
+        if np.isfinite(placeholder).all() or not column.keeps_numbers:
+            return True
+        position = [each.input_position for each in self.features].index(column.source)
+        return not column.scalers and bool(self.accepts({position: max(placeholder, key=abs)}))
 
     def _named(self, frame: pd.DataFrame) -> Any:
         return as_fitted(frame, [], self.names)
@@ -146,7 +155,8 @@ def _first_label(feature: Feature) -> float:
     return 0.0 if feature.labels else np.nan
 
 
-def _with_placeholder(feature: Feature, source: InputColumn) -> Feature:
+def _with_placeholder(source: InputColumn, position: int) -> Feature:
+    feature = source.feature(position)
     if feature.labels is not None or not source.placeholders:
         return feature
     if len(source.placeholders) > 1:

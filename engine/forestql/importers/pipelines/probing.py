@@ -152,6 +152,7 @@ class _Study:
         outputs = [self._trials.run(rows) for rows in rounds]
         sources = self._find_sources(rounds, outputs)
         copies = self._find_copies(rounds, outputs, sources)
+        copies = self._also_at_infinity(copies, sources, rounds[0])
         self._refuse_date_parts(sources, copies, outputs[0])
         output = self._trials.output({})
         return Findings(sources, copies, self._find_doubles(), sparse.issparse(output), hasattr(output, "columns"))
@@ -214,6 +215,19 @@ class _Study:
             next((index for index in by_source.get(source, ()) if is_copy(output, index)), None)
             for output, source in enumerate(sources)
         ]
+
+    def _also_at_infinity(self, copies: list[int | None], sources: list[int | None], rows: Rows) -> list[int | None]:
+        """Without the outputs that are copies only of finite numbers, as when a step replaces infinity with NaN."""
+        copied = {source for source, copy in zip(sources, copies, strict=True) if copy is not None}
+        ends = np.array([-np.inf, np.inf])
+        numbers = {at: ends for at in rows if at in copied and rows[at].dtype == float and not self._sources[at].labels}
+        if not numbers:
+            return copies
+        taken = {
+            at: np.where(mask, ends, self._trials.usual[at][0]) for at, mask in self._trials.accepted(numbers).items()
+        }
+        still = self._find_copies([taken], [self._trials.run(taken)], sources)
+        return [None if again is None else copy for copy, again in zip(copies, still, strict=True)]
 
     def _find_doubles(self) -> list[bool]:
         """Which outputs are too wide for float32 even when the user's numbers are float32."""

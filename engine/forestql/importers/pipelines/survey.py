@@ -69,6 +69,8 @@ class Survey:
             placeholder, crossings = _with_placeholder(crossings, self._curves[position].read_as_missing(missing[0]))
             self._sources[position].placeholders = {placeholder} if placeholder else set()
             found |= crossings
+        for position, ranges in search.unfollowed(self._curves).items():
+            self._sources[position].unfollowed = ranges
         return found
 
     def _settle(self, positions: list[int]) -> None:

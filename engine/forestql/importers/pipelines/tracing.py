@@ -15,12 +15,14 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import _safe_indexing
 from sklearn.utils._set_output import _get_output_config
 
+from forestql.importers.pipelines.candidates import FARTHEST
 from forestql.importers.pipelines.columns import InputColumn, Step, Traced, in_one_array
 from forestql.importers.pipelines.derived import Intake, Supplied
 from forestql.importers.pipelines.probing import Prober
 from forestql.importers.pipelines.refusals import Unfoldable
-from forestql.importers.pipelines.scalers import ScaledColumn, preimage
+from forestql.importers.pipelines.scalers import ScaledColumn, preimage, undo_all
 from forestql.importers.sklearn_trees import encoder_dtype, encoder_labels
+from forestql.model.doubles import FLOAT32_MAX
 from forestql.model.ensemble import Feature
 
 Columns = list[Traced]
@@ -128,6 +130,9 @@ class Tracer:
             if scaler.needs_positive and column.keeps_numbers:
                 positive = preimage(column.scalers, 1e-3, 1e3)
                 source.typical = positive[0] if positive else 1.0
+                source.undefined += tuple(filter(None, [preimage(column.scalers, -np.inf, 0.0)]))
+            if isinstance(step, preprocessing.PowerTransformer) and column.keeps_numbers:
+                _note_overflow(source, (*column.scalers, scaler))
             result.append(replace(column, scalers=(*column.scalers, scaler)))
         return result
 
@@ -192,6 +197,14 @@ def trace(steps: Sequence[Any], feed: Feed, names: Sequence[str], prober: Prober
         columns = tracer.chain([(None, step) for step in steps], columns, feed)
         sources = tracer.sources
     return tracer, columns
+
+
+def _note_overflow(source: InputColumn, scalers: Sequence[ScaledColumn]) -> None:
+    """A very narrow column is raised to so high a power that ordinary numbers overflow."""
+    low, middle, high = undo_all(scalers, np.array([-FLOAT32_MAX, 0.5, FLOAT32_MAX])).tolist()
+    source.undefined += ((-np.inf, low),) * (abs(low) < FARTHEST) + ((high, np.inf),) * (abs(high) < FARTHEST)
+    if not low < source.typical < high and np.isfinite(middle):
+        source.typical = middle
 
 
 def _is_selector(step: Any) -> bool:

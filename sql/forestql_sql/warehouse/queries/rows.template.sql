@@ -93,6 +93,10 @@ fql_checked as (
             {% endif %}
             when {{ "%s = -2" % f.code if f.is_category else "%s is null and %s is not null" % (f.number, f.column) }}
                 then {{ message(f.kind_error, d.text(f.column)) }}
+            {% for low, high in f.refused %}
+            when {{ f.number }} between {{ low | double }} and {{ high | double }}{{ " and %s is null" % f.code if f.has_code }}
+                then {{ message(f.number_error, d.text(f.column)) }}
+            {% endfor %}
             {% if f.is_category and not f.allows_unseen %}
             when {{ f.code }} = 1 then {{ message(f.unseen_error, d.text(f.column)) }}
             {% endif %}

@@ -122,29 +122,14 @@ coalesce(
 {%- endif %}
 {% endmacro %}
 
--- A label that changes no score may be personal data, so the query has only its hash. warehouse/features.py makes those.
+-- A label that changes no score may be personal data, so the query lacks it, and cannot tell it from an unseen one.
 {% macro is_unseen(f) %}
 {% if f.is_input and not f.labels %}
 false
-{%- elif not f.hashes %}
-{{ f.code }} = 1
+{%- elif f.has_hidden_labels %}
+case when {{ f.code }} <> 1 then false end
 {%- else %}
-{% set key %}
-case
-    when {{ d.is_whole(f.number) }} and abs({{ f.number }}) < 9e15 then {{ d.to_whole_text(f.number) }}
-    when abs({{ f.number }}) < 9e9 then {{ d.to_whole_text("floor(%s * 1e6)" % f.number) }} || 'e-6'
-    else {{ f.text }}
-end
-{%- endset %}
-{% set hash = portable("left(md5(salt || x), 12)", salt=model.model_id | literal, x=key) %}
-case
-    {% if f.trimmed_hashes %}
-    when {{ d.drops_trailing_spaces(f.column) }} and {{ hash }} in ({{ f.trimmed_hashes | map("literal") | join(", ") }})
-        then false
-    {% endif %}
-    when {{ f.code }} = 1 then {{ hash }} not in ({{ f.hashes | map("literal") | join(", ") }})
-    else false
-end
+{{ f.code }} = 1
 {%- endif %}
 {% endmacro %}
 
