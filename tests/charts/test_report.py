@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-import vl_convert
 from sklearn.compose import make_column_transformer
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
@@ -34,7 +33,7 @@ WITH_TARGET = WITH_ROWS | {"permutation", "performance", "calibration", "weak_se
 @pytest.fixture(autouse=True)
 def _without_vega(monkeypatch):
     """Bundling it takes longer than a small report. The browser test has the real one."""
-    monkeypatch.setattr(vl_convert, "javascript_bundle", lambda **_: "")
+    monkeypatch.setattr("forestql.report.page._vega", lambda: "")
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-import vl_convert
 
 import deliveries
 import forestql
@@ -38,7 +37,7 @@ LARGEST = {
 
 @pytest.fixture(autouse=True)
 def _without_vega(monkeypatch):
-    monkeypatch.setattr(vl_convert, "javascript_bundle", lambda **_: "")
+    monkeypatch.setattr("forestql.report.page._vega", lambda: "")
 
 
 @pytest.fixture

@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import typer.main
-import vl_convert
 
 import forestql
 import zoo
@@ -191,7 +190,7 @@ def test_an_earlier_stores_results_outlive_its_models(old):
 
 
 def test_the_report_on_an_earlier_store_is_that_of_a_new_one(old, new, run, monkeypatch):
-    monkeypatch.setattr(vl_convert, "javascript_bundle", lambda **_: "")  # Bundling Vega takes longer than the report.
+    monkeypatch.setattr("forestql.report.page._vega", lambda: "")  # Bundling Vega takes longer than the report.
     run(f"report {old} doubles --model pipeline --key id --out old.html")
     new[1]["pipeline"].report("new.html", "doubles", key="id")
     versions_and_dates = r"scikit-learn [\d.]+|\d{4}-\d\d-\d\d( \d\d:\d\d)?"

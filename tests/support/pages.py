@@ -28,7 +28,7 @@ def assert_outputs(name, store):
         page = EXAMPLE.sub(lambda found: f"```sql\n{found[1]}```\n\n```text\n{outputs[found[1]]}```", page)
         (ROOT / name).write_text(page, encoding="utf-8")
     for query, expected in EXAMPLE.findall(page):
-        assert outputs[query] == expected
+        assert outputs[query] == expected, f"{query}gives\n{outputs[query]}"
 
 
 def shown(connection, query):

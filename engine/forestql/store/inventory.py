@@ -32,6 +32,11 @@ class Definition(NamedTuple):
     body: str  # Empty for a view.
 
 
+def has_schemas(session: Session) -> bool:
+    ours = "database_name = current_database() and lower(schema_name) in ('fql', 'fql_private')"
+    return bool(session.run(f"select 1 from duckdb_schemas() where {ours}"))
+
+
 def tables(session: Session) -> set[str]:
     return {name for (name,) in session.run(TABLES)}
 

@@ -135,6 +135,8 @@ def _rebuild(session: Session) -> None:
 
 def _require_free_names(session: Session, tables: set[str]) -> None:
     """In a database that is not yet a store, whatever has one of our names is the user's."""
+    if not inventory.has_schemas(session):  # Listing the macros takes a while.
+        return
     found = tables | {each.name for each in inventory.views_and_macros(session)}
     ours = {relation.name for relation in relations()}
     if taken := sorted(name for name in found if name.lower() in ours or name.startswith("fql_private.")):
