@@ -10,7 +10,6 @@ import browsers
 import forestql
 import pictures
 from forestql.charts.words import percent
-from forestql.report import page
 
 LONG_NAME = "the_customer_acquisition_channel_at_the_time_of_signing_up"
 DRAWN = """return Object.fromEntries(
@@ -33,7 +32,6 @@ SMALLEST_SCALE = """return Math.min(...[...document.querySelectorAll("figure:not
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
-    page._vega.cache_clear()  # Other tests leave the bundle out.
     model, rows = pictures.awkward()
     with forestql.connect() as db:
         forest = db.add(model, pictures.TAG)

@@ -25,7 +25,7 @@ create or replace macro fql_private.reexplained(model_name, method_name, scale_n
     )
 
     select
-        e.row_key.step as step,
+        e.row_key.step,
         e.output,
         e.feature,
         any_value(e.model_id) as model_id,

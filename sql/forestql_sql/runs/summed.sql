@@ -4,7 +4,10 @@
 create or replace macro fql_private.summed(pushes, groups) as
 list_sort(
     list_transform(
-        list_transform(list_distinct(groups), lambda name: list_filter(pushes, lambda push, i: groups[i] = name)),
+        list_transform(
+            list_distinct(groups),
+            lambda name: list_filter(pushes, lambda push, i: groups[i] = name)  -- noqa: LT01
+        ),
         lambda members: struct_update(  -- noqa: LT01
             members[1],
             weakness := list_sum(list_transform(members, lambda push: push.weakness)),

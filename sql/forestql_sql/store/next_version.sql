@@ -4,7 +4,10 @@
 create or replace macro fql_private.next_version(model_name) as table
     select
         m.model,
-        1 + (select coalesce(max(v.version), 0) from fql.versions as v where v.model = model_name) as version,
+        1 + (
+            select coalesce(max(v.version), 0) from fql.versions as v
+            where v.model = model_name
+        ) as version,
         m.model_id,
         m.estimator,
         m.task,

@@ -44,9 +44,12 @@ fql_listed as (
     select
         s.*,
         list_filter(
-            list_transform(p.codes, lambda code, i: case  -- noqa: LT01
-                when fql_private.has_label(s.labels, code) then fql_private.first_label_code() + i - 1
-            end),
+            list_transform(  -- noqa: LT01
+                p.codes,
+                lambda code, i: case
+                    when fql_private.has_label(s.labels, code) then fql_private.first_label_code() + i - 1
+                end
+            ),
             lambda code: code is not null
         ) as codes
     from (select distinct model, feature, labels from fql_sets) as s  -- noqa: LT09

@@ -3,7 +3,7 @@
 update fql.features as f
 set value_type = fql_private.label_type(l.labels)
 from (
-    select
+    select  -- noqa: LT09
         model,
         feature,
         list(label order by code asc) as labels
