@@ -139,9 +139,9 @@ def test_files_streams_and_tables(one_db, tmp_path):
     for given in tmp_path / "rows.csv", one_db.connection.from_df(rows).to_arrow_table().to_reader(1), rows.to_numpy():
         assert forest.flips(given).new_value.tolist() == [6, 5]
     assert forest.flips(rows, into="out").n_rows.item() == 2
-    one_db.drop_result("out")
     assert one_db.sql("from out").new_value.tolist() == [6, 5]
     assert list(forest.flips(rows[:0])) == list(one_db.sql("from out"))
+    one_db.drop_result("out")
     assert forest.flips(rows, features=[]).empty
 
 
