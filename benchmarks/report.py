@@ -46,7 +46,7 @@ def others() -> None:
         forest = db.add(harness.news_forest("deep"))
         _alone("no sampling, deep, 39,000 rows", forest, rows, target, sample=len(rows))
         _alone("SHAP, deep, 39,000 rows", forest, rows, target, method="shap")
-        _alone("deep, 1,000,000 rows", forest, rows.iloc[many].reset_index(drop=True), target.iloc[many])
+        _alone("deep, 1,000,000 rows", forest, rows.iloc[many].reset_index(drop=True), target.to_numpy()[many])
 
 
 def widest() -> None:

@@ -29,8 +29,8 @@ def measure(name: str, peer: str, predict, floor: float | None) -> None:
     rows = news_rows(N_ROWS)
     with forestql.connect(progress=False) as db:
         forest = db.add(model(name))
-        # oneDAL rounds thresholds to float32, which sends a few rows the wrong way.
-        assert np.median(abs(forest.predict(rows).prediction - predict(rows))) < 1e-5
+        np.testing.assert_allclose(forest.predict(rows).prediction, model(name).predict_proba(rows)[:, 1], atol=1e-5)
+        peer += f", off by up to {abs(predict(rows) - model(name).predict_proba(rows)[:, 1]).max():.1g}"
         times = seconds(lambda: predict(rows), 10), seconds(lambda: forest.predict(rows), 10)
     compare(f"`predict`, {N_ROWS:,} rows, {name}", peer, *times, floor)
 

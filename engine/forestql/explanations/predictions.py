@@ -12,6 +12,9 @@ from forestql.execution.results import PerRow
 from forestql.names import Names
 from forestql.rows.binding import Chunk
 
+WALK_ROWS = 1_024  # Their values stay in cache while all the trees are walked.
+SMALL_TREE_ROWS = 4_096  # With fewer, the threads would spend much of their time waiting for Python's lock.
+
 
 def predict(context: Context, rows: Any, *, key: str | None, keep: Names) -> PerRow:
     job = bind(context, rows, key=key, extras=copied_columns("keep", keep, "predict"))
@@ -20,7 +23,8 @@ def predict(context: Context, rows: Any, *, key: str | None, keep: Names) -> Per
 
 def sums_of(job: Job, chunk: Chunk) -> np.ndarray:
     """Rows by sums of trees."""
-    blocks = job.in_blocks(len(chunk), lambda rows: job.model.sums(chunk.values(rows)), max_rows=1024)
+    max_rows = WALK_ROWS if job.model.small_trees is None else SMALL_TREE_ROWS
+    blocks = job.in_blocks(len(chunk), lambda rows: job.model.sums(chunk.values(rows)), max_rows)
     return np.concatenate([np.empty((0, job.model.n_sums)), *blocks])
 
 
