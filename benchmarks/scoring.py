@@ -7,10 +7,11 @@ import daal4py
 import lightgbm
 import lleaves
 import numpy as np
+import treelite
 import xgboost
 
 import forestql
-from harness import CACHE, compare, news, news_forest, news_rows, run, seconds
+from harness import CACHE, FORESTS, compare, news, news_forest, news_rows, run, seconds
 
 N_ROWS = 100_000
 
@@ -37,7 +38,8 @@ def measure(name: str, peer: str, predict, floor: float | None) -> None:
 
 def onedal() -> None:
     for name in ("XGBoost of depth 6", "LightGBM of 300 trees", "shallow", "deep"):
-        converted = daal4py.mb.convert_model(model(name))
+        own = treelite.sklearn.import_model(model(name)) if name in FORESTS else model(name)
+        converted = daal4py.mb.convert_model(own)
         measure(name, "oneDAL", lambda rows: converted.predict_proba(rows)[:, 1], 1.2)
 
 
