@@ -38,12 +38,15 @@ def measure(name: str, peer: str, predict, floor: float | None) -> None:
 
 def onedal() -> None:
     for name in ("XGBoost of depth 6", "LightGBM of 300 trees", "shallow", "deep"):
-        own = treelite.sklearn.import_model(model(name)) if name in FORESTS else model(name)
-        converted = daal4py.mb.convert_model(own)
-        measure(name, "oneDAL", lambda rows: converted.predict_proba(rows)[:, 1], 1.2)
+        if name in FORESTS:  # It takes these only through treelite, as a regression on the probability.
+            measure(name, "oneDAL", daal4py.mb.convert_model(treelite.sklearn.import_model(model(name))).predict, 1.2)
+        else:
+            converted = daal4py.mb.convert_model(model(name))
+            measure(name, "oneDAL", lambda rows: converted.predict_proba(rows)[:, 1], 1.2)
 
 
 def by_lleaves() -> None:
+    """It needs llvmlite 0.44, and so numba 0.61."""
     name, path = "LightGBM of 300 trees", CACHE / "lightgbm.txt"
     model(name).booster_.save_model(path)
     compiled = lleaves.Model(model_file=str(path))
