@@ -74,6 +74,15 @@ def test_identifiers_are_left_out_and_a_leak_is_named(one_db):
     assert fit.gives_target_away == "leak"
 
 
+def test_amounts_as_large_as_times_are_read_as_numbers(one_db, tmp_path):
+    revenue = np.linspace(0, 5e8, N)
+    one_db.fit(pd.DataFrame({"revenue": revenue, "noise": 0, "y": revenue / 7}), "y", "model", trees=2)
+    for text, expected in {"123.456": 123_456, "123456789,5": 123_456_789.5, "45000": 45_000}.items():
+        (tmp_path / "rows.csv").write_text(f"revenue;noise\n{text};0\n")
+        why = one_db["model"].explain(File(tmp_path / "rows.csv", decimal=","))
+        assert why.query("feature == 'revenue'").value.item() == expected
+
+
 @pytest.mark.parametrize("classifies", [False, True])
 def test_the_score_counts_only_rows_that_a_tree_did_not_see(one_db, classifies):
     x, y = ROWS[["noise"]], (ROWS.noise > -1 if classifies else ROWS.noise + 1000)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from forestql.duck.scalar_macros import spellings
 from forestql.errors import ForestQLError
 from forestql.model.columns import KEYED_TYPES, Column
-from forestql.rows.files.date_formats import DateReader, refuse_day_numbers
+from forestql.rows.files.date_formats import DateReader, look_like_dates, refuse_day_numbers
 from forestql.rows.files.near_labels import nearest, refuse_near_misses, tidied
 
 # These spell a missing value, unless the model knows them as labels.
@@ -67,7 +67,7 @@ class Notation:
 
     def feature(self, column: Column, texts: pa.ChunkedArray) -> pa.ChunkedArray:
         """Numbers, or text for the reader of values, with labels spelt as in training."""
-        if column.time_unit or column.value_type in KEYED_TYPES:
+        if column.value_type in KEYED_TYPES or (column.time_unit and _has_dates(texts)):
             times = self.times(column.name, texts)
             if column.time_unit:
                 refuse_day_numbers(column.name, times)
@@ -175,6 +175,11 @@ class Notation:
     @property
     def _between_thousands(self) -> str:
         return SPACES + OTHER_MARK.get(self.decimal or "", "")
+
+
+def _has_dates(texts: pa.ChunkedArray) -> bool:
+    """A feature whose cuts are large enough to be times has a time_unit, but may as well be an amount of money."""
+    return bool(pc.any(look_like_dates(pc.utf8_trim_whitespace(texts))).as_py())
 
 
 def decimal_mark(columns: dict[str | None, pa.Array], *, points_are_plain: bool) -> str | None:
