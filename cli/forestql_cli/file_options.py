@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from forestql import File
-from forestql_cli.options import Command, add_options
+from forestql_cli.options import Command, add_options, given
 
 OPTIONS = {
     "encoding": "The data file's text encoding, such as cp1250, if it is not UTF-8 or UTF-16.",
@@ -27,12 +27,11 @@ def with_file_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def wrapped(**arguments: Any) -> None:
-        values = {name: arguments.pop(name) for name in OPTIONS}
-        given = {name: value for name, value in values.items() if value is not None}
-        if "columns" in given:
-            given["columns"] = [name.strip() for name in given["columns"].split(",")]
-        if given and arguments[data] is not None:
-            arguments[data] = File(arguments[data], **given)
+        options = given(**{name: arguments.pop(name) for name in OPTIONS})
+        if "columns" in options:
+            options["columns"] = [name.strip() for name in options["columns"].split(",")]
+        if options and arguments[data] is not None:
+            arguments[data] = File(arguments[data], **options)
         command(**arguments)
 
     annotations = {name: Annotated[str | None, typer.Option(help=text)] for name, text in OPTIONS.items()}

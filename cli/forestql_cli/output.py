@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 DATA_FORMATS = {"csv", "json", "parquet"}
 CHART_FORMATS = {"png", "svg", "html"}
-COMMANDS_WITHOUT_CHARTS = {"fit", "add", "models", "predict", "clusters", "publish"}
+COMMANDS_WITHOUT_CHARTS = {"fit", "add", "models", "predict", "clusters", "publish", "export"}
 
 
 def with_output_checks(command: Command) -> Command:

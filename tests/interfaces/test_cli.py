@@ -62,6 +62,13 @@ def test_results_equal_pythons(run, files, db):
         zoo.assert_same_rows(table(run(line + " --format csv")), expected.assign(**same_id))
 
 
+def test_paths_may_start_at_the_home_folder(run, store, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    skops.io.dump(zoo.fitted("tree").model, "tree.skops")
+    run("add ~/store.duckdb ~/tree.skops")
+    assert list(table(run("models ~/store.duckdb --format csv")).model) == ["late", "tree"]
+
+
 def test_into_and_out(run, store):
     run("explain store.duckdb trips.csv --key id --into why")
     assert json.loads(run("sql store.duckdb 'select count(*) as n from why' --format json")) == [{"n": 7 * len(ROWS)}]

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from forestql import Database
 from forestql_cli import bars
-from forestql_cli.options import Command, created
+from forestql_cli.options import Command
+from forestql_cli.stores import created
 from forestql_cli.terminal import console, print_table
 
 if TYPE_CHECKING:

@@ -10,8 +10,9 @@ from typing import Annotated
 import typer
 
 from forestql import ForestQLError
-from forestql_cli.options import By, Command, Data, Format, Into, Key, Model, Out, Replace, Store, given, opened, refuse
+from forestql_cli.options import By, Command, Data, Format, Into, Key, Model, Out, Replace, Store, given, refuse
 from forestql_cli.output import emit, stream
+from forestql_cli.stores import opened
 
 Features = Annotated[list[str] | None, typer.Option("--feature", help="Only this feature. May be repeated.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from forestql import ForestQLError
-from forestql_cli.options import Command, Data, Format, Out, Store, created, opened, pairs
+from forestql_cli.options import Command, Data, Format, Out, Store, pairs
 from forestql_cli.output import emit
+from forestql_cli.stores import created, opened
 
 Name = Annotated[str | None, typer.Option("--name", "--model", help="What to call the model in the store.")]
 ReplaceModel = Annotated[bool, typer.Option("--replace", help="Replace a model of the same name.")]

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from forestql import ADDRESS, ForestQLError
-from forestql_cli.options import Command, Format, Keep, Model, Out, Store, opened, pairs
+from forestql_cli.options import Command, Format, Keep, Model, Out, Store, pairs
 from forestql_cli.output import emit
+from forestql_cli.stores import opened
 
 Scale = Annotated[str, typer.Option(help="score, or prediction for contributions that add up to the prediction.")]
 

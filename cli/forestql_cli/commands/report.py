@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from forestql import printable
-from forestql_cli.options import Command, Key, Model, Store, given, opened
+from forestql_cli.options import Command, Key, Model, Store, given
+from forestql_cli.stores import opened
 
 
 def report(

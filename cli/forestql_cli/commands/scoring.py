@@ -20,10 +20,10 @@ from forestql_cli.options import (
     Period,
     Replace,
     Store,
-    opened,
     refuse,
 )
 from forestql_cli.output import stream
+from forestql_cli.stores import opened
 
 
 def predict(

@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from forestql_cli import bars
-from forestql_cli.options import Command, Format, Model, Out, Store, Style, opened
+from forestql_cli.options import Command, Format, Model, Out, Store, Style
 from forestql_cli.output import emit
 from forestql_cli.statements import writes
+from forestql_cli.stores import opened
 
 ABOUT_GAIN = (
     "These are ranked by gain in training, which flatters features with many distinct values. A report ranks them by "

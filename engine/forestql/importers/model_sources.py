@@ -18,7 +18,7 @@ def open_model(model: Any, *, trust_pickle: bool, trust: Sequence[str]) -> Loade
         return Loaded(model)
     if os.fspath(model).startswith(("models:/", "runs:/")):
         return mlflow_models.from_uri(os.fspath(model), trust_pickle=trust_pickle, trust=trust)
-    path = Path(model)
+    path = Path(model).expanduser()
     if path.is_dir():
         return mlflow_models.from_folder(path, trust_pickle=trust_pickle, trust=trust, shown=str(path))
     return Loaded(load_model(path, trust_pickle=trust_pickle, trust=trust))
