@@ -65,6 +65,6 @@ def start(name):
     return webdriver.Chrome(options, webdriver.ChromeService(driver))
 
 
-def resize(browser, width, height=900):
-    viewport = {"width": width, "height": height}
+def resize(browser, width):
+    viewport = {"width": width, "height": 900}
     browser.browsing_context.set_viewport(context=browser.current_window_handle, viewport=viewport)

@@ -1,4 +1,4 @@
-"""Generated rows, and a small fitted model of every kind that forestql imports."""
+"""A small fitted model of every kind that forestql imports. Tests also take the rows and comparisons from here."""
 
 from functools import cache
 from typing import Any, NamedTuple
@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import xgboost
 from sklearn import ensemble, feature_selection, preprocessing, tree
-from sklearn.base import BaseEstimator, is_classifier, is_outlier_detector
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.frozen import FrozenEstimator
@@ -20,64 +19,10 @@ from sklearn.pipeline import make_pipeline
 import forestql
 import zoo_catboost
 import zoo_steps
+from comparisons import assert_same_rows, grid, native_predictions, on_boundaries, tolerance  # noqa: F401
+from zoo_rows import LABELS, NUMBERS, complete, numeric, raw, trips, with_categories
 
-NUMBERS = ["distance", "stops", "load", "refund"]
-LABELS = ["carrier", "gate"]
 HAS_NATIVE_CATEGORIES = "categorical_features" in ensemble.RandomForestClassifier().get_params()
-
-
-def trips(n=400, seed=0):
-    """Numbers that are wide, whole, partly missing and mostly zero; text labels, some missing; and numeric labels."""
-    random = np.random.default_rng(seed)
-    rows = pd.DataFrame(
-        {
-            "distance": random.gamma(2, 400, n).round(1) + 1,
-            "stops": random.integers(0, 6, n),
-            "load": np.where(random.random(n) < 0.2, np.nan, random.normal(0, 1, n)),
-            "refund": np.where(random.random(n) < 0.7, 0, random.normal(0, 30, n).round()),
-            "carrier": pd.Series(
-                random.choice(["AA", "EV", "O'Hare Air", "UA", "WN", "rare"], n, p=[0.196] * 5 + [0.02])
-            ),
-            "gate": random.choice([3, 10, 25, 40], n),
-        }
-    )
-    rows.loc[random.random(n) < 0.08, "carrier"] = np.nan
-    signal = (
-        rows.distance / 600
-        + 0.3 * rows.stops
-        + rows.load.fillna(2)
-        + (rows.refund != 0)
-        + 2 * rows.carrier.isin(["EV", "WN"])
-        + rows.carrier.isna()
-        - 1.5 * (rows.gate == 25)
-        + random.normal(0, 0.3, n)
-    )
-    targets = {
-        "number": signal + 50,
-        "positive": np.exp(signal / 3),
-        "two": (signal > signal.median()).astype(int),
-        "three": pd.qcut(signal, 3, labels=False),
-        "words": pd.qcut(signal, 3, labels=["low", "mid", "high"]).astype(str),
-        "pair": np.column_stack([signal, rows.stops * 2.0]),
-        "classes": np.column_stack([signal > signal.median(), rows.stops % 3]).astype(int),
-    }
-    return rows, targets
-
-
-def numeric(rows):
-    return rows[NUMBERS]
-
-
-def complete(rows):
-    return rows[NUMBERS].fillna(0.5)
-
-
-def with_categories(rows):
-    return rows.astype(dict.fromkeys(LABELS, "category"))
-
-
-def raw(rows):
-    return rows
 
 
 def columns(numbers, labels, **options):
@@ -370,49 +315,3 @@ def added(name):
 def needed_rows(name):
     """The rows that a model cannot be added without, if any."""
     return fitted(name).rows if name in zoo_catboost.RECIPES else None
-
-
-def native_predictions(model, rows):
-    """The library's own predictions, rows by outputs."""
-    if is_outlier_detector(model):
-        return model.score_samples(rows).reshape(len(rows), -1)
-    if not is_classifier(model):
-        return model.predict(rows).reshape(len(rows), -1)
-    shares = model.predict_proba(rows)
-    return np.hstack(
-        [each[:, 1:] if each.shape[1] == 2 else each for each in (shares if isinstance(shares, list) else [shares])]
-    )
-
-
-def tolerance(model):
-    """XGBoost sums in float32."""
-    description = model.__repr__(N_CHAR_MAX=100_000) if isinstance(model, BaseEstimator) else repr(model)
-    return 1e-5 if "XGB" in description else 1e-9
-
-
-def grid(result, column, n_rows):
-    """A long result's column as an array with one row per input row."""
-    return result[column].to_numpy(float).reshape(n_rows, -1)
-
-
-def assert_same_rows(found, expected):
-    """The same columns and rows, in any order and whatever holds the text."""
-
-    def plain(frame):
-        texts = [name for name in frame if not pd.api.types.is_numeric_dtype(frame[name]) or name == "value_text"]
-        frame = frame.assign(**{name: frame[name].astype(object).fillna("<null>").astype(str) for name in texts})
-        order = [name for name in frame if name in texts or name == "row_key" or frame[name].dtype.kind == "i"]
-        return frame.sort_values([*order, *frame.columns.intersection(["value"])]).reset_index(drop=True)
-
-    pd.testing.assert_frame_equal(plain(found), plain(expected), check_dtype=False, rtol=1e-9, atol=1e-9)
-
-
-def on_boundaries(forest, rows):
-    """The rows, followed by some that are on and beside every boundary."""
-    cuts = forest.splits().query("split_kind == 'number'")[["feature", "boundary"]].drop_duplicates()
-    rows = rows.astype(dict.fromkeys(forest.features().query("kind == 'number'").feature, float))
-    parts = [rows]
-    for feature, own in cuts.sort_values(["feature", "boundary"]).groupby("feature"):
-        edges = np.concatenate([np.nextafter(own.boundary, -np.inf), own.boundary, np.nextafter(own.boundary, np.inf)])
-        parts.append(rows.sample(2 * len(edges), replace=True, random_state=0).assign(**{feature: np.tile(edges, 2)}))
-    return pd.concat(parts, ignore_index=True)

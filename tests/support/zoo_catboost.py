@@ -6,8 +6,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-NUMBERS = ["distance", "stops", "load", "refund"]
-LABELS = ["carrier", "gate"]
+from zoo_rows import LABELS, NUMBERS, numeric, raw
+
 REGRESSOR = catboost.CatBoostRegressor
 
 
@@ -16,17 +16,9 @@ def cat(kind=catboost.CatBoostClassifier, **options):
     return kind(**{"iterations": 9, "depth": 4, "max_ctr_complexity": 1} | quiet | options)
 
 
-def numeric(rows):
-    return rows[NUMBERS]
-
-
 def labelled(rows):
     """CatBoost takes no missing labels."""
     return rows.fillna({"carrier": "none"})
-
-
-def raw(rows):
-    return rows
 
 
 def with_steps(numbers, labels, model):
