@@ -9,7 +9,16 @@ import pandas as pd
 from forestql.charts import notations, style
 from forestql.charts.picture import Picture
 from forestql.charts.sets import set_colour
-from forestql.charts.words import axis_labels, distinct_numbers, group_names, percent, short, shortened, some_of
+from forestql.charts.words import (
+    axis_labels,
+    axis_labels_of,
+    distinct_numbers,
+    group_names,
+    percent,
+    short,
+    shortened,
+    some_of,
+)
 from forestql.errors import ForestQLError
 from forestql.model.ensemble import BASELINE
 
@@ -40,12 +49,12 @@ def trend(result: pd.DataFrame, top: int = 6) -> Picture:
         result = result.sort_values("step", kind="stable")
     steps = result.assign(period=group_names(result["period"]))
     periods = steps["period"].unique()
-    steps["axis_label"] = steps["period"].map(dict(zip(periods, axis_labels(periods, 20), strict=True)))
+    steps["axis_label"] = steps["period"].map(axis_labels_of(periods, 20))
     means = steps[steps["feature"] != BASELINE].groupby("feature", sort=False, observed=True)["mean_after"]
     features = (means.max() - means.min()).nlargest(min(top, len(style.SETS))).index
     shown = steps[steps["feature"].isin(features)]
     lines = shown[["axis_label", "period", "feature", "mean_after"]].assign(
-        part="mean", set=shown["feature"].map(dict(zip(features, axis_labels(features, 30), strict=True)))
+        part="mean", set=shown["feature"].map(axis_labels_of(features, 30))
     )
     is_retrained = steps["spans_retrain"].fillna(False).astype(bool) if "spans_retrain" in steps else []
     retrains = steps.loc[is_retrained, ["axis_label"]].drop_duplicates().assign(part="retrain")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import altair as alt
 import numpy as np
@@ -10,11 +9,12 @@ import pandas as pd
 
 from forestql.charts import notations, style
 from forestql.charts.picture import Picture
-from forestql.charts.sets import set_colour, with_sets
+from forestql.charts.sets import colour_if, with_sets
 from forestql.charts.words import (
     PREDICTION_SCALES,
     PROBABILITY_SCALES,
     axis_labels,
+    axis_labels_of,
     number,
     percent,
     predicts_probability,
@@ -130,7 +130,7 @@ def averages(result: pd.DataFrame, top: int = 15) -> Picture:
     features = ranked.nlargest(top).index
     shown = result[result["feature"].isin(features)]
     marks = shown[["feature", "mean", "mean_abs"]].assign(
-        axis_label=shown["feature"].map(dict(zip(features, axis_labels(features), strict=True))),
+        axis_label=shown["feature"].map(axis_labels_of(features)),
         set=shown.get("(set)", ""),
     )
     quantity, notation = notations.of_contributions("Mean contribution", result)
@@ -163,14 +163,13 @@ def _steps(quantity: str, *, notation: str) -> alt.LayerChart:
 
 
 def _bars_and_diamonds(quantity: str, *, in_sets: bool, notation: str) -> alt.LayerChart:
-    colour: Any = set_colour() if in_sets else alt.value(style.PLAIN)
     offset: dict = {"yOffset": "set:N"} if in_sets else {}
     tips = style.tips(Feature="feature:N", Mean_size="mean_abs_text:N", Mean="mean_text:N")
     rows = style.with_texts(alt.Chart(), mean=notation, mean_abs=notation)
     base = rows.encode(style.names_down().scale(paddingInner=0.3), tooltip=tips, **offset)
     x = alt.X("mean_abs:Q", scale=style.tight(zero=True), axis=style.noted_axis(quantity, notation))
     return style.layers(
-        base.mark_bar().encode(x, color=colour),
+        base.mark_bar().encode(x, color=colour_if(in_sets)),
         style.zero_line("x"),
         style.diamonds(base).encode(x="mean:Q"),
         height=alt.Step(11 if in_sets else style.STEP),

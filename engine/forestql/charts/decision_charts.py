@@ -11,7 +11,16 @@ from forestql.charts import date_axes, style
 from forestql.charts.control_characters import printable
 from forestql.charts.picture import Picture
 from forestql.charts.sets import set_colour
-from forestql.charts.words import axis_labels, counted, distinct_numbers, number, short, some_of, with_scale
+from forestql.charts.words import (
+    axis_labels,
+    axis_labels_of,
+    counted,
+    distinct_numbers,
+    number,
+    short,
+    some_of,
+    with_scale,
+)
 
 RULE_WIDTH, MAX_RULE_LINES, STACKED_STEP = 56, 3, 40
 # No-break spaces keep a comparison on one line.
@@ -111,7 +120,7 @@ def _flips_of_rows(result: pd.DataFrame, top: int) -> Picture:
     marks = marks.assign(
         feature=[" and ".join(own) for own in parts],
         axis_label=_stacked_labels(parts),
-        set=marks["flip"].map(dict(zip(kinds, axis_labels(kinds, 60), strict=True))),
+        set=marks["flip"].map(axis_labels_of(kinds, 60)),
         text=[_usual_changes(groups.get_group(key), key[0]) for key in shown.index],
     )
     return Picture(
@@ -147,12 +156,6 @@ def _usual_change(changes: pd.DataFrame) -> str:
     return f"{'up' if usual.iloc[0] > 0 else 'down'}{share} by a median of {amount}"
 
 
-def _stacked_names() -> alt.Y:
-    """For labels of up to three lines."""
-    centred = alt.expr("-6 * (length(split(datum.value, '\\n')) - 1)")
-    return alt.Y("axis_label:N", axis=style.name_axis(labelLineHeight=12, labelOffset=centred))
-
-
 def _bars_from_start(quantity: str, y: alt.Y, tips: list[alt.Tooltip], step: int) -> alt.LayerChart:
     x = alt.X("end:Q", axis=style.number_axis(quantity), scale=style.tight())
     colour = style.by_sign("datum.end - datum.start")
@@ -165,21 +168,21 @@ def _bars_from_start(quantity: str, y: alt.Y, tips: list[alt.Tooltip], step: int
 
 
 def _rule_bars(quantity: str) -> alt.LayerChart:
-    return _bars_from_start(quantity, _stacked_names(), style.tips(Rule="rule:N", Value="end:Q"), STACKED_STEP)
+    return _bars_from_start(quantity, style.stacked_names(), style.tips(Rule="rule:N", Value="end:Q"), STACKED_STEP)
 
 
 def _prediction_bars(*, is_stacked: bool) -> alt.LayerChart:
     tips = style.tips(Change="change:N", Prediction="start:Q", New_prediction="end:Q")
-    return _bars_from_start("Prediction", _stacked_names(), tips, STACKED_STEP if is_stacked else style.STEP)
+    return _bars_from_start("Prediction", style.stacked_names(), tips, STACKED_STEP if is_stacked else style.STEP)
 
 
 def _count_bars(*, is_stacked: bool) -> alt.LayerChart:
     x = alt.X("n_rows:Q", axis=style.number_axis("Rows", tickMinStep=1, format="d"))
     tips = style.tips(Feature="feature:N", Decision="flip:N", Rows="n_rows:N")
-    text = style.margin_text(alt.Chart()).encode(_stacked_names())
+    text = style.margin_text(alt.Chart()).encode(style.stacked_names())
     text.mark.lineHeight, text.mark.yOffset = 12, alt.expr("-6 * (length(split(datum.text, '\\n')) - 1)")
     return style.layers(
-        alt.Chart().mark_bar(height=14).encode(x, _stacked_names(), set_colour(), tooltip=tips),
+        alt.Chart().mark_bar(height=14).encode(x, style.stacked_names(), set_colour(), tooltip=tips),
         text,
         height=alt.Step(STACKED_STEP if is_stacked else style.STEP),
     ).properties(width=style.NARROW_WIDTH)

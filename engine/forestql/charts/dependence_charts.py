@@ -1,14 +1,12 @@
 """What the prediction would be if a feature, or two, were set to other values."""
 
-from typing import Any
-
 import altair as alt
 import numpy as np
 import pandas as pd
 
 from forestql.charts import date_axes, notations, style
 from forestql.charts.picture import Picture
-from forestql.charts.sets import set_colour, with_sets
+from forestql.charts.sets import colour_if, with_sets
 from forestql.charts.words import axis_labels, distinct_numbers, label_name, percent, short, shortened, some_of
 from forestql.errors import ForestQLError
 
@@ -158,12 +156,8 @@ def _spread(numbers: np.ndarray, tried: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"part": "spread", "value": edges[:-1], "right": edges[1:], "height": height})
 
 
-def _colour(in_sets: bool) -> Any:
-    return set_colour() if in_sets else alt.value(style.INK)
-
-
 def _curves(feature: str, quantity: str, *, in_sets: bool, notation: str, values: str) -> alt.LayerChart:
-    x, colour = style.feature_x("value", feature, values), _colour(in_sets)
+    x, colour = style.feature_x("value", feature, values), colour_if(in_sets, style.INK)
     above_spread = alt.Scale(zero=False, range=[style.HEIGHT - 34, 0])
     y = alt.Y("prediction:Q", axis=style.noted_axis(quantity, notation, tickCount=5), scale=above_spread)
     tips = style.tips(Value="value_text:N", Prediction="prediction_text:N")
@@ -190,7 +184,7 @@ def _dots(quantity: str, *, in_sets: bool, notation: str) -> alt.LayerChart:
     means = style.with_texts(style.part("mean"), prediction=notation)
     return style.layers(
         style.part("ice").mark_circle(color=style.PLAIN, opacity=0.3, size=20).encode(x, y),
-        means.mark_circle(size=100, opacity=1).encode(x, y, color=_colour(in_sets), tooltip=tips),
+        means.mark_circle(size=100, opacity=1).encode(x, y, color=colour_if(in_sets, style.INK), tooltip=tips),
         height=alt.Step(style.STEP),
     )
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from forestql.charts import notations, style
 from forestql.charts.picture import Picture
-from forestql.charts.words import axis_labels, counted, group_names, number, shortened, some_of
+from forestql.charts.words import axis_labels, axis_labels_of, counted, group_names, number, shortened, some_of
 
 MAX_SEGMENTS = 20
 
@@ -28,7 +28,7 @@ def drivers(result: pd.DataFrame, top: int = 8) -> Picture:
     marks = shown[["feature", "difference", "mean", "mean_abs", "standard_error"]].assign(
         segment=shown["segment"].map(names),
         axis_label=shown["segment"].map(dict(zip(largest.index, axis_labels(labels, 60), strict=True))),
-        feature_label=shown["feature"].map(dict(zip(features, axis_labels(features, 28), strict=True))),
+        feature_label=shown["feature"].map(axis_labels_of(features, 28)),
         text=[number(factor * each, 2, signed=True, like=factor * reach) for each in shown["difference"]],
         # Noise in a tiny segment must not set the scale of the colours.
         shade=(shown["difference"] / shown["difference"][is_clear].abs().max()).where(is_clear, 0),

@@ -5,9 +5,7 @@ import pandas as pd
 
 from forestql.charts import style
 from forestql.charts.picture import Picture
-from forestql.charts.words import METRICS, axis_labels, percent, some_of
-
-LOSSES = {"mse", "rmse", "mae", "bias", "log_loss", "brier", "calibration_error", "false_positive_rate"}
+from forestql.charts.words import LOSSES, axis_labels, axis_labels_of, metric_name, percent, some_of
 
 
 def gain(result: pd.DataFrame, top: int = 15) -> Picture:
@@ -29,9 +27,9 @@ def permutation(result: pd.DataFrame, top: int = 15) -> Picture:
     return Picture(
         "Permutation importance",
         "Each dot is how much worse the model does after one shuffle of that column, and the bar is their mean.",
-        shown.assign(axis_label=shown["feature"].map(dict(zip(features, axis_labels(features), strict=True)))),
+        shown.assign(axis_label=shown["feature"].map(axis_labels_of(features))),
         _repeats,
-        (f"{'Rise' if metric in LOSSES else 'Fall'} in {METRICS.get(metric, metric.replace('_', ' '))} when shuffled",),
+        (f"{'Rise' if metric in {*LOSSES, 'bias'} else 'Fall'} in {metric_name(metric)} when shuffled",),
         some_of(len(features), len(means), "features"),
     )
 

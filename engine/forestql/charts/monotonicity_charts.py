@@ -23,8 +23,8 @@ def monotonicity(result: pd.DataFrame, top: int = 20) -> Picture:
     """Each feature's verdict, with bars for how far it can move the prediction each way."""
     moves = result[["rise", "fall"]].astype(float).fillna(0)
     reversal = result["largest_reversal"].astype(float).fillna(moves.min(axis=1))
-    ranked = result.assign(**moves, place=result["verdict"].map(list(VERDICTS).index), reversal=-reversal)
-    ranked = ranked.sort_values(["place", "reversal"], kind="stable")
+    ranked = result.assign(**moves, order=result["verdict"].map(list(VERDICTS).index), reversal=-reversal)
+    ranked = ranked.sort_values(["order", "reversal"], kind="stable")
     # Proofs are few and short, so they are shown before any smaller reversal is.
     kept = ranked.sort_values(
         "verdict", key=lambda verdicts: ~verdicts.isin(["increasing", "decreasing"]), kind="stable"

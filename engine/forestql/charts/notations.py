@@ -11,13 +11,12 @@ import pandas as pd
 from forestql.charts import date_axes
 from forestql.charts.words import (
     CALENDAR_CODE,
-    METHODS,
     PROBABILITY_SCALES,
     number,
     points,
     predicts_probability,
-    scale_name,
     short,
+    with_scale,
 )
 
 MONTH_CODES, DAY_CODES = (190001, 209912), (19000101, 20991231)
@@ -95,10 +94,9 @@ def of_contributions(quantity: str, result: pd.DataFrame) -> tuple[str, str]:
         unit, notation = "percentage points", "points"
     else:
         notation = "percent" if unit == "%" else "number"
-    notes = [unit or scale_name(result.attrs), METHODS.get(result.attrs.get("method", ""))]
-    return f"{quantity} ({', '.join(filter(None, notes))})", notation
+    return with_scale(quantity, result, unit), notation
 
 
-def change_text(change: float, notation: str, largest: float, digits: int = 3) -> str:
+def change_text(change: float, notation: str, largest: float) -> str:
     """A signed contribution, to stand beside others of up to the size `largest`."""
-    return points(change) if notation == "points" else number(change, digits, signed=True, like=largest)
+    return points(change) if notation == "points" else number(change, signed=True, like=largest)

@@ -1,7 +1,6 @@
 """A model against what happened: its metrics, its weak segments, and how its rows have changed."""
 
 from collections.abc import Callable
-from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -9,12 +8,14 @@ import pandas as pd
 from forestql.charts import style
 from forestql.charts.decision_charts import rule_labels
 from forestql.charts.picture import Picture
-from forestql.charts.sets import set_colour
+from forestql.charts.sets import colour_if, set_colour
 from forestql.charts.words import (
-    METRICS,
+    LOSSES,
     axis_labels,
+    axis_labels_of,
     counted,
     group_names,
+    metric_name,
     number,
     percent,
     points,
@@ -31,9 +32,7 @@ READINGS = {
     "bias": "The mean prediction minus the mean target: above 0, the model predicts too much.",
     "selection_ratio": "Each segment's selection rate divided by the highest one.",
     **dict.fromkeys(["average_precision", "f1", *RATES - {"selection_rate"}], "Higher is better."),
-    **dict.fromkeys(
-        ["mae", "mse", "rmse", "log_loss", "brier", "calibration_error", "false_positive_rate"], "Lower is better."
-    ),
+    **dict.fromkeys(LOSSES, "Lower is better."),
 }
 # For a classifier, these are in terms of probability.
 PROBABILITY_NOTATIONS = {"mean_prediction": "percent", "target_mean": "percent", "bias": "points"}
@@ -56,14 +55,14 @@ def performance(result: pd.DataFrame, top: int = 20) -> Picture:
         marks = marks.assign(time=(times - pd.Timestamp(0)) / pd.Timedelta(milliseconds=1))[times.notna()]
         title, design = f"{_title(metric)} over time", _lines
         notes.append("Rows with no date are left out." * bool(times.isna().any()))
-        notes.append("A gap is a period in which it is undefined." * bool(marks["value"].isna().any()))
+        notes.append("The line breaks at a period in which it is undefined." * bool(marks["value"].isna().any()))
     else:
         sizes = marks.groupby("segment", sort=False)["n_rows"].max()
         shown = sizes[sizes.index.isin(sizes.nlargest(top).index)]
         marks = marks[marks["segment"].isin(shown.index)]
         texts = marks.groupby("segment", sort=False)["text"].agg(" / ".join)
         marks = marks.assign(
-            axis_label=marks["segment"].map(dict(zip(shown.index, axis_labels(shown.index, 28), strict=True))),
+            axis_label=marks["segment"].map(axis_labels_of(shown.index, 28)),
             own_text=marks["text"],
             text=[f"{texts[name]} ({counted(shown[name], 'row')})" for name in marks["segment"]],
         )
@@ -91,7 +90,7 @@ def calibration(result: pd.DataFrame) -> Picture:
         names = names + ", " + segments if names.nunique() > 1 else segments
     sizes = result["n_rows"].groupby(names, sort=False).sum()
     shown = sizes.index[sizes.index.isin(sizes.nlargest(len(style.SETS)).index)]
-    sets = names.map(dict(zip(shown, axis_labels(shown), strict=True)))
+    sets = names.map(axis_labels_of(shown))
     marks = result[["bin_prediction", "value", "n_rows"]].assign(set=sets).dropna()
     ends = marks[["bin_prediction", "value"]].to_numpy(float)
     return Picture(
@@ -156,7 +155,7 @@ def shift(result: pd.DataFrame) -> Picture:
 
 
 def _title(metric: str) -> str:
-    name = METRICS.get(metric, metric.replace("_", " "))
+    name = metric_name(metric)
     return name[0].upper() + name[1:]
 
 
@@ -184,7 +183,7 @@ def _model_names(result: pd.DataFrame) -> pd.Series:
 def _models(result: pd.DataFrame) -> pd.Series:
     """The same, as labels for a legend."""
     names = _model_names(result)
-    return names.map(dict(zip(names.unique(), axis_labels(names.unique()), strict=True)))
+    return names.map(axis_labels_of(names.unique()))
 
 
 def _unknown_note(result: pd.DataFrame) -> str:
@@ -193,17 +192,13 @@ def _unknown_note(result: pd.DataFrame) -> str:
     return f"The outcome is not known for {counted(n_unknown, 'row')}." if n_unknown else ""
 
 
-def _colour(has_sets: bool) -> Any:
-    return set_colour() if has_sets else alt.value(style.PLAIN)
-
-
 def _dots(quantity: str, *, has_sets: bool, notation: str, has_zero: bool) -> alt.LayerChart:
     x = alt.X("value:Q", axis=style.noted_axis(quantity, notation), scale=style.tight(12, zero=has_zero))
     tips = style.tips(Segment="segment:N", Value="own_text:N", Rows="n_rows:N")
     dots = alt.Chart().mark_circle(size=80, opacity=0.85)
     return style.layers(
         *[style.zero_line("x")] * has_zero,
-        dots.encode(x, style.names_down(), color=_colour(has_sets), tooltip=tips),
+        dots.encode(x, style.names_down(), color=colour_if(has_sets), tooltip=tips),
         style.margin_text(alt.Chart().transform_aggregate(groupby=["axis_label", "text"], n_marks="count()")),
         height=alt.Step(style.STEP),
     ).properties(width=style.NARROW_WIDTH)
@@ -214,7 +209,7 @@ def _lines(quantity: str, *, has_sets: bool, notation: str, has_zero: bool) -> a
     base = alt.Chart().encode(
         alt.X("time:T", axis=days, scale=alt.Scale(type="utc", nice=False, padding=12)),
         alt.Y("value:Q", axis=style.noted_axis(quantity, notation), scale=style.tight(12, zero=has_zero)),
-        color=_colour(has_sets),
+        color=colour_if(has_sets),
     )
     tips = style.tips(Period="segment:N", Value="text:N", Rows="n_rows:N")
     marks = base.mark_line(), base.mark_circle(size=40, opacity=1).encode(tooltip=tips)
@@ -230,7 +225,7 @@ def _table() -> alt.LayerChart:
 def _curves(*, has_sets: bool, notation: str) -> alt.LayerChart:
     x = alt.X("bin_prediction:Q", axis=style.noted_axis("Mean prediction", notation), scale=style.tight())
     y = alt.Y("value:Q", axis=style.noted_axis("Mean outcome", notation), scale=style.tight())
-    base = alt.Chart().encode(x, y, color=_colour(has_sets))
+    base = alt.Chart().encode(x, y, color=colour_if(has_sets))
     diagonal = alt.Chart().transform_aggregate(bin_prediction="min(low)", value="min(low)", high="max(high)")
     tips = style.tips(Predicted="bin_prediction_text:N", Observed="value_text:N", Rows="n_rows:N")
     dots = style.with_texts(base, bin_prediction=notation, value=notation)
@@ -243,8 +238,7 @@ def _curves(*, has_sets: bool, notation: str) -> alt.LayerChart:
 
 
 def _ratios() -> alt.LayerChart:
-    centred = alt.expr("-6 * (length(split(datum.value, '\\n')) - 1)")
-    y = alt.Y("axis_label:N", axis=style.name_axis(labelLineHeight=12, labelOffset=centred))
+    y = style.stacked_names()
     x = alt.X("loss_ratio:Q", axis=style.number_axis("Squared error, where all rows are 1"))
     tips = style.tips(Rule="rule:N", Ratio="loss_ratio:Q")
     once = alt.Chart().transform_aggregate(n_marks="count()").transform_calculate(loss_ratio="1")

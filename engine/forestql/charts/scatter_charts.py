@@ -8,7 +8,7 @@ import pandas as pd
 
 from forestql.charts import date_axes, notations, style
 from forestql.charts.picture import Picture
-from forestql.charts.words import axis_labels, short, some_of, value_names
+from forestql.charts.words import axis_labels_of, short, some_of, value_names
 from forestql.model.ensemble import BASELINE
 
 MAX_SWARM_ROWS, MAX_SCATTER_ROWS = 500, 2_000
@@ -84,7 +84,7 @@ def _outliers(values: np.ndarray) -> np.ndarray:
 def _swarms(contributions: pd.Series, groups: pd.Series, order: list[str]) -> pd.DataFrame:
     """Dots with nearly the same contribution fan out to either side of their group's line."""
     across = contributions.to_numpy(float)
-    axis_label = groups.map(dict(zip(order, axis_labels(order), strict=True))).to_numpy(str)
+    axis_label = groups.map(axis_labels_of(order)).to_numpy(str)
     column = np.round(80 * across / (np.ptp(across) or 1))
     index_in_column = pd.Series(across).groupby([axis_label, column]).cumcount()
     widest = index_in_column.groupby(axis_label).transform("max").clip(lower=8) + 1

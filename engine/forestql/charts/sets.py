@@ -1,5 +1,7 @@
 """Sets of rows, told apart by colour."""
 
+from typing import Any
+
 import altair as alt
 import pandas as pd
 
@@ -29,3 +31,7 @@ def with_sets(result: pd.DataFrame, own_columns: set[str]) -> tuple[pd.DataFrame
 def set_colour() -> alt.Color:
     legend = alt.Legend(title=None, labelExpr=style.LABEL_WITHOUT_INDEX, columns=3)
     return alt.Color("set:N", scale=alt.Scale(range=style.SETS), legend=legend)
+
+
+def colour_if(has_sets: bool, otherwise: str = style.PLAIN) -> Any:
+    return set_colour() if has_sets else alt.value(otherwise)

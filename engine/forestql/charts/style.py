@@ -112,6 +112,12 @@ def names_down() -> alt.Y:
     return alt.Y("axis_label:N", axis=name_axis())
 
 
+def stacked_names() -> alt.Y:
+    """As names_down, for names of up to three lines."""
+    centred = alt.expr("-6 * (length(split(datum.value, '\\n')) - 1)")
+    return alt.Y("axis_label:N", axis=name_axis(labelLineHeight=12, labelOffset=centred))
+
+
 def tips(**fields: str) -> list[alt.Tooltip]:
     """A tooltip, from titles and their fields."""
     return [

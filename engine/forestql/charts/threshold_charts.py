@@ -11,6 +11,7 @@ from forestql.charts.picture import Picture
 from forestql.charts.words import axis_labels, label_name, short, some_of
 
 SIDES = {"greater": "Higher values raise it", "less_equal": "Higher values lower it"}
+SIGNED_SHARE = f"datum.side == '{SIDES['greater']}' ? datum.share : -datum.share"
 GAIN = "Share of the feature's gain"
 NO_WEIGHT = "No split on this feature moves this prediction."
 UNLISTED = "Labels that the model treats like an unseen one are not listed or counted."
@@ -125,7 +126,7 @@ def _cut_list_design() -> alt.LayerChart:
     axis = style.share_axis(GAIN)
     x = alt.X("reach:Q", axis=axis, scale=alt.Scale(nice=False, padding=4))
     sides = style.with_texts(alt.Chart(), share="percent").transform_calculate(
-        reach=f"datum.side == '{SIDES['greater']}' ? datum.share : -datum.share", mirrored="-datum.reach"
+        reach=SIGNED_SHARE, mirrored="-datum.reach"
     )
     tips = style.tips(Raised_by="condition:N", Share="share_text:N")
     higher = alt.Chart().transform_filter(alt.datum.side == SIDES["greater"])
@@ -145,9 +146,8 @@ def _histogram_design(feature: str, *, values: str) -> alt.LayerChart:
         "color": _side_colour(),
         "tooltip": style.tips(Cut="range:N", Direction="side:N", Share="share_text:N"),
     }
-    signed = f"datum.side == '{SIDES['greater']}' ? datum.share : -datum.share"
     bins, missing = (
-        style.with_texts(style.part(name), share="percent").transform_calculate(reach=signed)
+        style.with_texts(style.part(name), share="percent").transform_calculate(reach=SIGNED_SHARE)
         for name in ("bin", "missing")
     )
     bins = bins.mark_rect(opacity=0.85, stroke="white")
@@ -155,7 +155,7 @@ def _histogram_design(feature: str, *, values: str) -> alt.LayerChart:
     imputed = (
         alt.Chart()
         .transform_filter("datum.is_imputed")
-        .transform_calculate(reach=signed)
+        .transform_calculate(reach=SIGNED_SHARE)
         .transform_aggregate(reach="max(reach)", left="min(left)", right="max(right)", groupby=["part"])
         .transform_calculate(left="(toNumber(datum.left) + toNumber(datum.right)) / 2")
     )

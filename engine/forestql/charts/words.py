@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import takewhile
 from typing import Any
 
@@ -34,6 +34,8 @@ PROBABILITY_SCALES = {"probability", "rescaled_probability"}
 CLASSIFIER_SCALES = {"raw", "uncalibrated_probability", "uncalibrated_log_odds"}
 PREDICTION_SCALES = {*PROBABILITY_SCALES, "target", "rescaled_target"}
 METRICS = {"r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE", "auc": "AUC", "f1": "F1", "brier": "Brier score"}
+# The metrics for which lower is better.
+LOSSES = {"mse", "rmse", "mae", "log_loss", "brier", "calibration_error", "false_positive_rate"}
 METHODS = {"path": "path method", "shap": "SHAP", "interventional_shap": "SHAP against a background"}
 
 
@@ -122,9 +124,9 @@ def distinct_numbers(values: Iterable[float], min_digits: int = 4) -> list[str]:
     return next(names for names in candidates if len(set(names)) >= wanted)
 
 
-def value_names(result: pd.DataFrame, column: str = "value") -> list[str]:
+def value_names(result: pd.DataFrame) -> list[str]:
     """Each row's value as text: its label or date, its number, or the word missing."""
-    pairs = zip(result[column], result[f"{column}_text"], strict=True)
+    pairs = zip(result["value"], result["value_text"], strict=True)
     return [feature_value(value) if pd.isna(text) else label_name(text) for value, text in pairs]
 
 
@@ -153,6 +155,15 @@ def axis_labels(names: Iterable[object], max_length: int = 36) -> list[str]:
     return [f"{index:0{INDEX_DIGITS}}{name}" for index, name in enumerate(shortened(names, max_length))]
 
 
+def axis_labels_of(names: Collection[Any], max_length: int = 36) -> dict[Any, str]:
+    """The same, by name."""
+    return dict(zip(names, axis_labels(names, max_length), strict=True))
+
+
+def metric_name(metric: str) -> str:
+    return METRICS.get(metric, metric.replace("_", " "))
+
+
 def scale_name(about: Mapping[Any, Any]) -> str:
     """The scale in words. `about` is a result's attrs or a row of fql.models."""
     return SCALES.get(about.get("scale", ""), "score")
@@ -165,9 +176,9 @@ def predicts_probability(about: Mapping[Any, Any]) -> bool:
     return about.get("scale") in PROBABILITY_SCALES or about.get("link") in ("logistic", "softmax")
 
 
-def with_scale(quantity: str, result: pd.DataFrame) -> str:
+def with_scale(quantity: str, result: pd.DataFrame, unit: str | None = None) -> str:
     """An axis title that says what the result was measured in, and by which method."""
-    notes = [scale_name(result.attrs), METHODS.get(result.attrs.get("method", ""))]
+    notes = [unit or scale_name(result.attrs), METHODS.get(result.attrs.get("method", ""))]
     return f"{quantity} ({', '.join(filter(None, notes))})"
 
 

@@ -17,6 +17,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from forestql.checks import limits
+from forestql.checks.argument_values import require_choice, require_count, require_seed
 from forestql.errors import ForestQLError, listed
 from forestql.fitting.suspect_columns import gives_target_away, is_identifier
 from forestql.fitting.training_columns import TIME_UNIT, read_feature, read_plain, series_of, texts_of
@@ -33,6 +34,7 @@ MAX_LABELS = 50  # Rarer labels share one column, so that a column of many canno
 MIN_ROWS = 10
 MIN_LEAF_ROWS = 5
 LEAK_CANDIDATES = 5  # A column that gives the target away is among the most important.
+MISSING_TARGETS = ["", "NA", "N/A", "#N/A", "NULL", "?"]  # Fewer than for a feature, since None may well be a class.
 
 
 class Fit(NamedTuple):
@@ -76,13 +78,11 @@ def fit_forest(
 
 
 def _check_options(task: str | None, trees: int, seed: int) -> None:
-    if task not in (None, *TASKS):
-        raise ForestQLError(f"There is no task {task!r}. The tasks are: {listed(TASKS)}.")
-    if not isinstance(trees, int | np.integer) or trees < 1:
-        raise ForestQLError(f"A forest needs at least one tree, so trees cannot be {trees!r}.")
+    if task is not None:
+        require_choice("task", task, TASKS)
+    require_count("trees", trees)
     limits.enforce("nodes", trees)
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
-        raise ForestQLError(f"seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
+    require_seed(seed)
 
 
 def _read(source: Source, target: str, drop: Sequence[str]) -> TrainingSet:
@@ -116,7 +116,7 @@ def _read(source: Source, target: str, drop: Sequence[str]) -> TrainingSet:
 def _read_target(name: str, array: pa.ChunkedArray, notation: Notation | None) -> pd.Series:
     y = read_plain(name, array, notation)
     if y.dtype == object and notation:
-        return y.mask(y.str.strip().isin(["", "NA", "N/A", "#N/A", "NULL", "?"]))
+        return y.mask(y.str.strip().isin(MISSING_TARGETS))
     return y.astype("boolean") if pa.types.is_boolean(array.type) else y
 
 
