@@ -6,12 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.impute import SimpleImputer
 from sklearn.inspection import permutation_importance
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import forestql
+import pictures
 import zoo
 from forestql import ForestQLError
-from zoo_derived import DERIVED, loans, pipeline
+from zoo_derived import DERIVED, loans, pipeline, with_load
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ROWS, TARGET = loans()
@@ -25,7 +29,8 @@ def store():
 
 @cache
 def case(is_calibrated):
-    model = (CalibratedClassifierCV(pipeline(), cv=2) if is_calibrated else pipeline()).fit(ROWS, TARGET)
+    model = pipeline(takes_infinity=False)
+    model = (CalibratedClassifierCV(model, cv=2) if is_calibrated else model).fit(ROWS, TARGET)
     return model, store().add(model, f"loans {is_calibrated}", rows=ROWS, derived=DERIVED)
 
 
@@ -55,6 +60,56 @@ def test_a_derived_column_is_explained_under_its_name_and_never_read_from_the_ro
     np.testing.assert_array_equal(why.query("feature == 'load'").value, NEW.debt / NEW.income)
     assert list(why.query("feature == 'route'").value_text) == list(NEW.home + "-" + NEW.work)
     assert not why.is_unseen.any()
+
+
+@pytest.mark.parametrize("is_calibrated", [False, True])
+@pytest.mark.parametrize(("debt", "income"), [(5.0, 0), (-5.0, 0), (1e45, 1)])
+def test_a_derived_number_that_the_pipeline_refuses_is_refused(is_calibrated, debt, income):
+    model, forest = case(is_calibrated)
+    rows = NEW[:1].assign(debt=debt, income=income)
+    with pytest.raises(ValueError, match="infinity"):
+        chance(model, rows)
+    message = "'load' has .*, a number that this model does not accept"
+    with pytest.raises(ForestQLError, match=message):
+        forest.predict(rows)
+    with pytest.raises(ForestQLError, match=message):
+        in_sql("predict(?, 'given', 'id')", forest, rows)
+    with pytest.raises(ForestQLError, match=message):
+        store().sql(forest.to_sql("predict", "given", "id", dialect="duckdb"))
+
+
+@pytest.mark.parametrize(
+    ("later", "is_refused"),
+    [
+        (FunctionTransformer(np.clip, kw_args={"a_min": -9, "a_max": 9}), False),
+        (FunctionTransformer(lambda rows: rows.replace(np.inf, 0)), True),  # The trees would read it as large.
+    ],
+)
+def test_a_later_step_decides_whether_infinity_is_scored(later, is_refused):
+    raw = ROWS[["debt", "income"]]
+    model = make_pipeline(FunctionTransformer(with_load), later, zoo.forest(n_estimators=2)).fit(raw, TARGET)
+    forest = store().add(model, "later", rows=raw, derived={"load": DERIVED["load"]}, replace=True)
+    rows = raw.assign(income=0)
+    if is_refused:
+        with pytest.raises(ForestQLError, match="'load' has 'inf'"):
+            forest.predict(rows)
+    else:
+        np.testing.assert_allclose(forest.predict(rows).prediction, chance(model, rows))
+
+
+def test_flips_and_the_report_avoid_dividing_by_a_zero_that_the_sample_has(tmp_path, monkeypatch):
+    monkeypatch.setattr("forestql.report.page._vega", lambda: "")
+    raw = ROWS[["debt", "income"]].mask(ROWS.debt.isna(), 0, axis=0)
+    model = make_pipeline(FunctionTransformer(with_load), SimpleImputer(), zoo.forest(n_estimators=2)).fit(raw, TARGET)
+    forest = store().add(model, "zeros", rows=raw, derived={"load": DERIVED["load"]})
+    assert list(forest.features().dropna(subset="search_low").search_low > 0) == [False, True]
+    flips = forest.flips(raw[raw.income > 0][:20], features="income")
+    np.testing.assert_allclose(
+        flips.new_prediction, chance(model, raw.loc[flips.row_key].assign(income=[*flips.new_value]))
+    )
+    figures = pictures.unpacked(forest.report(tmp_path / "report.html", raw, TARGET))["figures"]
+    assert "not tried for 'debt', 'income'" in figures["findings 0"]["note"]
+    assert figures["permutation"]["marks"]["feature"] == ["load"] * 5
 
 
 def test_a_file_gives_the_frames_scores(tmp_path):

@@ -340,7 +340,7 @@ def without_infinity(rows):
     return rows.replace([np.inf, -np.inf], np.nan)
 
 
-GAPPY = pd.DataFrame({"x": [np.nan, 1, 2, 3, 4, 5] * 10})
+WITH_MISSING = pd.DataFrame({"x": [np.nan, 1, 2, 3, 4, 5] * 10})
 
 
 @pytest.mark.parametrize(
@@ -356,7 +356,7 @@ GAPPY = pd.DataFrame({"x": [np.nan, 1, 2, 3, 4, 5] * 10})
     ],
 )
 def test_an_odd_number_is_scored_as_by_the_pipeline_or_refused(one_db, step, final, scored, refused):
-    model = make_pipeline(step, final).fit(GAPPY, GAPPY.x.fillna(-20))
+    model = make_pipeline(step, final).fit(WITH_MISSING, WITH_MISSING.x.fillna(-20))
     forest = one_db.add(model, "model")
     with np.errstate(all="ignore"):
         expected = model.predict(rows := pd.DataFrame({"x": scored}, dtype=float))

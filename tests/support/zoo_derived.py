@@ -39,9 +39,12 @@ def to_route(rows):
     return pd.DataFrame({"route": rows.home + "-" + rows.work})
 
 
-def pipeline():
+def pipeline(takes_infinity=True):
+    """The imputer refuses the load of a loan with no income, unless a step before it clips that."""
+    clip = FunctionTransformer(np.clip, kw_args={"a_min": None, "a_max": 1e6}) if takes_infinity else "passthrough"
+    amounts = make_pipeline(FunctionTransformer(with_load), clip, SimpleImputer(), StandardScaler())
     steps = make_column_transformer(
-        (make_pipeline(FunctionTransformer(with_load), SimpleImputer(), StandardScaler()), ["debt", "income"]),
+        (amounts, ["debt", "income"]),
         (FunctionTransformer(to_month), ["day"]),
         (make_pipeline(FunctionTransformer(to_route), OneHotEncoder(handle_unknown="ignore")), ["home", "work"]),
         remainder="passthrough",

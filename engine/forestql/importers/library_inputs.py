@@ -14,13 +14,15 @@ import pandas as pd
 
 from forestql.model.ensemble import Feature
 
+FLOAT32_OVERFLOW = 2.0**128 - 2.0**103  # The first double that rounds to infinity in a library that takes float32.
+
 
 @dataclass(frozen=True)
 class PartialFeature(Feature):
     """A number for some values of which the library may have no prediction, such as 0 in 1 / x."""
 
     undefined: tuple[tuple[float, float], ...] = ()  # Ranges, with both ends included.
-    unfollowed: tuple[tuple[float, float], ...] = ()  # Those for which it may have one that the trees do not give.
+    refused: tuple[tuple[float, float], ...] = ()  # Those for which it has none, or one that the trees do not give.
 
 
 def input_frame(features: list[Feature], n_inputs: int, values: np.ndarray, *, floats: bool = False) -> pd.DataFrame:

@@ -110,11 +110,11 @@ def _feature(name: str, readings: list[tuple[Feature, bool]]) -> Feature:
             "column under a name of its own, and fit it again."
         )
     placeholders = {feature.placeholder for feature in every if feature.placeholder and not labelled}
-    unfollowed = set()
+    refused = set()
     if len({feature.placeholder for feature in every}) > 1:
         # Only some members read what is beyond float32 as missing, so it is refused.
-        unfollowed = {placeholder for placeholder in placeholders if np.abs(placeholder).min() >= FLOAT32_MAX / 2}
-        placeholders -= unfollowed
+        refused = {placeholder for placeholder in placeholders if np.abs(placeholder).min() >= FLOAT32_MAX / 2}
+        placeholders -= refused
     if len(placeholders) > 1:
         raise _different_missing_values(name)
     alike = labelled or every
@@ -132,12 +132,12 @@ def _feature(name: str, readings: list[tuple[Feature, bool]]) -> Feature:
         missing_is_none=any(feature.missing_is_none for feature in alike),
     )
     partial = [each for each in every if isinstance(each, PartialFeature)]
-    if not (partial or unfollowed):
+    if not (partial or refused):
         return feature
     return replace(
         PartialFeature(**vars(feature)),
         undefined=tuple(span for each in partial for span in each.undefined),
-        unfollowed=tuple(unfollowed.union(*(each.unfollowed for each in partial))),
+        refused=tuple(refused.union(*(each.refused for each in partial))),
     )
 
 

@@ -3,15 +3,13 @@
 from typing import Any
 
 import numpy as np
-import sklearn
 from sklearn.tree import DecisionTreeClassifier
 
 from forestql.errors import ForestQLError
 from forestql.importers.hints import Hints
 from forestql.importers.joining import join_trees
-from forestql.importers.library_inputs import as_fitted
-from forestql.importers.sklearn_members import column_names, predictions_of
-from forestql.importers.sklearn_trees import read_features, read_tree
+from forestql.importers.sklearn_members import predictions_of
+from forestql.importers.sklearn_trees import gain_weights, read_features, read_tree, shared_fields
 from forestql.model.ensemble import Ensemble, class_outputs
 
 
@@ -26,30 +24,23 @@ def load(estimator: Any, given: Any, _: Hints) -> Ensemble:
         raise ForestQLError("forestql does not import AdaBoost with categorical_features. Use an encoder before it.")
     if n_classes == 1:
         raise ForestQLError("This AdaBoostClassifier has seen only one class, so it has nothing to explain.")
-    features, names = read_features(estimator), column_names(estimator)
+    features = read_features(estimator)
     shares = estimator.estimator_weights_[: len(estimator.estimators_)] / estimator.estimator_weights_.sum()
     trees = [
         read_tree(member.tree_, share * _votes(member.tree_, n_classes), features)
         for member, share in zip(estimator.estimators_, shares, strict=True)
     ]
     nodes = join_trees(trees)
-    gains = np.bincount(nodes.tree, np.where(nodes.left >= 0, nodes.gain, 0))
     return Ensemble(
-        library="scikit-learn",
-        library_version=sklearn.__version__,
-        estimator=type(estimator).__name__,
+        **shared_fields(estimator, features),
         scale="log_odds" if n_classes == 2 else "raw",
         link="logistic" if n_classes == 2 else "softmax",
-        features=features,
-        n_inputs=len(features),
-        named=names is not None,
         outputs=class_outputs(estimator.classes_),
         nodes=nodes,
-        native=lambda frame: as_fitted(frame, features, names),
         predict=predictions_of(given, classifies=True),
         is_boosted=True,
         # feature_importances_ gives each tree the say that its vote has.
-        gain_weights=np.divide(shares, gains, out=np.zeros(len(trees)), where=gains > 0),
+        gain_weights=gain_weights(nodes, shares),
         margin_factor=1 / (n_classes - 1),
     )
 

@@ -10,7 +10,8 @@ from forestql.importers.composing import mean_of
 from forestql.importers.hints import NO_HINTS, Hints
 from forestql.importers.merging import merged
 from forestql.importers.registry import import_estimator
-from forestql.importers.sklearn_members import as_predicted_by, column_names, with_classes
+from forestql.importers.sklearn_members import as_predicted_by, with_classes
+from forestql.importers.sklearn_trees import column_names
 from forestql.model.ensemble import Ensemble, Feature, input_names
 
 

@@ -3,15 +3,14 @@
 from typing import Any
 
 import numpy as np
-import sklearn
 from sklearn.base import is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from forestql.errors import ForestQLError
 from forestql.importers.hints import Hints
 from forestql.importers.joining import join_trees
-from forestql.importers.library_inputs import as_fitted
-from forestql.importers.sklearn_trees import in_bitset, read_features, read_tree, without_missing_labels
+from forestql.importers.sklearn_members import predictions_of
+from forestql.importers.sklearn_trees import in_bitset, read_features, read_tree, shared_fields, without_missing_labels
 from forestql.model.ensemble import LEAF, Ensemble, Feature, Output, class_outputs, with_intercepts
 
 # scikit-learn's link -> ours, the scale, and the factor that puts its raw predictions on that scale.
@@ -34,26 +33,15 @@ def load(estimator: Any, given: Any, _: Hints) -> Ensemble:
     read_trees = _binned_trees if is_binned else _exact_trees
     trees, intercepts = read_trees(estimator, features)
     features, nodes = without_missing_labels(features, join_trees(trees))
-    names = getattr(estimator, "feature_names_in_", None)
     nodes.value *= factor
     outputs = class_outputs(estimator.classes_) if is_classifier(estimator) else [Output("target")]
-
-    def predict(rows: Any) -> np.ndarray:
-        return given.predict_proba(rows)[:, -len(outputs) :] if is_classifier(estimator) else given.predict(rows)
-
     return Ensemble(
-        library="scikit-learn",
-        library_version=sklearn.__version__,
-        estimator=type(estimator).__name__,
+        **shared_fields(estimator, features),
         scale=scale,
         link=link,
-        features=features,
-        n_inputs=len(features),
-        named=names is not None,
         outputs=with_intercepts(outputs, factor * intercepts.ravel()),
         nodes=nodes,
-        native=lambda frame: as_fitted(frame, features, names),
-        predict=predict,
+        predict=predictions_of(given, is_classifier(estimator)),
         is_boosted=True,
         margin_factor=factor,
         tree_outputs=np.arange(len(trees)) % len(outputs),

@@ -10,7 +10,8 @@ from forestql.errors import ForestQLError
 from forestql.importers.composing import followed_by, mean_of
 from forestql.importers.hints import Hints
 from forestql.importers.registry import import_estimator, require_fitted
-from forestql.importers.sklearn_members import as_predicted_by, column_names, on_decision_function, with_classes
+from forestql.importers.sklearn_members import as_predicted_by, on_decision_function, with_classes
+from forestql.importers.sklearn_trees import column_names
 from forestql.model.ensemble import Ensemble
 from forestql.model.links import NOISE, Term
 

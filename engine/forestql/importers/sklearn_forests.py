@@ -2,14 +2,18 @@
 
 from typing import Any
 
-import numpy as np
-import sklearn
 from sklearn.base import is_classifier
 
 from forestql.importers.hints import Hints
 from forestql.importers.joining import join_trees
-from forestql.importers.library_inputs import as_fitted
-from forestql.importers.sklearn_trees import read_features, read_tree, without_missing_labels
+from forestql.importers.sklearn_members import predictions_of
+from forestql.importers.sklearn_trees import (
+    gain_weights,
+    read_features,
+    read_tree,
+    shared_fields,
+    without_missing_labels,
+)
 from forestql.model.ensemble import Ensemble, Output, class_outputs, target_names
 
 
@@ -20,32 +24,15 @@ def load(estimator: Any, given: Any, _: Hints) -> Ensemble:
     trees = [member.tree_ for member in getattr(estimator, "estimators_", [estimator])]
     nodes = join_trees([read_tree(tree, tree.value[:, targets, classes], features) for tree in trees])
     features, nodes = without_missing_labels(features, nodes)
-    names = getattr(estimator, "feature_names_in_", None)
-    gains = np.bincount(nodes.tree, np.where(nodes.left >= 0, nodes.gain, 0))
-
-    def predict(rows: Any) -> np.ndarray:
-        if not classifies:
-            return given.predict(rows)
-        shares = given.predict_proba(rows)
-        shares = shares if isinstance(shares, list) else [shares]
-        return np.column_stack([shares[target][:, label] for target, label in zip(targets, classes, strict=True)])
-
     return Ensemble(
-        library="scikit-learn",
-        library_version=sklearn.__version__,
-        estimator=type(estimator).__name__,
+        **shared_fields(estimator, features),
         scale="probability" if classifies else "target",
         link="identity",
-        features=features,
-        n_inputs=len(features),
-        named=names is not None,
         outputs=outputs,
         nodes=nodes,
-        native=lambda frame: as_fitted(frame, features, names),
-        predict=predict,
+        predict=predictions_of(given, classifies),
         tree_weight=1 / len(trees),
-        # feature_importances_ gives every tree an equal say, however much it gained.
-        gain_weights=np.divide(1, gains, out=np.zeros(len(trees)), where=gains > 0),
+        gain_weights=gain_weights(nodes, 1),  # As in feature_importances_, every tree has an equal say.
     )
 
 

@@ -5,15 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import sklearn
 from sklearn.ensemble._iforest import _average_path_length
 
 from forestql.errors import ForestQLError
 from forestql.importers.hints import Hints
 from forestql.importers.joining import join_trees
-from forestql.importers.library_inputs import as_fitted
-from forestql.importers.sklearn_members import column_names
-from forestql.importers.sklearn_trees import read_features, read_tree
+from forestql.importers.sklearn_trees import read_features, read_tree, shared_fields
 from forestql.kernels.tree_passes import fill_inner_values
 from forestql.model.ensemble import Ensemble, Nodes, Output
 from forestql.model.links import COMPOSITE, Step, Term
@@ -24,7 +21,7 @@ def load(forest: Any, given: Any, _: Hints) -> Ensemble:
     [usual_length] = _average_path_length([forest._max_samples])
     if usual_length == 0:
         raise ForestQLError("Each tree of this IsolationForest saw only one row, so it has nothing to explain.")
-    features, names, trees = read_features(forest), column_names(forest), []
+    features, trees = read_features(forest), []
     for member, columns in zip(forest.estimators_, forest.estimators_features_, strict=True):
         # A leaf adds the length that a tree of its own rows would be expected to need.
         tree = read_tree(member.tree_, _average_path_length(member.tree_.n_node_samples), features)
@@ -32,18 +29,12 @@ def load(forest: Any, given: Any, _: Hints) -> Ensemble:
             tree["feature"] = columns[tree["feature"].clip(0)]
         trees.append(tree)
     return Ensemble(
-        library="scikit-learn",
-        library_version=sklearn.__version__,
-        estimator=type(forest).__name__,
+        **shared_fields(forest, features),
         scale="path_length",
         link=COMPOSITE,
         composite_steps=(Step((Term("exp", -math.log(2) / usual_length, weight=-1.0),)),),
-        features=features,
-        n_inputs=len(features),
-        named=names is not None,
         outputs=[Output("score_samples", cutoff=float(forest.offset_), cutoff_is_inclusive=True)],
         nodes=_with_path_lengths(join_trees(trees), len(features)),
-        native=lambda frame: as_fitted(frame, features, names),
         predict=lambda rows: given.score_samples(rows),
         tree_weight=1 / len(trees),
     )

@@ -24,10 +24,6 @@ def with_classes(member: Ensemble, estimator: Any, classes: Sequence[Any] | np.n
     return replace(member, outputs=with_intercepts(outputs, np.array([each.intercept for each in member.outputs])))
 
 
-def column_names(given: Any) -> Any:
-    return getattr(given, "feature_names_in_", None)
-
-
 def as_predicted_by(ensemble: Ensemble, wrapper: Any, given: Any) -> Ensemble:
     """The wrapper's model, to be checked against the object that the user gave."""
     return replace(wrapped_in(ensemble, wrapper), predict=predictions_of(given, is_classifier(wrapper)))

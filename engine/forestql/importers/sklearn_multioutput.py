@@ -6,7 +6,8 @@ from typing import Any
 from forestql.importers.composing import side_by_side
 from forestql.importers.hints import Hints
 from forestql.importers.registry import import_estimator, require_fitted
-from forestql.importers.sklearn_members import as_predicted_by, column_names
+from forestql.importers.sklearn_members import as_predicted_by
+from forestql.importers.sklearn_trees import column_names
 from forestql.model.ensemble import Ensemble, target_names
 
 

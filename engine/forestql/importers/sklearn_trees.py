@@ -5,16 +5,41 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import sklearn
 from sklearn.utils import get_tags
 from sklearn.utils._missing import is_scalar_nan
 
 from forestql.errors import ForestQLError
-from forestql.importers.library_inputs import can_be_unseen
+from forestql.importers.library_inputs import as_fitted, can_be_unseen
 from forestql.model.doubles import float32_boundary
 from forestql.model.ensemble import Feature, Nodes, input_names
 from forestql.model.shape import require
 
 NUMERIC, BITSET, HASHED = 0, 1, 2  # split_kind, from scikit-learn 1.10.
+
+
+def column_names(estimator: Any) -> Any:
+    return getattr(estimator, "feature_names_in_", None)
+
+
+def shared_fields(estimator: Any, features: list[Feature]) -> dict[str, Any]:
+    """The fields of an Ensemble that all of scikit-learn's estimators fill in alike."""
+    names = column_names(estimator)
+    return {
+        "library": "scikit-learn",
+        "library_version": sklearn.__version__,
+        "estimator": type(estimator).__name__,
+        "features": features,
+        "n_inputs": len(features),
+        "named": names is not None,
+        "native": lambda frame: as_fitted(frame, features, names),
+    }
+
+
+def gain_weights(nodes: Nodes, shares: np.ndarray | float) -> np.ndarray:
+    """The weights that give each tree its share of the importance, however much it gained."""
+    gains = np.bincount(nodes.tree, np.where(nodes.left >= 0, nodes.gain, 0))
+    return np.divide(shares, gains, out=np.zeros(len(gains)), where=gains > 0)
 
 
 def read_features(estimator: Any) -> list[Feature]:
@@ -23,7 +48,7 @@ def read_features(estimator: Any) -> list[Feature]:
     These pass through an OrdinalEncoder, which turns unseen labels into NaN. It gives None a code, so None is among
     the labels until `without_missing_labels` takes it out.
     """
-    names = input_names(getattr(estimator, "feature_names_in_", None), estimator.n_features_in_)
+    names = input_names(column_names(estimator), estimator.n_features_in_)
     allows_missing = get_tags(estimator).input_tags.allow_nan
     features = [Feature(name, position, allows_missing=allows_missing) for position, name in enumerate(names)]
     if (mask := getattr(estimator, "is_categorical_", None)) is not None:

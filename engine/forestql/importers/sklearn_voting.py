@@ -10,7 +10,8 @@ from forestql.importers.composing import mean_of
 from forestql.importers.hints import Hints
 from forestql.importers.refusals import one_member_alone
 from forestql.importers.registry import UnknownModelError, import_estimator, require_fitted
-from forestql.importers.sklearn_members import as_predicted_by, column_names, with_classes
+from forestql.importers.sklearn_members import as_predicted_by, with_classes
+from forestql.importers.sklearn_trees import column_names
 from forestql.model.ensemble import Ensemble
 
 

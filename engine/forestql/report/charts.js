@@ -25,15 +25,15 @@ function wrapTexts(values, layers) {
       fields[encoding.text.field] = [0, MARGIN_LENGTH];
     }
   }
-  let most = 1;
+  let maxLines = 1;
   for (const row of values) {
     for (const [field, [start, length]] of Object.entries(fields)) {
       if (typeof row[field] !== "string") continue;
       row[field] = row[field].slice(0, start) + wrapped(row[field].slice(start), length);
-      most = Math.max(most, row[field].split("\n").length);
+      maxLines = Math.max(maxLines, row[field].split("\n").length);
     }
   }
-  return most;
+  return maxLines;
 }
 
 function narrow(spec, values, width) {

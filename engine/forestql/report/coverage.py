@@ -24,6 +24,7 @@ class Coverage:
     outputs: list[str]  # Those that the reader can pick.
     sizes: pd.DataFrame  # Features by outputs: the mean absolute contribution, or with no rows the share of the gain.
     asked: list[str] | None  # The features that were asked for.
+    fixed: frozenset[str]  # The inputs of derived features, if changing them gives rows that the model refuses.
 
     @cached_property
     def features(self) -> list[str]:
@@ -38,8 +39,8 @@ class Coverage:
         return list(self.sizes[output].sort_values(ascending=False, kind="stable").index)
 
     def leading(self, output: str, count: int) -> list[str]:
-        """The highest ranked of those that the reader can pick."""
-        return [name for name in self.ranking(output) if name in self.used][:count]
+        """The highest ranked of those that can have a finding."""
+        return [name for name in self.ranking(output) if name in self.varied][:count]
 
     @cached_property
     def categories(self) -> set[str]:
@@ -53,8 +54,12 @@ class Coverage:
     @cached_property
     def used(self) -> set[str]:
         """The features that the reader can pick, and that the model splits on or derives others from."""
-        inputs = {column.name for column in self.model.columns if column.is_input}
-        return set(self.features) & {*inputs, *self.stats["feature"][self.stats["n_splits"] > 0]}
+        return set(self.features) & {*inputs_of(self.model), *self.stats["feature"][self.stats["n_splits"] > 0]}
+
+    @cached_property
+    def varied(self) -> set[str]:
+        """Those of them that the report tries other values for."""
+        return self.used - self.fixed
 
     def panels(self) -> Iterator[tuple[tuple[int, int], str, str]]:
         """For each used feature: the values of the two pickers, and the output and feature that they stand for."""
@@ -82,6 +87,11 @@ class Coverage:
     @property
     def _is_detailed(self) -> bool:
         return len(self.outputs) * max(len(self.features), 25) <= MAX_DETAILED_PANELS
+
+
+def inputs_of(model: CompiledModel) -> frozenset[str]:
+    """The features that derived ones are computed from."""
+    return frozenset(column.name for column in model.columns if column.is_input)
 
 
 def chosen_outputs(context: Context, outputs: Names) -> list[str]:

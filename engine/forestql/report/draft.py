@@ -1,8 +1,6 @@
 """A report while it is being put together."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from forestql.charts.picture import Picture
 from forestql.execution.context import Context
@@ -33,7 +31,6 @@ class Draft:
         note: str = "",
         *,
         output: str | None = None,
-        points: Sequence[dict[str, Any]] = (),
     ) -> None:
         """Add a chart of one output, or else of all of them."""
-        self.figures.add(name, picked, self.words.about(picture, output), sql, note, points)
+        self.figures.add(name, picked, replace(picture, title=self.words.titled(picture.title, output)), sql, note)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from forestql.charts.control_characters import printable
 from forestql.charts.words import percent
+from forestql.report import summary
 from forestql.report.draft import Draft
 from forestql.report.inputs import Rows
 from forestql.report.statements import query
@@ -26,7 +27,7 @@ NOT_CAUSES = "This is what the model has learned. It does not show that a featur
 
 
 def add_from_curves(draft: Draft, rows: Rows, curves: pd.DataFrame) -> None:
-    """`curves` is the partial dependence of the sample on every used feature."""
+    """`curves` is the partial dependence of the sample on every varied feature."""
     features = _worded_features(draft)
     own = curves[curves["feature"].isin(features)]
     labels = pa.array(own["value_text"].where(own["value"].isna()), pa.string(), from_pandas=True)
@@ -44,7 +45,8 @@ def add_from_curves(draft: Draft, rows: Rows, curves: pd.DataFrame) -> None:
         parts = "\nunion all\n".join(query("finding", feature=feature, **about) for feature in features)
         return f"with {rows.drawn()}\n{parts.replace(', targets := null', '')};"
 
-    _add(draft, found, FROM_ROWS, f"{NOT_CAUSES} {rows.note()}", "of all effects", sql)
+    note = " ".join([NOT_CAUSES, rows.note(), *summary.about_fixed(draft)])
+    _add(draft, found, FROM_ROWS, note, "of all effects", sql)
 
 
 def add_from_trees(draft: Draft) -> None:

@@ -62,7 +62,7 @@ def read(context: Context, request: Request, outputs: list[str], keys: list[str]
     columns = Columns(request.key or ROW_KEY, names if given is None else given.column_names, request.by)
     count = request.sample_size
     if request.method == "path":  # With SHAP, explaining more rows would take longer than all the rest.
-        count = max(count, row_picker.most_rows(context.model, len(outputs)))
+        count = max(count, row_picker.max_rows(context.model, len(outputs)))
     positions = [context.model.output_names.index(output) for output in outputs]
     kept = read_rows(job, columns, given, count, positions, keys)
     job.progress.close()

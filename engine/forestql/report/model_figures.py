@@ -3,8 +3,7 @@
 from forestql.charts import importance_charts, pair_charts, threshold_charts
 from forestql.explanations import trees
 from forestql.report.draft import Draft
-from forestql.report.packing import by_panel
-from forestql.report.running import frame_of
+from forestql.report.running import by_panel, frame_of
 from forestql.report.statements import query
 
 N_PAIRS = 4
@@ -36,11 +35,11 @@ def add_cutoffs(draft: Draft) -> None:
 
 
 def add_interactions(draft: Draft) -> list[tuple[str, str]]:
-    """Returns the strongest pairs whose values may be shown."""
+    """Returns the strongest pairs whose values may be shown and varied."""
     pairs = frame_of(draft.context, trees.interactions)
     if len(pairs):
         picture = pair_charts.interactions(draft.words.worded(pairs))
         draft.add("interactions", (), picture, query("interactions", model=draft.model))
-    is_withheld = pairs[["feature", "other_feature"]].isin(draft.coverage.withheld).any(axis=1)
-    strongest = pairs[~is_withheld].nlargest(N_PAIRS, "contrast")
+    is_left_out = pairs[["feature", "other_feature"]].isin(draft.coverage.withheld | draft.coverage.fixed).any(axis=1)
+    strongest = pairs[~is_left_out].nlargest(N_PAIRS, "contrast")
     return list(zip(strongest["feature"], strongest["other_feature"], strict=True))

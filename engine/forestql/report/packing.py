@@ -64,7 +64,7 @@ class Figures:
     def _design(self, picture: Picture) -> int:
         key = (picture.design, *picture.variant.items())
         if key not in self._designs:
-            blanks = [f"\0{index}" for index in range(len(picture.axes))]  # page.js puts the axes' titles there.
+            blanks = [f"\0{index}" for index in range(len(picture.axes))]  # charts.js puts the axes' titles there.
             self._designs[key] = len(self._specs)
             with alt.utils.schemapi.debug_mode(False):  # Altair would check each part against its schema, many times.
                 design = picture.design(*blanks, **picture.variant)
@@ -81,14 +81,6 @@ def packed(data: Any) -> str:
 
 def _id(name: str, picked: tuple[int, ...]) -> str:
     return " ".join(map(str, (name, *picked)))
-
-
-def grouped(result: pd.DataFrame, by: str | list[str]) -> dict[Any, pd.DataFrame]:
-    return dict(iter(result.groupby(by, sort=False, observed=True)))
-
-
-def by_panel(result: pd.DataFrame) -> dict[tuple[str, str], pd.DataFrame]:
-    return grouped(result, ["output", "feature"])
 
 
 def _json_values(column: pd.Series) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,12 @@ import vl_convert
 from forestql.charts.saving import require_renderer
 from forestql.charts.words import short, shortened
 from forestql.duck.atomic_files import written_aside
+from forestql.errors import ForestQLError
 from forestql.execution.context import Context
 from forestql.explanations import trees
 from forestql.explanations.contributions import average_contributions
 from forestql.report import findings, inputs, model_figures, review_figures, summary
-from forestql.report.coverage import Coverage, chosen_features, chosen_outputs, sizes_of
+from forestql.report.coverage import Coverage, chosen_features, chosen_outputs, inputs_of, sizes_of
 from forestql.report.draft import Draft
 from forestql.report.inputs import Rows
 from forestql.report.packing import Figures
@@ -47,8 +48,15 @@ def write_report(context: Context, path: Path, request: Request) -> Path:
         vega = aside.submit(_vega)
         rows = None if request.rows is None else inputs.read(context, request, outputs, keys, saved)
         reference = None if request.reference is None else inputs.read_reference(context, request, saved)
-        draft = _start(context, request, rows, outputs, features, saved)
-        parts = _add_figures(draft, request, rows, reference)
+        start = partial(_start, context, request, rows, outputs, features, saved)
+        try:
+            draft = start(frozenset())
+            parts = _add_figures(draft, request, rows, reference)
+        except ForestQLError:  # Another value of an input may give a row that is refused, as by a division by zero.
+            if rows is None or not (fixed := inputs_of(context.model)):
+                raise
+            draft = start(fixed)
+            parts = _add_figures(draft, request, rows, reference)
     parts |= {"command": command(context, request, keys, saved.name), "vega": vega.result()}
     page = _page(draft, request, rows, parts)
     saved.write()
@@ -64,12 +72,13 @@ def _start(
     outputs: list[str],
     features: list[str] | None,
     saved: SavedData,
+    fixed: frozenset[str],
 ) -> Draft:
     """Rank the features, since everything else follows that order."""
     stats, averages = frame_of(context, trees.split_stats), None
     if rows is not None:
         averages = frame_of(context, average_contributions, rows.sample.rows, method=request.method, scale="prediction")
-    coverage = Coverage(context.model, stats, outputs, sizes_of(stats, averages, outputs), features)
+    coverage = Coverage(context.model, stats, outputs, sizes_of(stats, averages, outputs), features, fixed)
     words = Vocabulary.read(context, rows.target_names if rows else None)
     draft = Draft(context, coverage, words, saved, Figures(saved))
     if rows is not None and averages is not None:
@@ -91,7 +100,7 @@ def _add_figures(draft: Draft, request: Request, rows: Rows | None, reference: R
         return {"facts": facts, "about": about + summary.about_labels(coverage), "pairs": [], "metrics": []}
     adding = RowFigures(draft, rows, request.method)
     adding.add_dots()
-    if coverage.used:
+    if coverage.varied:
         findings.add_from_curves(draft, rows, adding.add_dependence())
     findings.add_unused(draft)
     adding.add_surfaces(pairs)

@@ -17,8 +17,7 @@ from forestql.explanations.stability import stability
 from forestql.explanations.weak_segments import weak_segments
 from forestql.report.draft import Draft
 from forestql.report.inputs import Rows
-from forestql.report.packing import grouped
-from forestql.report.running import frame_of
+from forestql.report.running import frame_of, grouped
 from forestql.report.statements import query
 from forestql.report.value_texts import WITHHELD
 
@@ -140,7 +139,7 @@ def add_stability(draft: Draft, reference: Rows, rows: Rows) -> None:
 
 def add_monotonicity(draft: Draft, rows: Rows) -> None:
     coverage = draft.coverage
-    numeric = [name for name in coverage.features if name in coverage.used - coverage.categories]
+    numeric = [name for name in coverage.features if name in coverage.varied - coverage.categories]
     if not (features := numeric[:MONOTONICITY_FEATURES]):
         return
     tried = rows.sample.rows[:MONOTONICITY_ROWS]

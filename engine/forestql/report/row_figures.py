@@ -22,8 +22,7 @@ from forestql.explanations.redundancy import feature_dendrogram
 from forestql.report import row_picker
 from forestql.report.draft import Draft
 from forestql.report.inputs import Rows
-from forestql.report.packing import by_panel, grouped
-from forestql.report.running import frame_of
+from forestql.report.running import by_panel, frame_of, grouped
 from forestql.report.statements import explained, query
 from forestql.report.value_texts import WITHHELD
 
@@ -79,7 +78,7 @@ class RowFigures:
     def add_dependence(self) -> pd.DataFrame:
         """Returns the mean curves."""
         draft, words, rows, key = self.draft, self.draft.words, self.rows.sample.rows, self.rows.sample.columns.key
-        features = [name for name in draft.coverage.features if name in draft.coverage.used]
+        features = [name for name in draft.coverage.features if name in draft.coverage.varied]
         means = frame_of(draft.context, partial_dependence, rows, features=features)
         tried = grouped(means[means["output"] == draft.coverage.outputs[0]], "feature")
         grid = {name: _values_tried(result) for name, result in tried.items()}
@@ -87,6 +86,8 @@ class RowFigures:
         ice = frame_of(draft.context, partial_dependence, few, features=features, grid=grid, ice=True, key=key)
         averaged, single, values = by_panel(means), by_panel(ice), rows.select(features).to_pandas()
         for picked, output, feature in draft.coverage.panels():
+            if feature not in features:
+                continue
             mean, own_rows = (words.worded(each[output, feature], feature) for each in (averaged, single))
             own = values[feature].replace(words.labels[feature]) if feature in words.labels else values[feature]
             picture = dependence_charts.curves_of(mean, own_rows, own)
@@ -126,18 +127,19 @@ class RowFigures:
     def add_permutation(self) -> None:
         draft, sample = self.draft, self.rows.sample.take(np.flatnonzero(self.rows.sample.is_known))
         targets = sample.rows.select(sample.columns.targets)
-        metrics = ["r2", "mae"] if draft.coverage.info["task"] == "regression" else ["auc", "accuracy"]
-        is_constant = any(
-            len(column.unique()) < 2 for column in targets.columns
-        )  # The first of each is then undefined.
-        metric = metrics[is_constant]
-        result = frame_of(draft.context, permutation_importance, sample.rows, target=targets, metric=metric)
+        metric, if_constant = ("r2", "mae") if draft.coverage.info["task"] == "regression" else ("auc", "accuracy")
+        if any(len(column.unique()) < 2 for column in targets.columns):
+            metric = if_constant
+        features = [name for name in draft.context.model.feature_names if name not in draft.coverage.fixed]
+        result = frame_of(
+            draft.context, permutation_importance, sample.rows, target=targets, metric=metric, features=features
+        )
         sql = query("permutation", relation=draft.saved.keep("permutation", result))
         picture = importance_charts.permutation(draft.words.worded(result))
         draft.add("permutation", (), picture, sql, f"{self.rows.review_note()} {WHY_PERMUTATION_DIFFERS}")
 
     def add_waterfall(self) -> None:
-        """page.js fills in the key, the title and the marks of the row that the reader picks."""
+        """waterfall.js fills in the key, the title and the marks of the row that the reader picks."""
         draft = self.draft
         why = f"report_why as (from {explained(draft.model, self.rows.columns.key, self.method)})"
         top = row_picker.n_steps(draft.context.model) - (len(draft.context.model.columns) > row_picker.TOP + 1)

@@ -1,4 +1,4 @@
-"""The waterfalls of as many rows as fit. Each text is worded here, once, and page.js only looks it up."""
+"""The waterfalls of as many rows as fit. Each text is worded here, once, and waterfall.js only looks it up."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ def n_steps(model: CompiledModel) -> int:
     return min(len(model.columns), TOP + 1)
 
 
-def most_rows(model: CompiledModel, n_outputs: int) -> int:
+def max_rows(model: CompiledModel, n_outputs: int) -> int:
     return min(MAX_STEPS // (n_outputs * (n_steps(model) + 2)), MAX_VALUES // len(model.columns))
 
 
@@ -84,7 +84,7 @@ class RowPicker:
         }
 
     def pictures(self, row: KeptRows) -> list[Picture]:
-        """One row's waterfall for each output, as page.js draws it."""
+        """One row's waterfall for each output, as waterfall.js draws it."""
         data, pictures = self.waterfalls(row), []
         names, moves = data["names"], data["moves"]
         all_names = [f"{title}{value}" for title, values in names["texts"] for value in values]

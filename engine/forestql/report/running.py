@@ -1,7 +1,7 @@
 """How the report gets the results that it draws."""
 
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec
 
 import pandas as pd
 
@@ -23,3 +23,11 @@ def frame_of(
     session, kind = report.session, explanation.__name__
     with open_context(session, report.name, kind, report.load_model, report.progress.wanted) as context:
         return to_frame(session, explanation(context, *args, **kwargs))
+
+
+def grouped(result: pd.DataFrame, by: str | list[str]) -> dict[Any, pd.DataFrame]:
+    return dict(iter(result.groupby(by, sort=False, observed=True)))
+
+
+def by_panel(result: pd.DataFrame) -> dict[tuple[str, str], pd.DataFrame]:
+    return grouped(result, ["output", "feature"])

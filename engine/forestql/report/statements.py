@@ -14,11 +14,11 @@ def _template(name: str) -> str:
 
 def query(name: str, *tables: str, relation: str = "", **values: str | int | Sequence[str] | None) -> str:
     """`tables` are its common table expressions, and `relation` is SQL for what it reads, if that varies."""
-    body = _template(name).format(**{field: constant(value) for field, value in values.items()}, relation=relation)
+    body = _template(name).format(**{field: _constant(value) for field, value in values.items()}, relation=relation)
     return "with " + ",\n".join(tables) + "\n" + body if tables else body
 
 
-def constant(value: str | int | Sequence[str] | None) -> str:
+def _constant(value: str | int | Sequence[str] | None) -> str:
     if value is None or isinstance(value, int):
         return "null" if value is None else str(value)
     return literal(value) if isinstance(value, str) else f"[{', '.join(map(literal, value))}]"

@@ -1,6 +1,7 @@
 """The report's words: what it says first, and how its numbers were made."""
 
 from forestql.charts.words import METHODS, short, shortened
+from forestql.errors import listed
 from forestql.report.coverage import Coverage
 from forestql.report.draft import Draft
 from forestql.report.inputs import Rows
@@ -61,6 +62,16 @@ def about_labels(coverage: Coverage) -> list[str]:
     return ["This file holds no rows, but it names labels from the training data. Share it as you would those."]
 
 
+def about_fixed(draft: Draft) -> list[str]:
+    if not draft.coverage.fixed:
+        return []
+    titles = [title for name, title in draft.words.titles.items() if name in draft.coverage.fixed]
+    return [
+        f"Other values are not tried for {listed(titles)}, which derived features are computed from, since the model "
+        "refuses some of the rows that this would give."
+    ]
+
+
 def about_rows(draft: Draft, rows: Rows, method: str) -> list[str]:
     method_name = f"the {METHODS[method]}" if method == "path" else METHODS[method]
     sentences = [
@@ -77,4 +88,8 @@ def about_rows(draft: Draft, rows: Rows, method: str) -> list[str]:
             f"Findings, averages and metrics use {len(rows.sample):,} of the {rows.n_rows:,} rows, drawn at random. "
             "The highest and lowest predictions were chosen from all of them."
         )
-    return [*sentences, "This file holds the keys and values of rows. Share it as you would the data."]
+    return [
+        *sentences,
+        *about_fixed(draft),
+        "This file holds the keys and values of rows. Share it as you would the data.",
+    ]

@@ -1,7 +1,7 @@
 """What the report calls things: the words of fql.annotations, and the store's own wording of numbers."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from forestql.charts.picture import Picture
 from forestql.charts.words import PROBABILITY_SCALES, short, shortened
 from forestql.execution.context import Context
 
@@ -80,11 +79,8 @@ class Vocabulary:
             worded.attrs |= {"unit": self.note(TARGET, "unit"), "scale": "target"}
         return worded
 
-    def about(self, picture: Picture, output: str | None) -> Picture:
-        """If the model has several outputs, the title names the one that is drawn, or says that all are."""
-        return replace(picture, title=self.titled(picture.title, output))
-
     def titled(self, title: str, output: str | None) -> str:
+        """If the model has several outputs, the title names the one that is drawn, or says that all are."""
         if len(self.outputs) == 1:
             return title
         if output is not None:

@@ -46,15 +46,12 @@ def load(model: Any, given: Any, hints: Hints) -> Ensemble:
     names = column_names(model)
 
     def predict(rows: Any) -> np.ndarray:
-        try:
-            if hasattr(model, "predict_proba"):
-                found = given.predict_proba(rows)
-            elif link == "identity" or isinstance(model, catboost.CatBoostRegressor):
-                found = given.predict(rows)
-            else:  # The base class predicts the raw score unless it is told otherwise.
-                found = given.predict(rows, prediction_type=PREDICTION_TYPES[link])
-        except catboost.CatBoostError as error:
-            raise ValueError(str(error)) from error
+        if hasattr(model, "predict_proba"):
+            found = given.predict_proba(rows)
+        elif link == "identity" or isinstance(model, catboost.CatBoostRegressor):
+            found = given.predict(rows)
+        else:  # The base class predicts the raw score unless it is told otherwise.
+            found = given.predict(rows, prediction_type=PREDICTION_TYPES[link])
         return found.reshape(len(found), -1)[:, predicted_columns]
 
     return Ensemble(

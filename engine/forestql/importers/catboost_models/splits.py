@@ -9,6 +9,7 @@ from forestql.errors import ForestQLError, listed
 from forestql.importers.catboost_models import json_form
 from forestql.importers.catboost_models.categories import Categories
 from forestql.importers.catboost_models.json_form import Stored
+from forestql.importers.library_inputs import FLOAT32_OVERFLOW
 from forestql.model.doubles import FLOAT32_MAX, float32_boundary
 from forestql.model.ensemble import Feature
 
@@ -51,7 +52,7 @@ def _placeholder(borders: list[float]) -> tuple[float, float] | None:
     if -FLOAT32_MAX in borders:
         return -np.inf, float(float32_boundary(np.array(-FLOAT32_MAX)))
     if FLOAT32_MAX in borders:
-        return 2.0**128 - 2.0**103, np.inf  # The first double that rounds to infinity.
+        return FLOAT32_OVERFLOW, np.inf
     return None
 
 

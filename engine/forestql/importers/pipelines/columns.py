@@ -61,7 +61,7 @@ class InputColumn:
     allows_unseen: bool = True  # Off if labels that are not known go different ways.
     typical: float = 1.0  # A number that every step accepts.
     undefined: tuple[tuple[float, float], ...] = ()  # These two are as in PartialFeature.
-    unfollowed: tuple[tuple[float, float], ...] = ()
+    refused: tuple[tuple[float, float], ...] = ()
     scaler: int | None = None  # The number of the first step whose precision depends on its type.
     changed_by: Step | None = None  # The first probed step that changed its values.
     later_values: list[list[Any]] = field(default_factory=list)  # The labels and markers of the steps after that.
@@ -82,9 +82,9 @@ class InputColumn:
             dtype=object if missing_is_none else self.dtype,
             missing_is_none=missing_is_none,
         )
-        if not (self.undefined or self.unfollowed):
+        if not (self.undefined or self.refused):
             return feature
-        return PartialFeature(**vars(feature), undefined=self.undefined, unfollowed=self.unfollowed)
+        return PartialFeature(**vars(feature), undefined=self.undefined, refused=self.refused)
 
 
 def in_one_array(columns: list[Traced], *, is_double: bool = False) -> list[Traced]:

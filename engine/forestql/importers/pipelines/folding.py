@@ -1,8 +1,7 @@
 """Rewriting splits on transformed columns as splits on the user's own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 
 from forestql.errors import ForestQLError
 from forestql.importers.hints import Hints
-from forestql.importers.library_inputs import can_be_unseen, placeholder_values
+from forestql.importers.library_inputs import FLOAT32_OVERFLOW, PartialFeature, can_be_unseen, placeholder_values
 from forestql.importers.pipelines import fallback, refusals
 from forestql.importers.pipelines.bisection import FLOAT32_NOISE
 from forestql.importers.pipelines.chains import TooManyCopies, with_chains
@@ -19,7 +18,9 @@ from forestql.importers.pipelines.crossings import Crossings
 from forestql.importers.pipelines.derived import Derivation
 from forestql.importers.pipelines.preprocessing import Preprocessing
 from forestql.importers.pipelines.sample import columns_of, pipeline_inputs, read_sample
-from forestql.importers.pipelines.scalers import undo_all
+from forestql.importers.pipelines.scalers import preimage, undo_all
+from forestql.importers.quiet import printing_to_stderr
+from forestql.importers.refused_numbers import refused_ranges
 from forestql.model.doubles import float32_boundary, shortest_between
 from forestql.model.ensemble import Ensemble, Feature, Nodes
 
@@ -51,8 +52,38 @@ def _folded_with_derived(final: Ensemble, steps: Sequence[Any], estimator: Any, 
                 raise
             derivation.supply(error.step, error.outputs, texts)
     folded, sql = _folded(final, preprocessing), {each.name: each.sql for each in derivation.expressions}
-    features = [replace(feature, expression=sql.get(feature.name)) for feature in folded.features]
+    features = [
+        replace(_with_refused_numbers(each, preprocessing, estimator), expression=sql[each.name])
+        if each.name in sql
+        else each
+        for each in folded.features
+    ]
     return replace(folded, features=features, n_inputs=n_inputs, sample=inputs)
+
+
+def _with_refused_numbers(derived: Feature, preprocessing: Preprocessing, estimator: Any) -> Feature:
+    """A derived feature, with the numbers that the later steps or the estimator refuse.
+
+    Only this copy of the steps can be given such a number. Ordinary rows lead to infinity, through a division by zero,
+    and to numbers that are too large for float32, so those are tried too.
+    """
+    if derived.labels is not None:
+        return derived
+
+    @printing_to_stderr()
+    def predict(number: float) -> None:
+        row = preprocessing.usual_row()
+        row[derived.input_position] = number
+        estimator.predict(preprocessing.transform(row))
+
+    too_large = [
+        preimage(column.scalers if column.keeps_numbers else (), *ends)
+        for column in preprocessing.columns
+        if column.source == derived.input_position
+        for ends in [(-np.inf, -FLOAT32_OVERFLOW), (FLOAT32_OVERFLOW, np.inf)]
+    ]
+    refused = refused_ranges(derived, predict, [(-np.inf, -np.inf), (np.inf, np.inf), *filter(None, too_large)])
+    return replace(PartialFeature(**vars(derived)), refused=tuple(refused))
 
 
 def _folded(final: Ensemble, preprocessing: Preprocessing) -> Ensemble:
@@ -87,18 +118,9 @@ def _folded(final: Ensemble, preprocessing: Preprocessing) -> Ensemble:
         has_probed_steps=any(source.changed_by for source in preprocessing.sources),
         named=preprocessing.names is not None,
         native=preprocessing.native,
-        predict=partial(_predict_or_refuse, final.predict),
         absent_is_missing=final.absent_is_missing and preprocessing.keeps_absent_entries(),
         rounds_integer_arrays=final.rounds_integer_arrays and preprocessing.keeps_integers(),
     )
-
-
-def _predict_or_refuse(predict: Callable[[Any], np.ndarray], rows: Any) -> np.ndarray:
-    """Refuse rows as libraries do. Given a kind of table that it was not written for, a step may raise anything."""
-    try:
-        return predict(rows)
-    except Exception as error:
-        raise ValueError(error) from error
 
 
 def _rewritten(final: Ensemble, preprocessing: Preprocessing, features: list[Feature], *, floats: bool) -> Nodes:

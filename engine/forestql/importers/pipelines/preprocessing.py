@@ -19,7 +19,7 @@ from forestql.importers.pipelines.refusals import PASS_ROWS, Unfoldable
 from forestql.importers.pipelines.sample import pipeline_inputs
 from forestql.importers.pipelines.survey import Survey
 from forestql.importers.pipelines.tracing import trace
-from forestql.importers.pipelines.trials import as_frame
+from forestql.importers.pipelines.trials import columns_at
 from forestql.model.ensemble import Ensemble, Feature, input_names
 
 ROWS_AT_ONCE = 1_000  # Thousands of labels, one-hot encoded, would not fit in memory together.
@@ -46,9 +46,7 @@ class Preprocessing:
         # A probed step may need a value of the right kind even in a column that is then dropped.
         self._dropped = {at: own for at, own in prober.candidates.usual.items() if not self.sources[at].is_read}
         self._usual = np.array([each.typical if each.labels is None else _first_label(each) for each in self.features])
-        self.is_sparse = sparse.issparse(
-            self.transform(input_frame(self.features, self.n_inputs, self._usual[:, None]))
-        )
+        self.is_sparse = sparse.issparse(self.transform(self.usual_row()))
         # A sparse matrix leaves zeros out, and XGBoost takes what is left out for a missing value.
         self.zero_is_missing = self.is_sparse and final.absent_is_missing
         for column, feature in zip(self.columns, final.features, strict=True):
@@ -64,6 +62,10 @@ class Preprocessing:
         self.features = [
             _with_placeholder(self.sources[each.input_position], each.input_position) for each in self.features
         ]
+
+    def usual_row(self) -> pd.DataFrame:
+        """A row that the steps take, with one column per input."""
+        return input_frame(self.features, self.n_inputs, self._usual[:, None])
 
     def native(self, frame: pd.DataFrame) -> Any:
         """What the Pipeline takes for these rows."""
@@ -89,7 +91,7 @@ class Preprocessing:
         """Whether what the user's own sparse matrix leaves out reaches the estimator as NaN would: unchanged."""
         absent = self._given_array(sparse.csr_matrix((1, self.n_inputs)))
         missing = self._given_array(np.full((1, self.n_inputs), np.nan))
-        return sparse.issparse(absent) and missing is not None and bool(_dense(missing).isna().all(axis=None))
+        return sparse.issparse(absent) and missing is not None and bool(columns_at(missing).isna().all(axis=None))
 
     def keeps_integers(self) -> bool:
         """Whether the user's own array of integers reaches the estimator as one."""
@@ -116,7 +118,7 @@ class Preprocessing:
             values[feature, : len(own)] = own
         parts = np.array_split(values, math.ceil(values.shape[1] / ROWS_AT_ONCE), axis=1)
         frames = (input_frame(self.features, self.n_inputs, part, floats=floats) for part in parts)
-        return pd.concat([_dense(self.transform(frame), indices) for frame in frames], ignore_index=True)
+        return pd.concat([columns_at(self.transform(frame), indices) for frame in frames], ignore_index=True)
 
     def accepts(self, trials: dict[int, float]) -> set[int]:
         """The features whose trial value gets through the steps and is then taken by the estimator."""
@@ -136,13 +138,6 @@ class Preprocessing:
             if not _takes(feature, value) or (pd.isna(value) and self.is_sparse and not self._final.is_boosted)
         }
         return {feature for feature in trials if self.features[feature].input_position not in refused}
-
-
-def _dense(rows: Any, indices: np.ndarray | slice = slice(None)) -> pd.DataFrame:
-    """Some columns of a step's output as a DataFrame, named by their indices."""
-    names = np.arange(rows.shape[1])[indices]
-    frame = as_frame(sparse.csc_array(rows)[:, indices]) if sparse.issparse(rows) else as_frame(rows).iloc[:, indices]
-    return frame.set_axis(names, axis=1)
 
 
 def _takes(feature: Feature, value: Any) -> bool:

@@ -250,11 +250,8 @@ class _Study:
 
     def _refuse_outputs(self, outputs: Iterable[int], inputs: np.ndarray) -> None:
         names = refusals.output_names(self._step.fitted, self._trials.output({}))
-        named = {int(each): names[each] for each in outputs}
-        sources = {name: self._names(self._positions[inputs[index]]) for index, name in named.items()}
-        error = refusals.Derives(str(refusals.derives(self._step, sources)))
-        error.step, error.outputs, error.output_names = self._step, named, (self._step.fitted, names)
-        raise error
+        sources = {int(each): self._names(self._positions[inputs[each]]) for each in outputs}
+        raise refusals.Derives(self._step, names, sources)
 
     def _names(self, positions: Iterable[int]) -> list[str]:
         return [self._sources[position].name for position in positions]

@@ -23,8 +23,11 @@ class Unfoldable(ForestQLError):
 class Derives(Unfoldable):
     """A step has outputs that only derived= can give. `outputs` has their names, by index."""
 
-    step: Step
-    outputs: dict[int, str]
+    def __init__(self, step: Step, names: list[str], inputs: dict[int, list[str]]) -> None:
+        """`names` are those of all its outputs, and `inputs` has the columns that each such output is made from."""
+        self.step, self.output_names = step, (step.fitted, names)
+        self.outputs = {index: names[index] for index in inputs}
+        super().__init__(_message(step, _derivations({names[index]: own for index, own in inputs.items()})))
 
 
 def refuse_free_text(step: Step, names: Sequence[str]) -> None:
@@ -53,19 +56,6 @@ def reads_other_rows(step: Step, names: Sequence[str]) -> ForestQLError:
         step,
         f"what it makes of {listed(names)} in one row depends on the other rows that it is given. Have it learn what "
         "it needs in fit.",
-    )
-
-
-def derives(step: Step, inputs: dict[str, list[str]]) -> Unfoldable:
-    """`inputs` has, for each output that no split on one column can stand for, the columns that it is made from."""
-    named = [f"{name!r} from {listed(own)}" for name, own in inputs.items()][:MAX_NAMED_OUTPUTS]
-    if len(inputs) > len(named):
-        return _refusal(step, f"it derives {'; '.join(named)}; and {len(inputs) - len(named)} more.")
-    blanks = {name: f"<SQL over {', '.join(own)}>" for name, own in inputs.items()}
-    return _refusal(
-        step,
-        f"it derives {'; '.join(named)}. If SQL can compute each from one row, complete this call:\n\n"
-        f"    db.add(model, rows=sample, derived={json.dumps(blanks, ensure_ascii=False)})",
     )
 
 
@@ -109,5 +99,20 @@ def _more_rows(has_sample: bool) -> str:
     return "Pass more rows in rows=, such as the training rows." if has_sample else f"{PASS_ROWS}, with every label."
 
 
+def _derivations(inputs: dict[str, list[str]]) -> str:
+    named = [f"{name!r} from {listed(own)}" for name, own in inputs.items()][:MAX_NAMED_OUTPUTS]
+    if len(inputs) > len(named):
+        return f"it derives {'; '.join(named)}; and {len(inputs) - len(named)} more."
+    blanks = {name: f"<SQL over {', '.join(own)}>" for name, own in inputs.items()}
+    return (
+        f"it derives {'; '.join(named)}. If SQL can compute each from one row, complete this call:\n\n"
+        f"    db.add(model, rows=sample, derived={json.dumps(blanks, ensure_ascii=False)})"
+    )
+
+
 def _refusal(step: Step | None, reason: str) -> Unfoldable:
-    return Unfoldable(f"The Pipeline's {step} cannot be folded into the splits: {reason}")
+    return Unfoldable(_message(step, reason))
+
+
+def _message(step: Step | None, reason: str) -> str:
+    return f"The Pipeline's {step} cannot be folded into the splits: {reason}"

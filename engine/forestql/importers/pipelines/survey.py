@@ -16,7 +16,7 @@ from forestql.importers.pipelines.curves import Curve, NotMonotone, Output, draw
 from forestql.importers.pipelines.labels import FEW_ODD_NUMBERS, LabelSearch
 from forestql.importers.pipelines.probing import Prober
 from forestql.importers.pipelines.stored_values import Collection, collections_of
-from forestql.importers.pipelines.trials import TrialError, as_frame, objects, same
+from forestql.importers.pipelines.trials import TrialError, columns_at, objects, same
 from forestql.model.ensemble import Ensemble, Nodes
 
 
@@ -70,7 +70,7 @@ class Survey:
             self._sources[position].placeholders = {placeholder} if placeholder else set()
             found |= crossings
         for position, ranges in search.unfollowed(self._curves).items():
-            self._sources[position].unfollowed = ranges
+            self._sources[position].refused = ranges
         return found
 
     def _settle(self, positions: list[int]) -> None:
@@ -114,12 +114,7 @@ class Survey:
 
     def _numbers(self, frame: pd.DataFrame, zero_is_missing: bool) -> np.ndarray:
         """The estimator's columns that these sources lead to, with its labels as codes."""
-        rows = self._transform(frame)
-        if sparse.issparse(rows):
-            outputs = as_frame(sparse.csc_array(rows)[:, self._indices])
-        else:
-            outputs = as_frame(rows).iloc[:, self._indices]
-        outputs = outputs.set_axis(self._indices, axis=1)
+        outputs = columns_at(self._transform(frame), self._indices)
         for index in self._indices.tolist():
             if (labels := self._final.features[index].labels) is not None:
                 codes = pd.Index(labels, dtype=object).get_indexer(outputs[index].astype(object)) % (len(labels) + 1)

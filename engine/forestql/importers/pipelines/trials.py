@@ -131,6 +131,13 @@ def as_frame(rows: Any) -> pd.DataFrame:
     return pd.DataFrame(rows.to_pandas() if hasattr(rows, "to_pandas") else rows)
 
 
+def columns_at(rows: Any, indices: np.ndarray | slice = slice(None)) -> pd.DataFrame:
+    """Some columns of a step's output as a DataFrame, named by their indices."""
+    names = np.arange(rows.shape[1])[indices]
+    frame = as_frame(sparse.csc_array(rows)[:, indices]) if sparse.issparse(rows) else as_frame(rows).iloc[:, indices]
+    return frame.set_axis(names, axis=1)
+
+
 def as_array(rows: Any) -> np.ndarray:
     """Whatever a step returns, as doubles if it can be and as objects otherwise. A missing value is NaN."""
     frame = as_frame(rows)
