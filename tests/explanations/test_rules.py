@@ -47,6 +47,8 @@ def test_each_clause_selects_the_rows_that_reach_its_node(one_db, name):
     rules = forest.rules("given", depth=4, output="low" if "words" in name else None, **EVERY_RULE)
     assert len(rules) > 30
     assert rules.n_rows.tolist() == list(map(len, assert_clauses_reach_their_nodes(one_db, rules)))
+    sql = "from fql.rules('model', 'given', depth := 4, top := 2000, min_support := 0, overlap := 1, output := {})"
+    zoo.assert_same_rows(one_db.sql(sql.format("'low'" if "words" in name else "null")), rules)
 
 
 def test_quotes_in_names_and_labels(one_db):
@@ -84,6 +86,15 @@ def test_support_and_lift_are_those_of_the_users_rows(one_db):
     np.testing.assert_allclose(rules.support, [len(each) / len(rows) for each in members])
     np.testing.assert_allclose(rules.lift, [each.mean() / rows.late.mean() for each in members])
     assert ((rules.lift > 1) == (rules.effect > 0)).all()
+    zoo.assert_same_rows(one_db.sql("from fql.rules('model', 'given', 'late', top := 8, min_support := 0.1)"), rules)
+
+
+def test_the_words_mention_a_missing_value_that_the_sample_lacks(one_db):
+    rows = pd.DataFrame({"x": np.arange(20_000) % 3.0})
+    forest = one_db.add(DecisionTreeRegressor().fit(rows, rows.x > 1))
+    rows.loc[1, "x"] = np.nan
+    assert set(forest.rules(rows).rule) == {"(x <= 1.5 or missing)", "x > 1.5"}
+    assert forest.rules(rows[:0]).empty
 
 
 def test_near_duplicates_are_merged_and_the_planted_rule_comes_first(one_db):

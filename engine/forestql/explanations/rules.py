@@ -1,37 +1,86 @@
-"""The segments that a model sees, as rules. Python reads the rows and the target, and fql.rules does the rest."""
+"""The segments that a model sees. SQL chooses the rules on a sample, as in fql.rules, and kernels count their rows."""
 
 from typing import Any
 
-from forestql.duck.arrow_tables import in_row_groups
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from forestql.errors import ForestQLError
 from forestql.execution.context import Context
-from forestql.execution.job import bind
-from forestql.execution.rereading import read_columns
+from forestql.execution.job import Job, bind_source, source_of
+from forestql.execution.rereading import held, read_columns
 from forestql.execution.results import Query
+from forestql.explanations.metrics import read_target
+from forestql.explanations.node_totals import node_totals
+from forestql.kernels.encoding import MISSING
 from forestql.model.compiled import CompiledModel
+from forestql.rows.binding import Chunk
 from forestql.rows.targets import require_length, target_columns
 
-GIVEN_TARGET = "(target)"  # The column for a target that comes as an array.
+SAMPLE_ROWS = 4096  # One bit each in fql_private.rule_rows.
+CHECK = """
+    from fql_private.guard(coalesce(
+        fql_private.rules_error(null, ?, ?, ?::double, ?::double), fql_private.output_error(?::varchar, ?::varchar)
+    ))
+"""
+SAMPLE = "select range from range(?) order by fql_private.sample_order(range, ?) asc limit ?"
+ENCODED_SAMPLE = """
+    with fql_no_rows as (from fql_given limit 0),
+    fql_given_sample as materialized (
+        select * exclude (row_key), row_key::integer as row_id
+        from fql_private.encoded($1, 'fql_given', 'fql_no_rows', null, null, null)
+    )
+"""
+STRONGEST = f"""
+    {ENCODED_SAMPLE}
+    select * exclude (conditions) from fql_private.strongest_rules(
+        $1, 'fql_no_rows', 'fql_given_sample', 'fql_contents', $2::varchar, $3, $4, $5::double, $6::double
+    )
+"""
+MEASURED = """
+    with fql_rule_totals as (from fql_strongest inner join fql_totals using (tree, node))
+    from fql_private.measured_rules('fql_strongest', 'fql_rule_totals', ?, ?::double, ?::double)
+    order by rank asc
+"""
 
 
 def rules(
     context: Context, rows: Any, *, target: Any, depth: int, top: int, min_support: float, overlap: float, output: Any
 ) -> Query:
-    model, output = context.model, None if output is None else str(output)
+    model, session, output = context.model, context.session, None if output is None else str(output)
+    session.run(CHECK, depth, top, min_support, overlap, context.name, output)
     names, given = ([], None) if target is None else target_columns(model, target, rows)
-    job = bind(context, rows, extras=names, keyed=False)
-    table = read_columns(job.rows.source, model, names)
-    if given is not None:
-        require_length(given, len(table))
-        table = table.append_column(GIVEN_TARGET, given[target_of(model, given.column_names, output)])
-        names = [GIVEN_TARGET]
-    target_name = target_of(model, names, output) if names else None
-    sql = (
-        "from fql.rules(?, 'fql_given', ?::varchar, depth := ?, top := ?, min_support := ?::double, "
-        "overlap := ?::double, output := ?::varchar) order by rank asc"
-    )
-    values = (context.name, target_name, depth, top, min_support, overlap, output)
-    return Query(job.provenance(n_rows=len(table)), sql, values, {"fql_given": in_row_groups(table)})
+    source = held(source_of(context, rows), [*model.raw_names, *names])
+    job = bind_source(context, source, extras=names, keyed=False)
+    chunk = job.rows.whole()
+    outcomes = np.full(len(chunk), np.nan)
+    if target is not None:
+        truths = pa.table(chunk.extras) if given is None else given
+        require_length(truths, len(chunk))
+        outcomes = outcomes_of(model, truths, output)
+
+    sample = session.arrow(SAMPLE, len(chunk), len(model.columns), SAMPLE_ROWS)["range"]
+    with session.exposing(fql_given=read_columns(source, model, []).take(sample), fql_contents=_contents(job, chunk)):
+        strongest = session.arrow(STRONGEST, context.name, output, depth, top, min_support, overlap)
+
+    is_known = ~np.isnan(outcomes)
+    amounts = {"n_known": is_known, "outcome": np.nan_to_num(outcomes)}
+    totals = node_totals(job, chunk, np.unique(strongest["tree"].to_numpy()), depth, amounts)
+    values = len(chunk), float(outcomes[is_known].mean()) if is_known.any() else None, min_support
+    return Query(job.provenance(), MEASURED, values, {"fql_strongest": strongest, "fql_totals": totals})
+
+
+def outcomes_of(model: CompiledModel, given: pa.Table, output: str | None) -> np.ndarray:
+    """As fql_private.outcomes: what one output should have predicted for each row, or NaN if that is not known."""
+    position = 0 if output is None else model.output_names.index(output)
+    name = target_of(model, given.column_names, output)
+    is_known = ~pc.is_null(given[name], nan_is_null=True).to_numpy()
+    outcomes = np.full(len(given), np.nan)
+    if is_known.any():
+        target = read_target(model, model.outputs["target"][position].as_py(), name, given[name].filter(is_known))
+        outcomes[is_known] = target.outcomes()[target.outputs.index(position)]
+    return outcomes
 
 
 def target_of(model: CompiledModel, names: list[str], output: str | None) -> str:
@@ -42,5 +91,16 @@ def target_of(model: CompiledModel, names: list[str], output: str | None) -> str
     targets = list(dict.fromkeys(target_by_output.values()))
     if len(names) != len(targets):
         raise ForestQLError(f"target has {len(names)} columns. Give one, or one for each target of the model.")
-    own = target_by_output.get(output or "", targets[0])  # fql.rules refuses an output that the model lacks.
+    own = target_by_output.get(output or "", targets[0])
     return own if set(names) == set(targets) else names[targets.index(own)]
+
+
+def _contents(job: Job, chunk: Chunk) -> pa.Table:
+    """As much of fql_private.feature_values as the words depend on: all times, and whether any value is missing."""
+    kept = [
+        numbers if column.time_unit else np.append(numbers[:1], numbers[np.isnan(numbers)][:1])
+        for column, (numbers, _) in zip(job.model.columns, chunk.features, strict=True)
+    ]
+    positions, values = np.arange(len(kept)).repeat(list(map(len, kept))), np.concatenate(kept)
+    codes = pa.array(np.full(len(values), MISSING), mask=~np.isnan(values))
+    return pa.table({"position": positions, "value": pa.array(values, from_pandas=True), "code": codes})

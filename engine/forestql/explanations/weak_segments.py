@@ -1,40 +1,34 @@
 """Where the loss is highest. Kernels add up the loss at each node, and SQL does the rest, as in fql.weak_segments."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from forestql.duck.arrow_tables import in_row_groups
 from forestql.errors import ForestQLError
 from forestql.execution.context import Context
-from forestql.execution.job import BLOCK_ROWS, Job, bind_source, source_of
+from forestql.execution.job import Job, bind_source, source_of
 from forestql.execution.rereading import held, read_columns
 from forestql.execution.results import Query
 from forestql.execution.row_samples import all_rows, subset
-from forestql.explanations.metrics import read_target
+from forestql.explanations.node_totals import node_totals
 from forestql.explanations.predictions import scores_of
-from forestql.explanations.rules import target_of
+from forestql.explanations.rules import ENCODED_SAMPLE, SAMPLE_ROWS, outcomes_of
 from forestql.kernels.encoding import CODES
-from forestql.kernels.node_totals import N_SUMS, add_node_totals, upper_levels
 from forestql.rows.binding import Chunk
 from forestql.rows.targets import require_length, target_columns
 
-SAMPLE_ROWS = 4096
 CHECK = """
     from fql_private.guard(coalesce(
         fql_private.rules_error(null, ?, ?, ?::double, 1), fql_private.weak_segments_error(?::varchar, ?::varchar)
     ))
 """
-QUERY = """
-    with fql_no_rows as (from fql_given limit 0),
-    fql_sample as materialized (
-        select * exclude (row_key), row_key::integer as row_id
-        from fql_private.encoded($1, 'fql_given', 'fql_no_rows', null, null, null)
+QUERY = f"""
+    {ENCODED_SAMPLE}
+    from fql_private.confirmed_rules(
+        $1, 'fql_no_rows', 'fql_given_sample', 'fql_totals', $2::varchar, $3, $4, $5::double
     )
-    from fql_private.confirmed_rules($1, 'fql_no_rows', 'fql_sample', 'fql_totals', $2::varchar, $3, $4, $5::double)
     order by rank asc
 """
 
@@ -52,18 +46,19 @@ def weak_segments(
     truths = pa.table(chunk.extras) if given is None else given
     require_length(truths, len(chunk))
 
-    name = target_of(model, truths.column_names, output)
-    known = np.flatnonzero(~pc.is_null(truths[name], nan_is_null=True).to_numpy())
+    outcomes = outcomes_of(model, truths, output)
+    known = np.flatnonzero(~np.isnan(outcomes))
     if not len(known):
         raise ForestQLError("No row has a known outcome, so there is nothing to measure.")
-    chunk = chunk if len(known) == len(chunk) else subset(chunk, known)
-    truth = read_target(model, model.outputs["target"][position].as_py(), name, truths[name].take(known))
-    outcomes = truth.outcomes()[truth.outputs.index(position)].astype(float)
+    if len(known) < len(chunk):
+        chunk, outcomes = subset(chunk, known), outcomes[known]
 
     job.progress.total = 2 * len(chunk)
     lots = _lots(job, chunk, outcomes)
     predictions = job.model.link(scores_of(job, chunk))[:, position]
-    totals = _totals(job, chunk, depth, (lots & 1).astype(np.uint8), predictions, outcomes)
+    loss = np.square(predictions - outcomes)
+    amounts = {"loss": loss, "squared_loss": loss * loss, "prediction": predictions, "outcome": outcomes}
+    totals = node_totals(job, chunk, np.arange(len(model.trees.depths)), depth, amounts, (lots & 1) == 1)
     sample = known[np.argpartition(lots, min(SAMPLE_ROWS, len(lots)) - 1)[:SAMPLE_ROWS]]
     inputs = {"fql_given": read_columns(source, model, []).take(sample), "fql_totals": totals}
     return Query(job.provenance(), QUERY, (context.name, output, depth, top, min_support), inputs)
@@ -85,25 +80,3 @@ def _lots(job: Job, chunk: Chunk, outcomes: np.ndarray) -> np.ndarray:
     lots = np.empty(len(chunk), np.uint64)
     lots[drawn["row_id"].to_numpy()] = drawn["lot"].to_numpy()
     return lots
-
-
-def _totals(
-    job: Job, chunk: Chunk, depth: int, half: np.ndarray, predictions: np.ndarray, outcomes: np.ndarray
-) -> pa.Table:
-    """What fql_private.node_losses takes, with each walk ending after `depth` splits."""
-    trees, routes = upper_levels(job.model.trees, job.model.routes, depth, len(job.model.columns))
-    upper, loss = replace(job.model, trees=trees, routes=routes), np.square(predictions - outcomes)
-    sums = {"n_rows": np.ones(len(loss)), "loss": loss, "squared_loss": loss * loss}
-    sums |= {"prediction": predictions, "outcome": outcomes}
-
-    def of_block(rows: slice) -> np.ndarray:
-        totals, amounts = np.zeros((len(trees.steps), 2, N_SUMS)), np.column_stack([own[rows] for own in sums.values()])
-        add_node_totals(*upper.walkable(chunk.values(rows)), half[rows], amounts, totals)
-        return totals
-
-    # Each block has totals of its own, so large trees get large blocks.
-    totals = np.sum(job.in_blocks(len(chunk), of_block, max(BLOCK_ROWS, len(trees.steps))), axis=0)
-    nodes, halves = np.nonzero(totals[:, :, 0])
-    tree = (np.searchsorted(trees.starts, nodes, "right") - 1).astype(np.int32)
-    places = {"tree": tree, "node": trees.node[nodes], "is_confirming": halves == 1}
-    return pa.table(places | dict(zip(sums, totals[nodes, halves].T, strict=True)))

@@ -1,52 +1,11 @@
--- The loss at the nodes that rules are made from, in each half of the rows. `totals` names sums over the rows that ended at
--- each tree and node, by is_confirming: n_rows, loss, squared_loss, prediction and outcome.
+-- The loss at the nodes that rules are made from, in each half of the rows. `totals` names a result of
+-- fql_private.node_totals.
 -- `z` is Welch's statistic for the node's rows against the others. Neither side is given less than the overall variance,
 -- since a few rows that happen to agree would otherwise look like strong evidence.
 -- Grain: one row per node of fql_private.rule_nodes and half in which it has rows.
 
 create or replace macro fql_private.node_losses(model, totals, chosen, levels) as table
-    with recursive fql_climbed as (
-        select
-            t.tree,
-            t.node,
-            t.is_confirming,
-            t.n_rows::double as n_rows,
-            t.loss,
-            t.squared_loss,
-            t.prediction,
-            t.outcome
-        from query_table(totals) as t
-        union all
-        select
-            c.tree,
-            n.parent as node,
-            c.is_confirming,
-            sum(c.n_rows) as n_rows,
-            sum(c.loss) as loss,
-            sum(c.squared_loss) as squared_loss,
-            sum(c.prediction) as prediction,
-            sum(c.outcome) as outcome
-        from fql_climbed as c
-        inner join fql.nodes as n on n.model = model and c.tree = n.tree and c.node = n.node
-        where n.parent is not null
-        group by c.tree, n.parent, c.is_confirming
-    ),
-
-    fql_sums as materialized (
-        select
-            c.tree,
-            c.node,
-            c.is_confirming,
-            sum(c.n_rows) as n_rows,
-            sum(c.loss) as loss,
-            sum(c.squared_loss) as squared_loss,
-            sum(c.prediction) as prediction,
-            sum(c.outcome) as outcome
-        from fql_climbed as c
-        group by c.tree, c.node, c.is_confirming
-    ),
-
-    fql_sides as (
+    with fql_sides as (
         select
             r.node_id,
             r.output,
@@ -60,8 +19,9 @@ create or replace macro fql_private.node_losses(model, totals, chosen, levels) a
             (root.squared_loss - s.squared_loss) / nullif(n_others, 0) - others_mean * others_mean as others_variance,
             root.squared_loss / root.n_rows - (root.loss / root.n_rows) ** 2 as overall_variance
         from fql_private.rule_nodes(model, chosen, levels) as r
-        inner join fql_sums as s on r.tree = s.tree and r.node = s.node
-        inner join fql_sums as root on s.tree = root.tree and root.node = 0 and s.is_confirming = root.is_confirming
+        inner join query_table(totals) as s on r.tree = s.tree and r.node = s.node
+        inner join query_table(totals) as root
+            on s.tree = root.tree and root.node = 0 and s.is_confirming = root.is_confirming
     )
 
     select

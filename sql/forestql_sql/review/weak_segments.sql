@@ -105,6 +105,10 @@ create or replace macro fql.weak_segments(
         group by l.fql_tree, l.fql_leaf, l.is_confirming
     ),
 
+    fql_node_totals as materialized (
+        select * from fql_private.node_totals(model, 'fql_leaf_totals')
+    ),
+
     fql_sample as materialized (
         select
             s.*,
@@ -118,7 +122,7 @@ create or replace macro fql.weak_segments(
 
     select * from
         fql_private.confirmed_rules(
-            model, 'fql_no_rows', 'fql_sample', 'fql_leaf_totals', output, depth, top, min_support
+            model, 'fql_no_rows', 'fql_sample', 'fql_node_totals', output, depth, top, min_support
         )
     union all by name
     select * from fql_errors

@@ -8,8 +8,7 @@ create or replace macro fql_private.merged_rules(nodes, conditions, encoded, min
         select * replace ((row_number() over (order by e.row_id asc) - 1)::integer as row_id)
         from (
             select * from query_table(encoded) as every
-            -- Scattered by a multiplicative hash, so that no period in the rows' order shows in the sample.
-            order by (every.row_id::hugeint * len(every.fql_codes) * 2654435761) % 4294967296 asc
+            order by fql_private.sample_order(every.row_id, len(every.fql_codes)) asc
             limit 4096
         ) as e
     ),

@@ -52,7 +52,7 @@ create or replace macro fql.rules(
         where not exists (select 1 from fql_errors)
     ),
 
-    fql_feature_values as materialized (
+    fql_feature_values as (
         select * from fql_private.feature_values('fql_encoded')
     ),
 
@@ -60,72 +60,21 @@ create or replace macro fql.rules(
         select * from fql_private.outcomes(model, 'fql_encoded', target::varchar, output)
     ),
 
-    fql_nodes as materialized (
-        select * from fql_private.rule_nodes(model, output, depth)
+    fql_strongest as materialized (
+        select * from fql_private.strongest_rules(
+            model, 'fql_no_rows', 'fql_encoded', 'fql_feature_values', output, depth, top, min_support, overlap
+        )
     ),
 
-    fql_conditions as materialized (
-        select * from fql_private.rule_conditions(model, 'fql_encoded', 'fql_nodes', depth)
-    ),
-
-    fql_best_rules as materialized (
-        select
-            n.*,
-            m.n_nodes
-        from fql_private.merged_rules('fql_nodes', 'fql_conditions', 'fql_encoded', min_support, overlap) as m
-        inner join fql_nodes as n on m.node_id = n.node_id
-        qualify row_number() over (order by n.strength desc, n.node_id asc) <= top
-    ),
-
-    fql_best_conditions as materialized (
-        select
-            k.*,
-            count(*) over (partition by k.node_id) as n_conditions
-        from fql_conditions as k
-        inner join fql_best_rules as b on k.node_id = b.node_id
-    ),
-
-    fql_selected_rows as (
-        select
-            k.node_id,
-            c.row_id
-        from fql_best_conditions as k
-        inner join fql_feature_values as c on k.position = c.position
-        where fql_private.meets(c.value, c.code, k.low, k.high, k.allows_missing, k.allows_special, k.labels)
-        group by k.node_id, c.row_id
-        having count(*) = any_value(k.n_conditions)
-    ),
-
-    fql_measured as (
-        select
-            m.node_id,
-            count(*) as n_rows,
-            count(*)::double / (select count(*) from fql_outcomes) as support,
-            avg(o.outcome) as target_mean,
-            avg(o.outcome) / nullif((select avg(every.outcome) from fql_outcomes as every), 0) as lift
-        from fql_selected_rows as m
-        inner join fql_outcomes as o on m.row_id = o.row_id
-        group by m.node_id
+    fql_rule_totals as (
+        select * from fql_private.rule_totals('fql_strongest', 'fql_encoded', 'fql_outcomes')
     )
 
-    select
-        (row_number() over (order by b.strength desc, b.node_id asc))::integer as rank,
-        b.output,
-        t.rule,
-        t.clause,
-        b.tree,
-        b.node,
-        b.n_nodes,
-        b.effect,
-        m.n_rows,
-        m.support,
-        m.target_mean,
-        m.lift
-    from fql_best_rules as b
-    inner join fql_private.rule_texts(model, 'fql_no_rows', 'fql_best_conditions', 'fql_feature_values') as t
-        on b.node_id = t.node_id
-    inner join fql_measured as m on b.node_id = m.node_id
-    where m.support >= min_support
+    select * from
+        fql_private.measured_rules(
+            'fql_strongest', 'fql_rule_totals',
+            (select count(*) from fql_outcomes), (select avg(every.outcome) from fql_outcomes as every), min_support
+        )
     union all by name
     select * from fql_errors
     union all by name
