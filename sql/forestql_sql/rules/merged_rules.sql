@@ -26,20 +26,26 @@ create or replace macro fql_private.merged_rules(nodes, conditions, encoded, min
         where r.size >= greatest(1, min_support * (select count(*) from fql_sample))
     ),
 
-    fql_merges as materialized (
+    -- Rules of very different sizes cannot overlap enough.
+    fql_pairs as (
         select
             candidate.node_id,
-            min_by(preferred.node_id, preferred.priority) as merged_into
+            preferred.node_id as preferred_id,
+            preferred.priority,
+            candidate.size + preferred.size as both_sizes,
+            bit_count(candidate.selected & preferred.selected) as n_shared
         from fql_selected as candidate
         inner join fql_selected as preferred on candidate.priority >= preferred.priority
-        where
-            case
-                when least(candidate.size, preferred.size) < overlap * greatest(candidate.size, preferred.size) then false
-                else
-                    bit_count(candidate.selected & preferred.selected)
-                    >= overlap * bit_count(candidate.selected | preferred.selected)
-            end
-        group by candidate.node_id
+        where least(candidate.size, preferred.size)::double / greatest(candidate.size, preferred.size) >= overlap::double
+    ),
+
+    fql_merges as materialized (
+        select
+            p.node_id,
+            min_by(p.preferred_id, p.priority)
+            filter (where p.n_shared::double / (p.both_sizes - p.n_shared) >= overlap::double) as merged_into
+        from fql_pairs as p
+        group by p.node_id
     ),
 
     fql_merged_groups (kept_id, node_id) as (
