@@ -44,7 +44,7 @@ def with_options(rows, found):
 
 
 def assert_library_confirms(model, rows, found, position=None, cutoff=None):
-    changed, options = with_options(rows, found)
+    changed, options = with_options(rows, found[found.n_changes > 0])
     assert (
         decide(model, changed, position, cutoff) != decide(model, rows.loc[options.row_key], position, cutoff)
     ).all()
@@ -125,6 +125,24 @@ def test_a_search_that_stops_early_claims_no_proof(monkeypatch, limit):
     is_dearer = best.total_cost > best.row_key.map(exact) + 1e-9
     assert is_dearer.any()
     assert not best.is_cheapest[is_dearer].any()
+    assert set(exact.index) <= set(found.row_key)
+
+
+def test_a_row_is_left_out_only_if_it_is_proved_to_have_no_flip(one_db, monkeypatch):
+    """Nothing reaches the cutoff. The bounds prove that, but there are too many starts to try them all."""
+    train = pd.DataFrame({"x": np.arange(600), "y": np.arange(600) * 7 % 600})
+    forest = one_db.add(DecisionTreeRegressor(random_state=0).fit(train, (train.x + 2 * train.y) / 10))
+    rows = train[:2].assign(id=[1, 2])
+    one_db.connection.register("given", rows)
+    assert forest.flips(rows, "id", cutoff=200, max_changes=2).empty
+
+    in_sql = one_db.sql("from fql.flips('model', 'given', 'id', cutoff := 200, max_changes := 2) order by row_key")
+    assert in_sql[["row_key", "option", "n_changes"]].to_numpy().tolist() == [[1, 0, 0], [2, 0, 0]]
+    assert in_sql.prediction.tolist() == [0, 1.5]
+    assert in_sql[["feature", "new_value", "new_prediction", "new_decision", "total_cost"]].isna().all(axis=None)
+    assert not in_sql.is_cheapest.any()
+    monkeypatch.setattr(TriedValues, "has_inputs", True)
+    zoo.assert_same_rows(forest.flips(rows, "id", cutoff=200, max_changes=2), in_sql)
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
@@ -186,6 +204,11 @@ def test_ranges_directions_and_round_values(steps, value, options, expected):
     named = "".join(f", {option} := ${option}" for option in options)
     in_sql = zoo.store().sql(f"from fql.flips('steps', 'one_row', 'id', cutoff := 0.5{named})", options)
     assert in_sql.new_value.tolist() == expected
+
+
+def test_a_repeated_call_follows_the_types_of_its_own_rows(steps):
+    found = [steps.flips(pd.DataFrame({"x": [x]}), cutoff=0.5).new_value.item() for x in (100.0, 100, 100.0)]
+    assert found == [0.2, 0, 0.2]
 
 
 def test_a_pair_of_numbers_is_a_range_but_a_list_is_not(steps):

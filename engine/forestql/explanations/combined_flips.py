@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from forestql.explanations.tried_values import TriedValues
 from forestql.explanations.what_ifs import changed_rows
-from forestql.kernels import cheapest_flips
+from forestql.kernels.cheapest_flips import cheapest_flips
 from forestql.kernels.encoding import CODES
+from forestql.kernels.flip_boxes import Grid, scratch
 from forestql.kernels.flip_options import CHEAPER, Options, Prices, costs_of, offer_last_changes
 from forestql.kernels.link_bounds import FUNCTIONS, TERM, Steps
 from forestql.kernels.nearest_flips import Rule
@@ -44,16 +45,16 @@ class BoxSearch:
         for position in np.unique(tried.positions[coded]):
             own = coded[tried.positions[coded] == position]
             codes[position] = own[0] - 1, own[-1] + 2  # With the numbers on either side of a placeholder.
-        self._grid = cheapest_flips.Grid(tried.rising_order, encoded, tried.starts, codes)
+        self._grid = Grid(tried.rising_order, encoded, tried.starts, codes)
         self._link = _link_steps(model.steps.stages if model.info["link"] == COMPOSITE else [])
 
     def fill(self, block: Block, options: Options, is_complete: np.ndarray) -> None:
         model, grid = self._model, self._grid
         encoded = model.walkable(block.chunk.values(block.rows))[2]
         given = model.trees, model.routes, encoded, grid, self._link, self._rule, self._prices
-        scratch = cheapest_flips.scratch(model.trees, grid, model.n_sums, len(model.outputs))
+        space = scratch(model.trees, grid, model.n_sums, len(model.outputs))
         own = block.sums, block.scores, block.numbers
-        cheapest_flips.cheapest_flips(*given, *own, *scratch, options, MAX_BRANCHES, is_complete)
+        cheapest_flips(*given, *own, *space, options, MAX_BRANCHES, is_complete)
 
 
 def _link_steps(stages: list[Stage]) -> Steps:

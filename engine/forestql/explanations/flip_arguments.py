@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,19 @@ from forestql.checks import limits
 from forestql.errors import ForestQLError
 from forestql.model.compiled import CompiledModel
 
-# From the three lists of `allowed_lists`, when they are the third to fifth parameters.
-ALLOWED = """map($3::varchar[], list_transform($5::varchar[][], lambda given, i: case
-    when ($4::boolean[])[i] then {'min': given[1], 'max': given[2]}::varchar else given::varchar
-end))"""
+
+class Arguments(NamedTuple):
+    """A dict is a list of its keys and a list of its values."""
+
+    model: str
+    output: str | None
+    cutoff: float | None
+    features: list[str] | None
+    integers: list[str]
+    max_changes: int
+    allowed: tuple[list[str], list[bool], list[list[str | None]]]
+    directions: tuple[list[str], list[str]]
+    costs: tuple[list[str], list[str]]
 
 
 def allowed_lists(

@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from forestql.duck.quoting import literal
 from forestql.duck.scalar_macros import evaluate
-from forestql.errors import ForestQLError
 from forestql.execution.context import Context
 from forestql.execution.job import Job
 from forestql.execution.rereading import bind_with_types
 from forestql.execution.result_columns import Coded, Repeated, ResultColumns
 from forestql.execution.results import PerRow
 from forestql.explanations.combined_flips import Block, BoxSearch, StartSearch
-from forestql.explanations.flip_arguments import ALLOWED, allowed_lists, text_lists
+from forestql.explanations.flip_arguments import Arguments, allowed_lists, text_lists
+from forestql.explanations.flip_plans import checked, values_to_try
 from forestql.explanations.tried_values import TriedValues
 from forestql.kernels.flip_options import Prices, costs_of, no_options
 from forestql.kernels.nearest_flips import KINDS, Rule, nearest_flips
@@ -25,8 +25,6 @@ from forestql.model.links import COMPOSITE
 from forestql.names import Names, names_of
 from forestql.rows.binding import Chunk
 
-VALUES = f"$2::varchar[], {ALLOWED}, $6::varchar[]"  # features, allowed and integers.
-TERMS = "map($7::varchar[], $8::varchar[]), map($9::varchar[], $10::varchar[])"  # directions and costs.
 COMBINED_ROWS = 64  # In a block, when each row's search may take a while.
 
 
@@ -44,36 +42,25 @@ def flips(
     costs: Mapping[str, float] | None,
     integers: Names,
 ) -> PerRow:
-    session, name = context.session, context.model.info["model"]
-    options = (
-        name,
-        None if features is None else names_of(features),
-        *allowed_lists(context.model, allowed),
-        names_of(integers),
-        *text_lists(directions),
-        *text_lists(costs),
+    arguments = Arguments(
+        model=context.model.info["model"],
+        output=None if output is None else str(output),
+        cutoff=cutoff,
+        features=None if features is None else names_of(features),
+        integers=names_of(integers),
+        max_changes=max_changes,
+        allowed=allowed_lists(context.model, allowed),
+        directions=text_lists(directions),
+        costs=text_lists(costs),
     )
-    decision = (None if output is None else str(output), cutoff)
-    sql = f"select fql_private.flip_error($1, $11::varchar, $12::double, {VALUES}, {TERMS}, $13)"
-    if error := session.run(sql, *options, *decision, max_changes)[0][0]:
-        raise ForestQLError(error)
-    rule = session.arrow(
-        "from fql_private.decision_rule(?, ?::varchar, ?::double) order by position asc", name, *decision
-    )
+    plan = checked(context, arguments)
     job, types = bind_with_types(context, rows, key)
-    with session.exposing(fql_types=types):
-        sql = f"""
-            from fql_private.flip_values($1, 'fql_types', $11::integer[], {VALUES})
-            inner join fql_private.flip_terms($1, {TERMS}) using (position)
-            order by value_index asc
-        """
-        tried = session.arrow(sql, *options, list(job.model.floats))
-    n_changes = len(job.model.columns) + sum(range(2, max_changes + 1))
-    return job.per_row(Search(job, rule, tried, max_changes).columns, n_changes)
+    search = Search(job, plan.rule, values_to_try(job, plan, types), max_changes)
+    return job.per_row(search.columns, len(job.model.columns) + sum(range(2, max_changes + 1)))
 
 
 class Found(NamedTuple):
-    """Options that flip."""
+    """Options that flip. One with no changes stands for a row whose search was cut short with nothing found."""
 
     row: np.ndarray
     points: np.ndarray  # Options by changes, with -1 where an option has fewer.
@@ -129,25 +116,34 @@ class Search:
         # As floats, costs that differ only by rounding are equal.
         rounded, is_change = found.total_cost.astype(np.float32), found.points >= 0
         order, n_changes = np.lexsort([found.points[:, 0], rounded, found.row]), is_change.sum(axis=1, dtype=np.int32)
-        places = np.arange(len(order)) - np.searchsorted(found.row[order], found.row[order]) + 1
-        option, point = order.repeat(n_changes[order]), found.points[order][is_change[order]]
-        row, output, feature = found.row[option], found.new_output[option], tried.positions[point]
+        ranks = np.empty(len(order), np.int32)
+        ranks[order] = np.arange(len(order)) - np.searchsorted(found.row[order], found.row[order]) + 1
+        is_shown = is_change | (np.arange(self._max_changes) == 0)
+        option, point = order.repeat(is_shown.sum(axis=1)[order]), found.points[order][is_shown[order]]
+        row, output, is_found = found.row[option], found.new_output[option], point >= 0
         link = np.asarray if self._is_composite else model.link
+
+        changed_row, point = row[is_found], point[is_found]
+        feature = tried.positions[point]
+        texts = _texts(model, chunk, changed_row, feature)
+        costs = costs_of(self._prices, point, _ordinary_numbers(model, own.values)[changed_row, feature])
+        new_answers = self._answer_codes[output, found.new_answer[option]]
+        spread = partial(_with_nulls, is_found)
         return {
             "row_key": Repeated(chunk.keys.take(row), 1),
-            "feature": Coded(feature, model.feature_names),
-            "value": own.values[row, feature],
-            "new_value": tried.numbers[point],
-            "new_value_text": Coded(tried.texts.codes[point], tried.texts.names),
-            "new_prediction": link(found.new_scores)[option, output],
-            "value_text": _texts(model, chunk, row, feature),
+            "feature": Coded(spread(feature), model.feature_names),
+            "value": spread(own.values[changed_row, feature]),
+            "new_value": spread(tried.numbers[point]),
+            "new_value_text": Coded(spread(tried.texts.codes[point]), tried.texts.names),
+            "new_prediction": spread(link(found.new_scores)[option, output][is_found]),
+            "value_text": Coded(spread(texts.codes), texts.names),
             "prediction": link(own.scores)[row, output],
             "output": Coded(output, model.output_names),
             "decision": Coded(self._answer_codes[own.decisions[row, 0], own.decisions[row, 1]], self._answers),
-            "new_decision": Coded(self._answer_codes[output, found.new_answer[option]], self._answers),
-            "option": places.astype(np.int32).repeat(n_changes[order]),
+            "new_decision": Coded(spread(new_answers[is_found]), self._answers),
+            "option": ranks[option] * is_found,
             "n_changes": n_changes[option],
-            "cost": costs_of(self._prices, point, _placed_numbers(model, own.values)[row, feature]),
+            "cost": spread(costs),
             "total_cost": found.total_cost[option],
             "is_cheapest": (rounded[option] <= own.least_cost.astype(np.float32)[row]) & own.is_proved[row],
         }
@@ -157,7 +153,7 @@ class Search:
         sums = model.sums(values)
         scores = model.steps(sums) if self._is_composite else sums
         values[model.coding.n_labels >= 0] = np.nan
-        block = Block(chunk, rows, sums, scores, _placed_numbers(model, values.T))
+        block = Block(chunk, rows, sums, scores, _ordinary_numbers(model, values.T))
         single, decisions = self._single(block)
         options, least, is_complete = [single], np.full(len(scores), np.inf), np.ones(len(scores), bool)
         np.minimum.at(least, single.row, single.total_cost)
@@ -165,6 +161,9 @@ class Search:
             options.append(self._several(block, n_changes, least, is_complete))
             least[options[-1].row] = options[-1].total_cost
         own = Own(values.T, scores, decisions, least, is_complete & self._is_exhaustive)
+        row = np.flatnonzero(~own.is_proved & np.isinf(least))
+        no_points, no_costs = np.full((len(row), self._max_changes), -1), np.full(len(row), np.nan)
+        options.append(Found(row, no_points, no_costs, decisions[row, 0], decisions[row, 1], scores[row]))
         return [found._replace(row=found.row + rows.start) for found in options], own
 
     def _single(self, block: Block) -> tuple[Found, np.ndarray]:
@@ -182,9 +181,8 @@ class Search:
         row, feature = np.nonzero(found[:, :, 0] >= 0)
         point, output, answer = found[row, feature].T
         costs = costs_of(self._prices, point.astype(np.int64), block.numbers[row, feature])
-        return Found(
-            row, self._padded(point[:, np.newaxis]), costs, output, answer, new_scores[row, feature]
-        ), decisions
+        points = self._padded(point[:, np.newaxis])
+        return Found(row, points, costs, output, answer, new_scores[row, feature]), decisions
 
     def _several(self, block: Block, n_changes: int, least: np.ndarray, is_complete: np.ndarray) -> Found:
         """The cheapest option with this many changes, for each row in which it costs less than `least`."""
@@ -198,7 +196,16 @@ class Search:
         return np.hstack([points, np.full((len(points), self._max_changes - points.shape[1]), -1)])
 
 
-def _placed_numbers(model: CompiledModel, values: np.ndarray) -> np.ndarray:
+def _with_nulls(is_present: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Numbers or codes, with NaN or -1 put in wherever `is_present` is false."""
+    if len(values) == len(is_present):
+        return values
+    spread = np.full(len(is_present), np.nan if values.dtype.kind == "f" else -1, values.dtype)
+    spread[is_present] = values
+    return spread
+
+
+def _ordinary_numbers(model: CompiledModel, values: np.ndarray) -> np.ndarray:
     """A copy of rows by features, with NaN where fql_private.stands_for_missing."""
     low, high, numbers = model.coding.placeholder_low, model.coding.placeholder_high, values.copy()
     numbers[(low <= numbers) & (numbers <= high) & ((low > 0) | (high < 0))] = np.nan

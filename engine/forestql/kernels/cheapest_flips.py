@@ -5,193 +5,25 @@ decision would stand even with every tree at the most helpful leaf that the box 
 until every tree reaches only one leaf.
 """
 
-from typing import Any, NamedTuple
-
-import numba
 import numpy as np
 
 from forestql.kernels.compiler import index, kernel
+from forestql.kernels.flip_boxes import (
+    Grid,
+    Row,
+    Search,
+    bound_box,
+    cheapest_corner,
+    cut_box,
+    enter_box,
+    first_box,
+    piece,
+    shrink_range,
+)
 from forestql.kernels.flip_options import CHEAPER, Options, Prices, cost_of, offer
 from forestql.kernels.link_bounds import Steps, bound_link
 from forestql.kernels.nearest_flips import Rule, decide
 from forestql.kernels.walk import Routes, Trees, next_node
-
-MAX_CUTS = 96  # A range can be halved at most 32 times, for each of three features.
-
-# As compiler.inlined, but Python cannot call them. Compiling that for so many arrays would take most of the time.
-_PIECE: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-piece: Any = numba.njit(**_PIECE)
-inlined_piece: Any = numba.njit(**_PIECE, forceinline=True)
-
-
-class Grid(NamedTuple):
-    """The points with each feature's numbers in rising order, a placeholder among them. A range is of these."""
-
-    points: np.ndarray
-    encoded: np.ndarray
-    starts: np.ndarray
-    codes: np.ndarray  # For each feature, the range of its labels or placeholders.
-
-
-class Row(NamedTuple):
-    """What is known of the row that is being searched."""
-
-    encoded: np.ndarray
-    scores: np.ndarray
-    signs: np.ndarray  # For each output, the direction in which its score helps to flip.
-    leaves: np.ndarray
-    entries: np.ndarray  # Features by trees: the first node on the row's path that splits on it, or else the leaf.
-    costs: np.ndarray
-    ranges: np.ndarray  # For each feature, the points that it can afford.
-    nearest: np.ndarray  # And the cheapest of them.
-
-
-class Search(NamedTuple):
-    """The boxes under way. A box has a level, which is one more than that of the box that it was cut from."""
-
-    boxes: np.ndarray  # A stack, by features by start and end.
-    levels: np.ndarray
-    ends: np.ndarray  # For each feature, the encoded values at both ends of its range, or the row's own twice.
-    inner: np.ndarray  # And the range of points that must be looked at besides, since codes have no order.
-    forks: np.ndarray  # For each level, the trees that reach several leaves, with the nodes at which they first fork.
-    n_forks: np.ndarray
-    settled: np.ndarray  # For each level, the row's sums with the other trees' changes added.
-    bounds: np.ndarray  # The lowest and highest that each sum can be in the box.
-    hopes: np.ndarray  # The most helpful scores in the box.
-    votes: np.ndarray  # For each feature, how many trees first fork on it.
-    extremes: np.ndarray
-    waiting: np.ndarray
-
-
-@inlined_piece
-def _advance(steps: np.ndarray, routes: Routes, grid: Grid, search: Search, node: int) -> int:
-    """Go down to a leaf, or to a split at which the box goes both ways."""
-    ends, inner = search.ends, search.inner
-    while steps[node].left != node:
-        feature = index(steps[node].feature)
-        child = next_node(steps, routes, node, ends[feature, 0])
-        if child != next_node(steps, routes, node, ends[feature, 1]):
-            return node
-        for point in range(inner[feature, 0], inner[feature, 1]):
-            if child != next_node(steps, routes, node, grid.encoded[point]):
-                return node
-        node = child
-    return node
-
-
-@piece
-def _bound(trees: Trees, routes: Routes, grid: Grid, row: Row, search: Search, level: int) -> int:
-    """Fill in the next level and the bounds for a box. Returns the number of branches that it followed."""
-    steps, value, forks, waiting = trees.steps, trees.value, search.forks, search.waiting
-    bounds, extremes, width, n_forks, work = search.bounds, search.extremes, index(value.shape[1]), 0, 0
-    for each in range(len(bounds)):
-        search.settled[level + 1, each] = search.settled[level, each]
-        bounds[each, 0] = bounds[each, 1] = 0
-    for entry in range(index(search.n_forks[level])):
-        tree = index(forks[level, entry, 0])
-        node = _advance(steps, routes, grid, search, index(forks[level, entry, 1]))
-        first, own = index(trees.first_output[tree]), index(row.leaves[tree])
-        work += 1
-        if steps[node].left == node:
-            for output in range(width):
-                search.settled[level + 1, first + output] += value[node, output] - value[own, output]
-            continue
-        forks[level + 1, n_forks, 0], forks[level + 1, n_forks, 1] = tree, node
-        n_forks += 1
-        search.votes[steps[node].feature] += 1
-        for output in range(width):
-            extremes[output, 0], extremes[output, 1] = np.inf, -np.inf
-        waiting[0], waiting[1], count = steps[node].left, steps[node].left + 1, 2
-        while count:
-            count, work = count - 1, work + 1
-            node = _advance(steps, routes, grid, search, index(waiting[count]))
-            if steps[node].left == node:
-                for output in range(width):
-                    extremes[output, 0] = min(extremes[output, 0], value[node, output])
-                    extremes[output, 1] = max(extremes[output, 1], value[node, output])
-            else:
-                waiting[count], waiting[count + 1] = steps[node].left, steps[node].left + 1
-                count += 2
-        for output in range(width):
-            for end in range(2):
-                bounds[first + output, end] += extremes[output, end] - value[own, output]
-    search.n_forks[level + 1] = n_forks
-    for each in range(len(bounds)):
-        for end in range(2):
-            bounds[each, end] += search.settled[level + 1, each]
-    return work
-
-
-@inlined_piece
-def _least_cost(row: Row, feature: int, start: int, end: int) -> float:
-    return row.costs[min(max(row.nearest[feature], start), end - 1)]
-
-
-@piece
-def _shrink(row: Row, span: np.ndarray, limit: float) -> None:
-    """Take the points that cost more than the limit off both ends of a range."""
-    while span[0] < span[1] and row.costs[span[0]] > limit:
-        span[0] += 1
-    while span[0] < span[1] and row.costs[span[1] - 1] > limit:
-        span[1] -= 1
-
-
-@piece
-def _enter(grid: Grid, row: Row, search: Search, features: np.ndarray, box: np.ndarray, limit: float) -> bool:
-    """Shrink a box to what it can afford and make it the current one, unless nothing is left of it."""
-    spare = limit
-    for side, feature in enumerate(features):
-        spare -= _least_cost(row, feature, box[side, 0], box[side, 1])
-    if spare < 0:
-        return False
-    for side, feature in enumerate(features):
-        _shrink(row, box[side], spare + _least_cost(row, feature, box[side, 0], box[side, 1]))
-        start, end = box[side, 0], box[side, 1]
-        search.ends[feature, 0], search.ends[feature, 1] = grid.encoded[start], grid.encoded[end - 1]
-        search.inner[feature, 0] = max(start + 1, grid.codes[feature, 0])
-        search.inner[feature, 1] = min(end - 1, grid.codes[feature, 1])
-        search.votes[feature] = 0
-    return True
-
-
-@piece
-def _begin(row: Row, search: Search, features: np.ndarray) -> None:
-    """Start with the whole ranges, and the trees in which the row meets one of the features."""
-    for side, feature in enumerate(features):
-        search.boxes[0, side, 0], search.boxes[0, side, 1] = row.ranges[feature, 0], row.ranges[feature, 1]
-    search.levels[0], n_forks = 0, 0
-    one, another, last = row.entries[features[0]], row.entries[features[len(features) // 2]], row.entries[features[-1]]
-    for tree in range(index(len(row.leaves))):
-        node = min(one[tree], another[tree], last[tree])
-        search.forks[0, n_forks, 0], search.forks[0, n_forks, 1] = tree, node
-        n_forks += node != row.leaves[tree]
-    search.n_forks[0] = n_forks
-
-
-@piece
-def _cut(row: Row, search: Search, features: np.ndarray, top: int) -> None:
-    """Halve the box on top of the stack where most trees fork, and put the cheaper half on top."""
-    boxes, side = search.boxes, 0
-    for other, feature in enumerate(features):
-        boxes[top + 1, other, 0], boxes[top + 1, other, 1] = boxes[top, other, 0], boxes[top, other, 1]
-        side = other if search.votes[feature] > search.votes[features[side]] else side
-    middle = (boxes[top, side, 0] + boxes[top, side, 1]) // 2
-    is_upper = int(row.nearest[features[side]] >= middle)
-    boxes[top, side, is_upper] = boxes[top + 1, side, 1 - is_upper] = middle
-    search.levels[top] = search.levels[top + 1] = search.levels[top] + 1
-
-
-@piece
-def _cheapest_corner(grid: Grid, row: Row, box: np.ndarray, points: np.ndarray) -> float:
-    total = 0.0
-    for side in range(len(points)):
-        best = box[side, 0]
-        for point in range(box[side, 0], box[side, 1]):
-            cost, least = np.float32(row.costs[point]), np.float32(row.costs[best])
-            best = point if cost < least or (cost == least and grid.points[point] < grid.points[best]) else best
-        points[side] = grid.points[best]
-        total += row.costs[best]
-    return total
 
 
 @piece
@@ -216,7 +48,7 @@ def _read(trees: Trees, routes: Routes, grid: Grid, prices: Prices, own: np.ndar
             row.costs[point] = cost_of(prices, grid.points[point], own[feature])
             if row.costs[point] < row.costs[row.nearest[feature]]:
                 row.nearest[feature] = point
-        _shrink(row, row.ranges[feature], limit)
+        shrink_range(row, row.ranges[feature], limit)
 
 
 @piece
@@ -236,29 +68,29 @@ def _search_features(
 ) -> int:
     """Offer the flips that change just these features, until the work done, which is returned, exceeds `max_work`."""
     for feature in features:
-        _shrink(row, row.ranges[feature], options.costs[number] / CHEAPER)
+        shrink_range(row, row.ranges[feature], options.costs[number] / CHEAPER)
         if row.ranges[feature, 0] == row.ranges[feature, 1]:
             return 1
-    _begin(row, search, features)
+    first_box(row, search, features)
     was, top, work = decide(rule, row.scores), np.int64(0), 0
     while top >= 0 and work <= max_work:
         box, level = search.boxes[top], search.levels[top]
-        if _enter(grid, row, search, features, box, options.costs[number] / CHEAPER):
-            work += 1 + _bound(trees, routes, grid, row, search, level)
+        if enter_box(grid, row, search, features, box, options.costs[number] / CHEAPER):
+            work += 1 + bound_box(trees, routes, grid, row, search, level)
             if len(link.terms):
                 bound_link(link, search.bounds, search.extremes)
                 work += len(link.terms)
-            for output in range(len(search.hopes)):
-                search.hopes[output] = search.bounds[output, int(row.signs[output] > 0)]
-            now = decide(rule, search.hopes)
+            for output in range(len(search.best_scores)):
+                search.best_scores[output] = search.bounds[output, int(row.signs[output] > 0)]
+            now = decide(rule, search.best_scores)
             if now[0] != was[0] or now[1] != was[1]:
                 if search.n_forks[level + 1]:
-                    _cut(row, search, features, top)
+                    cut_box(row, search, features, top)
                     top += 1
                     continue
                 if len(features) == len(points):
-                    cost = _cheapest_corner(grid, row, box, points)
-                    offer(options, number, rule, row.scores, search.hopes, points, cost)
+                    cost = cheapest_corner(grid, row, box, points)
+                    offer(options, number, rule, row.scores, search.best_scores, points, cost)
         top -= 1
     for feature in features:
         search.ends[feature, 0] = search.ends[feature, 1] = row.encoded[feature]
@@ -305,15 +137,15 @@ def cheapest_flips(
         n_usable = 0
         for feature in range(n_features):
             if row.ranges[feature, 0] < row.ranges[feature, 1]:
-                features[0], promise, place = feature, 0.0, n_usable
+                features[0], promise, rank = feature, 0.0, n_usable
                 _search_features(
                     trees, routes, grid, link, rule, row, search, features[:1], options, number, points, once
                 )
                 for each in rule.outputs:
-                    promise += row.signs[each] * search.hopes[each]
-                while place and promises[place - 1] < promise:
-                    order[place], promises[place], place = order[place - 1], promises[place - 1], place - 1
-                order[place], promises[place], n_usable = feature, promise, n_usable + 1
+                    promise += row.signs[each] * search.best_scores[each]
+                while rank and promises[rank - 1] < promise:
+                    order[rank], promises[rank], rank = order[rank - 1], promises[rank - 1], rank - 1
+                order[rank], promises[rank], n_usable = feature, promise, n_usable + 1
 
         work, chosen = 0, features[:n_changes]
         for last in range(n_usable):
@@ -325,33 +157,3 @@ def cheapest_flips(
                         trees, routes, grid, link, rule, row, search, chosen, options, number, points, left
                     )
         is_complete[number] = work <= max_work
-
-
-def scratch(trees: Trees, grid: Grid, n_sums: int, n_outputs: int) -> tuple[Row, Search]:
-    """The space that one thread's search works in."""
-    n_features, n_trees = len(grid.codes), len(trees.depths)
-    row = Row(
-        encoded=np.empty(n_features, np.uint64),
-        scores=np.empty(n_outputs),
-        signs=np.empty(n_outputs),
-        leaves=np.empty(n_trees, np.uint32),
-        entries=np.empty((n_features, n_trees), np.uint32),
-        costs=np.empty(len(grid.points)),
-        ranges=np.empty((n_features, 2), np.int64),
-        nearest=np.empty(n_features, np.int64),
-    )
-    search = Search(
-        boxes=np.empty((MAX_CUTS + 2, 3, 2), np.int64),
-        levels=np.empty(MAX_CUTS + 2, np.int64),
-        ends=np.empty((n_features, 2), np.uint64),
-        inner=np.zeros((n_features, 2), np.int64),
-        forks=np.empty((MAX_CUTS + 2, n_trees, 2), np.uint32),
-        n_forks=np.empty(MAX_CUTS + 2, np.int64),
-        settled=np.empty((MAX_CUTS + 2, n_sums)),
-        bounds=np.empty((n_sums, 2)),
-        hopes=np.empty(n_outputs),
-        votes=np.zeros(n_features, np.int64),
-        extremes=np.empty((n_sums, 2)),
-        waiting=np.empty(trees.depths.max() + 2, np.int64),
-    )
-    return row, search

@@ -1,10 +1,11 @@
--- The error message if the options of fql.flips are invalid. NULL if they are valid.
+-- The error message if the options of fql.flips are invalid. NULL if they are valid. The values in `allowed` are checked
+-- by fql_private.allowed_values.
 
 create or replace macro fql_private.flip_error(
-    model_name, output_name, cutoff_value, feature_names, allowed_lists, integer_names, ways, weights, most_changes
+    model_name, output_name, cutoff_value, feature_names, allowed_lists, integer_names, ways, weights, max_changes
 ) as coalesce(
     fql_private.decision_error(model_name, output_name, cutoff_value),
-    fql_private.count_error('max_changes', most_changes, 3),
+    fql_private.count_error('max_changes', max_changes, 3),
     (
         select
             coalesce(
@@ -26,6 +27,5 @@ create or replace macro fql_private.flip_error(
         order by message asc nulls last
         limit 1
     ),
-    (select min(a.error_message) from fql_private.allowed_values(model_name, allowed_lists) as a),
     (select min(t.error_message) from fql_private.flip_terms(model_name, ways, weights) as t)
 );

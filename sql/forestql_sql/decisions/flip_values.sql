@@ -2,14 +2,24 @@
 -- fql_private.interval_ends. `value_index` numbers them from 0, feature by feature: first those with a `code`, as encoded
 -- rows have, and then the numbers in rising order. A number that comes from below need only stop at a value that
 -- `is_first` in its interval, and one from above at a value that `is_last`. `is_searched` marks a feature whose values
--- may miss an interval.
+-- may miss an interval. `allowed` names a result of fql_private.allowed_values, or is NULL.
 -- Grain: one row per changeable feature and value.
 
 create or replace macro fql_private.flip_values(
     model, rows, floats, features, allowed, integers, fills_gaps := false
 ) as table
-    with fql_allowed as materialized (
-        select * from fql_private.allowed_values(model, allowed)
+    with fql_no_limits as (
+        select
+            null::integer as position,
+            null::varchar as part,
+            null::double as value,
+            null::varchar as value_text,
+            null::integer as code
+        where false
+    ),
+
+    fql_allowed as materialized (
+        select * from query_table(coalesce(allowed, 'fql_no_limits'))
     ),
 
     fql_changeable_features as materialized (

@@ -3,6 +3,8 @@
 -- equally near. A label or a missing value has no nearest value, so it changes to the value that flips the decision while
 -- moving the score least. With max_changes, the cheapest options that change two and three features are added, each if
 -- it costs less than all those with fewer changes. A derived feature changes only with its inputs.
+-- A row that is not in the result has no flip. If the search for a row was cut short and found nothing, the result has
+-- one row for it, with no feature, n_changes 0 and is_cheapest false.
 -- Grain: one row per input row, option and changed feature.
 -- Parameters:
 --   model: The model's name.
@@ -24,7 +26,7 @@
 --   costs: What the cost of changing particular features is multiplied by, such as {'income': 5}. By default, 1.
 -- Columns:
 --   row_key: The row's key, in its own type.
---   feature: The feature to change.
+--   feature: The feature to change. NULL if the search was cut short and found nothing.
 --   value: The feature's numeric value. NULL if it is missing or categorical.
 --   new_value: The number to change the feature to. NULL for a categorical feature.
 --   new_value_text: The label, date or timestamp to change the feature to. NULL for any other number.
@@ -34,7 +36,7 @@
 --   output: The class or target. If there are several classes and none is named, it is the new class.
 --   decision: The class before the change. In regression, it is either above or not above.
 --   new_decision: The class after all of the option's changes.
---   option: The option's number within its row, from 1 for the cheapest.
+--   option: The option's number within its row, from 1 for the cheapest. 0 if nothing was found.
 --   n_changes: The number of features that the option changes.
 --   cost: The cost of this change: its size as a share of the distance from the feature's lowest threshold to its
 --       highest, or 1 for a label or a missing value, times the feature's entry in costs.
@@ -54,12 +56,15 @@ create or replace macro fql.flips(
         select * from query_table(rows) limit 0  -- noqa: AM09
     ),
 
+    fql_allowed_values as materialized (
+        select * from fql_private.allowed_values(model, allowed)
+    ),
+
     fql_errors as materialized (
-        select *
-        from
-            fql_private.guard(
-                fql_private.flip_error(model, output, cutoff, features, allowed, integers, directions, costs, max_changes)
-            )
+        select * from fql_private.guard(coalesce(
+            fql_private.flip_error(model, output, cutoff, features, allowed, integers, directions, costs, max_changes),
+            (select min(a.error_message) from fql_allowed_values as a)
+        ))
     ),
 
     fql_encoded as materialized (
@@ -72,7 +77,7 @@ create or replace macro fql.flips(
 
     fql_candidates as materialized (
         select * from fql_private.flip_values(
-            model, 'fql_no_rows', fql_private.floats('fql_encoded'), features, allowed, integers
+            model, 'fql_no_rows', fql_private.floats('fql_encoded'), features, 'fql_allowed_values', integers
         )
     ),
 
@@ -144,6 +149,10 @@ create or replace macro fql.flips(
         inner join fql.models as m on m.model = model
     ),
 
+    fql_own_decisions as materialized (
+        select * from fql_private.decisions('fql_own', 'fql_rule')
+    ),
+
     fql_stretch_sums as materialized (
         select * from fql_private.stretch_sums(model, 'fql_started', 'fql_own_sums', 'fql_candidates')
     ),
@@ -165,7 +174,7 @@ create or replace macro fql.flips(
             d.decision as new_decision
         from fql_private.decisions('fql_stretches', 'fql_rule') as d
         inner join fql_starts as started on d.case_id >> 32 = started.start_id
-        inner join fql_private.decisions('fql_own', 'fql_rule') as own on started.row_id = own.case_id
+        inner join fql_own_decisions as own on started.row_id = own.case_id
         inner join fql_stretch_sums as s on d.case_id = s.row_key and s.fql_output = 0
         where d.decision <> own.decision
     ),
@@ -195,20 +204,48 @@ create or replace macro fql.flips(
         where f.total_cost is not null and not f.is_repeat
     ),
 
-    fql_untried as (
+    -- The least that a flip which was not tried could cost.
+    fql_untried as materialized (
         select
-            s.row_id,
-            min(s.floor) as floor
-        from fql_all_starts as s
-        where not s.is_tried
-        group by s.row_id
+            u.row_id,
+            min(u.floor) as floor
+        from (
+            select
+                s.row_id,
+                s.floor
+            from fql_all_starts as s
+            where not s.is_tried
+            union all
+            select
+                e.row_id,
+                -1 as floor
+            from fql_encoded as e
+            where exists (select 1 from fql_candidates as t where t.is_searched)  -- noqa: LT14
+        ) as u
+        group by u.row_id
     ),
 
-    fql_option_changes as (
+    fql_option_changes as materialized (
         select
             o.*,
             unnest(o.value_indexes) as value_index
         from fql_private.flip_options('fql_flipped') as o
+    ),
+
+    fql_undecided as (
+        select
+            e.row_key,
+            own.prediction,
+            d.output,
+            d.decision,
+            0 as option,
+            0 as n_changes,
+            false as is_cheapest
+        from fql_untried as u
+        inner join fql_encoded as e on u.row_id = e.row_id
+        inner join fql_own_decisions as d on u.row_id = d.case_id
+        inner join fql_own as own on u.row_id = own.case_id and d.output = own.output
+        where u.row_id not in (select o.row_id from fql_option_changes as o)
     )
 
     select
@@ -227,11 +264,12 @@ create or replace macro fql.flips(
         len(o.value_indexes)::integer as n_changes,
         fql_private.change_cost(c.origin, t.value, t.span, c.weight, c.direction) as cost,
         o.total_cost,
-        o.costs_least and coalesce(u.floor >= (1 - 1e-6) * o.total_cost, true)
-        and not (select bool_or(every.is_searched) from fql_candidates as every) as is_cheapest
+        o.costs_least and coalesce(u.floor >= (1 - 1e-6) * o.total_cost, true) as is_cheapest
     from fql_option_changes as o
     left join fql_candidates as t on o.value_index = t.value_index
     left join fql_origins as c on o.row_id = c.row_id and t.position = c.position
     left join fql_untried as u on o.row_id = u.row_id
+    union all by name
+    select * from fql_undecided
     union all by name
     select * from fql_errors;
