@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics
 from sklearn.base import is_classifier
 from sklearn.calibration import calibration_curve
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 
 import forestql
 import zoo
@@ -117,6 +117,19 @@ def test_in_sql_the_order_of_adding_up_trees_breaks_no_tie():
     found = in_sql(rows.assign(truth=target), "'forest', 'reviewed', 'truth', metric := 'average_precision'")
     expected = metrics.average_precision_score(target, model.predict_proba(rows)[:, 1].round(12))
     assert found.value.item() == pytest.approx(expected, abs=1e-12)
+
+
+def test_in_sql_probabilities_just_below_one_stay_apart(one_db):
+    rows = pd.DataFrame({"x": np.arange(40.0)})
+    model = GradientBoostingClassifier(n_estimators=1, learning_rate=1).fit(rows, rows.x % 20 > 9)
+    leaves = model.estimators_[0, 0].tree_.value
+    leaves[:, 0, 0] = np.linspace(29, 33, len(leaves))
+    one_db.add(model)
+    one_db.connection.register("given", rows.assign(truth=rows.x % 20 > 9))
+    found = one_db.sql("from fql.performance('model', 'given', 'truth', metric := ['auc', 'log_loss']) order by metric")
+    truth, shares = rows.x % 20 > 9, model.predict_proba(rows)[:, 1]
+    expected = [metrics.roc_auc_score(truth, shares), metrics.log_loss(truth, shares)]
+    assert found.value.tolist() == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("name", ["forest of two targets", "forest of two class targets"])

@@ -27,10 +27,10 @@ from forestql.execution.result_columns import (
     to_arrow,
 )
 from forestql.execution.results import PerRow, Summary
-from forestql.execution.row_samples import all_rows, sampled, split
+from forestql.execution.row_samples import all_rows, sampled, split, subset
 from forestql.explanations import dependence_grid
 from forestql.explanations.dependence_grid import Axis
-from forestql.explanations.sweeps import Sweep, curves, surface
+from forestql.explanations.sweeps import BLOCK_SCORES, Sweep, curves, surface
 from forestql.kernels.grid_scores import add_to_groups
 from forestql.model.compiled import CompiledModel
 from forestql.names import Names
@@ -38,7 +38,7 @@ from forestql.rows.binding import Chunk
 from forestql.rows.values import date_texts
 
 SHARED_ROWS = 2_048  # Rows that a thread takes at once, when they add to the same scores.
-BLOCK_SCORES = 100_000  # Scores that a thread holds at once, when each row has its own. They stay in its cache.
+MAX_MIXED_GROUPS = 32  # With more, the rows are sorted, since a block keeps totals for each group that it has.
 
 
 def partial_dependence(
@@ -129,6 +129,9 @@ def _averaged(job: Job, chunk: Chunk, sweep: Sweep, points: dict[str, np.ndarray
             f"{limits.MAX_DEPENDENCE_ROWS:,} rows. "
             "Ask for fewer features or points, or group by a column with fewer values."
         )
+    if len(counts) > MAX_MIXED_GROUPS:
+        order = np.argsort(group, kind="stable")
+        chunk, group = subset(chunk, order), group[order]
     is_additive = model.info["link"] == "identity"  # Else the mean prediction needs each row's own score.
 
     def block_totals(start: int, block: slice) -> tuple[np.ndarray, np.ndarray]:

@@ -14,6 +14,7 @@ from forestql.model.compiled import CompiledModel
 from forestql.rows.binding import Chunk
 from forestql.rows.values import Values
 
+BLOCK_SCORES = 100_000  # Scores that a thread holds at once, when each row has its own. They stay in its cache.
 ROWS_AT_ONCE = 256  # Where each row's sums at all points are held.
 
 

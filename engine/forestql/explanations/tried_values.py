@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from forestql.execution.result_columns import Coded
+from forestql.explanations.sweeps import BLOCK_SCORES
 from forestql.explanations.what_ifs import sums_at_points
 from forestql.kernels.encoding import FIRST_LABEL, encode_numbers
 from forestql.kernels.grid_reach import reach_of
@@ -13,8 +14,6 @@ from forestql.kernels.grid_scores import add_curves
 from forestql.model.compiled import CompiledModel
 from forestql.rows.binding import Chunk
 from forestql.rows.values import Values
-
-BLOCK_SCORES = 100_000  # Scores that a thread holds at once: few enough to stay in its cache.
 
 
 class TriedValues:

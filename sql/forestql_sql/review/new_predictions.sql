@@ -15,8 +15,14 @@ create or replace macro fql_private.new_predictions(model_names, rows) as table
         p.row_key,
         p.model_id,
         p.output,
-        -- The order in which SQL adds up the trees varies, and must not break a tie. Twelve digits are kept.
-        round(p.prediction, 11 - floor(log10(greatest(abs(p.prediction), 1e-200)))::integer) as prediction,
+        -- The order in which SQL adds up the trees varies, and must not break a tie. Twelve digits are kept. A link
+        -- crowds different scores together just below 1, so there they are digits of the distance from 1.
+        case
+            when p.prediction in (0, 1) then p.prediction
+            when p.prediction between 0.5 and 1 and p.prediction <> p.score
+                then 1 - fql_private.significant(1 - p.prediction, 12)
+            else fql_private.significant(p.prediction, 12)
+        end as prediction,
         r."fql segment" as segment,  -- noqa: RF05
         r."fql truths" as truths  -- noqa: RF05
     from
