@@ -85,6 +85,13 @@ def test_each_rows_curve_and_each_groups(name):
     assert_close(model, teams.prediction, [expected[start::3].mean(axis=0) for start in (1, 0, 2)])
 
 
+def test_many_groups_that_are_mixed_in_the_rows():
+    model, forest, rows = case("lightgbm")
+    expected = brute_force(model, rows, forest.partial_dependence(rows, "distance", points=4)).transpose(1, 2, 0)
+    teams = forest.partial_dependence(rows.assign(team=rows.index % 40), "distance", points=4, by="team")
+    assert_close(model, teams.prediction, [expected[start::40].mean(axis=0) for start in range(40)])
+
+
 @pytest.mark.parametrize("name", ["forest", "lightgbm zero as missing", "pipeline with drop and marker"])
 def test_exact_steps_hold_from_end_to_end(name):
     model, forest, rows = case(name)

@@ -7,10 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from forestql.checks import limits
-from forestql.checks.argument_values import (
-    require_count,
-    require_seed,
-)
+from forestql.checks.argument_values import require_count, require_seed
 from forestql.execution.context import Context
 from forestql.execution.job import Job, bind
 from forestql.execution.results import Query, Summary

@@ -58,7 +58,7 @@ def _search(
     """The swings of the unproved features in made-up rows and in the given ones, with the rows that show them."""
     session, model = context.session, job.model if job else context.model
     with session.exposing(fql_types=types):
-        sql = "from fql_private.flip_values(?, 'fql_types', ?::integer[], null, null, null, fills_gaps := true)"
+        sql = "from fql_private.flip_values(?, 'fql_types', ?::integer[], null, null, null, every_interval := true)"
         values = session.arrow(f"{sql} order by value_index asc", context.name, list(model.floats))
     with session.exposing(fql_steps=steps, fql_proofs=proofs, fql_values=values):
         sql = "from fql_private.probe_rows(?, 'fql_steps', 'fql_proofs', 'fql_values')"

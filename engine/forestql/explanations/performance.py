@@ -34,8 +34,8 @@ STORED = """
     fql_predictions as not materialized (from fql_private.past_predictions(null, 'fql_reviewed'))
 """
 MEASURES = """
-    select * exclude (place) from fql_private.measures('fql_predictions', ?::varchar[], ?::varchar[], ?::double)
-    order by list_position(?, model), place
+    select * exclude (sort_key) from fql_private.measures('fql_predictions', ?::varchar[], ?::varchar[], ?::double)
+    order by list_position(?, model), sort_key
 """
 
 

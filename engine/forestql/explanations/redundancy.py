@@ -9,9 +9,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 from forestql.checks import limits
-from forestql.checks.argument_values import (
-    require_choice,
-)
+from forestql.checks.argument_values import require_choice
 from forestql.errors import ForestQLError
 from forestql.execution.context import Context
 from forestql.execution.feature_names import positions_of

@@ -23,7 +23,7 @@ create or replace macro fql_private.flip_starts(origins, tried, max_changes) as 
     fql_one_change as materialized (
         select
             p.*,
-            row_number() over (partition by p.row_id order by p.cost asc, p.change.value_index asc) as place,
+            row_number() over (partition by p.row_id order by p.cost asc, p.change.value_index asc) as rank,
             count(*) over (partition by p.row_id) as n_starts
         from fql_priced as p
         where p.cost is not null
@@ -31,7 +31,7 @@ create or replace macro fql_private.flip_starts(origins, tried, max_changes) as 
 
     fql_kept as materialized (
         select * from fql_one_change as c
-        where max_changes > 2 and fql_private.is_kept_start(c.place, c.n_starts)
+        where max_changes > 2 and fql_private.is_kept_start(c.rank, c.n_starts)
     ),
 
     fql_two_changes as (
@@ -40,10 +40,10 @@ create or replace macro fql_private.flip_starts(origins, tried, max_changes) as 
             [a.change, b.change] as changes,
             a.cost + b.cost as cost,
             a.cost + 2 * b.cost as floor,
-            row_number() over (partition by a.row_id order by a.cost + 2 * b.cost asc, a.place asc, b.place asc) as place,
+            row_number() over (partition by a.row_id order by a.cost + 2 * b.cost asc, a.rank asc, b.rank asc) as rank,
             count(*) over (partition by a.row_id) as n_starts
         from fql_kept as a
-        inner join fql_kept as b on a.row_id = b.row_id and a.place < b.place and a.change.position <> b.change.position
+        inner join fql_kept as b on a.row_id = b.row_id and a.rank < b.rank and a.change.position <> b.change.position
     )
 
     select
@@ -51,7 +51,7 @@ create or replace macro fql_private.flip_starts(origins, tried, max_changes) as 
         s.changes,
         s.cost,
         s.floor,
-        fql_private.is_kept_start(s.place, s.n_starts) as is_tried
+        fql_private.is_kept_start(s.rank, s.n_starts) as is_tried
     from (
         select
             c.* exclude (change),
@@ -61,4 +61,4 @@ create or replace macro fql_private.flip_starts(origins, tried, max_changes) as 
         union all by name
         select * from fql_two_changes
     ) as s
-    where s.place <= 130 or fql_private.is_kept_start(s.place, s.n_starts);
+    where s.rank <= 130 or fql_private.is_kept_start(s.rank, s.n_starts);

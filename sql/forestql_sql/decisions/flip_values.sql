@@ -6,7 +6,7 @@
 -- Grain: one row per changeable feature and value.
 
 create or replace macro fql_private.flip_values(
-    model, rows, floats, features, allowed, integers, fills_gaps := false
+    model, rows, floats, features, allowed, integers, every_interval := false
 ) as table
     with fql_no_limits as (
         select
@@ -46,7 +46,7 @@ create or replace macro fql_private.flip_values(
             e.value,
             e.is_first,
             not e.is_first as is_last
-        from fql_private.interval_ends(model, floats, 'fql_changeable_features', fills_gaps) as e
+        from fql_private.interval_ends(model, floats, 'fql_changeable_features', every_interval) as e
         union all by name
         -- The user's own limits are round enough.
         select

@@ -204,7 +204,7 @@ create or replace macro fql.flips(
         where f.total_cost is not null and not f.is_repeat
     ),
 
-    -- The least that a flip which was not tried could cost.
+    -- The least that a flip which was not tried could cost. Where values may have been missed, there is no such floor.
     fql_untried as materialized (
         select
             u.row_id,
@@ -235,7 +235,7 @@ create or replace macro fql.flips(
     fql_undecided as (
         select
             e.row_key,
-            own.prediction,
+            d.prediction,
             d.output,
             d.decision,
             0 as option,
@@ -244,7 +244,6 @@ create or replace macro fql.flips(
         from fql_untried as u
         inner join fql_encoded as e on u.row_id = e.row_id
         inner join fql_own_decisions as d on u.row_id = d.case_id
-        inner join fql_own as own on u.row_id = own.case_id and d.output = own.output
         where u.row_id not in (select o.row_id from fql_option_changes as o)
     )
 

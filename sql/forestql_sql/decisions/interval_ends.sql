@@ -1,10 +1,10 @@
 -- The first and the last round number in each interval between a feature's boundaries, where a score is constant. Round
 -- numbers are the steps of the column's type, if it has any. Otherwise they have three significant digits, or enough to
--- step by a thousandth of the feature's span, but no more decimals than the training data had. With `fills_gaps`, an
+-- step by a thousandth of the feature's span, but no more decimals than the training data had. With `every_interval`, an
 -- interval that is too narrow for one gets its upper boundary. `changeable` names a fql_private.changeable_features.
 -- Grain: one row per feature and end of an interval.
 
-create or replace macro fql_private.interval_ends(model, floats, changeable, fills_gaps) as table
+create or replace macro fql_private.interval_ends(model, floats, changeable, every_interval) as table
     with fql_cuts as (
         select
             b.position,
@@ -107,6 +107,6 @@ create or replace macro fql_private.interval_ends(model, floats, changeable, fil
                         lambda number: number > n.low and number <= n.high
                     )[1]
             end,
-            case when fills_gaps and n.is_continuous then n.high end
+            case when every_interval and n.is_continuous then n.high end
         ) as value
     from fql_neighbours as n;

@@ -52,8 +52,8 @@ create or replace macro fql_private.step_cutoffs(model, steps, tallies) as table
             s.*,
             d.digits,
             case
-                when d.digits < 9
-                    then round(s.threshold, d.digits - 1 - floor(log10(greatest(abs(s.threshold), 1e-30)))::integer) + 0
+                when d.digits < 9 and abs(s.threshold) < 1e-30 then 0
+                when d.digits < 9 then fql_private.significant(s.threshold, d.digits)
                 when 2 * s.n_above <= s.n_known then s.lowest_above
                 else s.highest_below
             end as cutoff

@@ -64,11 +64,7 @@ create or replace macro fql_private.leaf_steps(model, features) as table
             having min(l.direction) < 0 and max(l.direction) > 0
         ) as s
         group by s.position
-        having count(
-            *) = (
-            select m.n_members * m.n_outputs from fql.models as m
-            where m.model = model
-        )
+        having count(*) = (select m.n_members * m.n_outputs from fql.models as m where m.model = model)  -- noqa: LT09,LT14
     ),
 
     fql_open_splits as materialized (

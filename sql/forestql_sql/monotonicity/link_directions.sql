@@ -65,7 +65,7 @@ create or replace macro fql_private.link_directions(model) as table
         where o.model = model and m.link <> 'composite'
     ),
 
-    fql_placed_terms as materialized (
+    fql_pooled_terms as materialized (
         select
             t.*,
             o.position,
@@ -87,8 +87,8 @@ create or replace macro fql_private.link_directions(model) as table
             b.position as next_position,
             unnest(case when a.function = 'plain_square' then [1, -1] when a.position = b.position then [1] else [-1] end)
             * a.factor * b.weight as direction
-        from fql_placed_terms as a
-        inner join fql_placed_terms as b on a.step = b.step and a.member = b.member and a.pool = b.pool
+        from fql_pooled_terms as a
+        inner join fql_pooled_terms as b on a.step = b.step and a.member = b.member and a.pool = b.pool
     ),
 
     fql_reached as (

@@ -69,7 +69,7 @@ create or replace macro fql.monotonicity(model, features := null, rows := null) 
 
     fql_all_values as materialized (
         select * from fql_private.flip_values(
-            model, 'fql_no_rows', fql_private.floats('fql_given'), null, null, null, fills_gaps := true
+            model, 'fql_no_rows', fql_private.floats('fql_given'), null, null, null, every_interval := true
         )
     ),
 

@@ -16,7 +16,7 @@ create or replace macro fql_private.probe_rows(model, steps, proofs, tried) as t
             row_number() over (
                 partition by s.position, s.sum_position, s.direction
                 order by s.size desc, s.tree asc, s.leaf_before asc, s.leaf_after asc
-            ) as place
+            ) as rank
         from query_table(steps) as s
         where
             s.position in (select u.position from fql_unproved as u)
@@ -34,11 +34,11 @@ create or replace macro fql_private.probe_rows(model, steps, proofs, tried) as t
             case when copies.copy % 3 = 2 then s.leaf_after else s.leaf_before end as leaf_before,
             case when copies.copy % 3 = 1 then s.leaf_before else s.leaf_after end as leaf_after,
             row_number() over (
-                order by copies.copy asc, s.place asc, s.sum_position asc, s.position asc, s.direction asc
+                order by copies.copy asc, s.rank asc, s.sum_position asc, s.position asc, s.direction asc
             ) as number
         from fql_ranked_steps as s
         cross join range(8) as copies (copy)
-        where s.place <= 128
+        where s.rank <= 128
     ),
 
     fql_probes as materialized (

@@ -54,7 +54,7 @@ create or replace macro fql_private.verdicts(model, proofs, swings, row_values, 
         select
             f.position,
             f.output_position,
-            unnest([1, 2, 3, 4]) as place,
+            unnest([1, 2, 3, 4]) as example_index,
             unnest([f.rise.row_id, f.rise.row_id, f.fall.row_id, f.fall.row_id]) as row_id,
             unnest([f.rise.value_from, f.rise.value_to, f.fall.value_from, f.fall.value_to]) as value
         from fql_findings as f
@@ -65,7 +65,7 @@ create or replace macro fql_private.verdicts(model, proofs, swings, row_values, 
         select
             e.position,
             e.output_position,
-            e.place,
+            e.example_index,
             f.input_position,
             f.feature,
             f.value_type,
@@ -83,21 +83,21 @@ create or replace macro fql_private.verdicts(model, proofs, swings, row_values, 
         select
             f.position,
             f.output_position,
-            f.place,
+            f.example_index,
             '{' || string_agg(
                 to_json(f.feature)::varchar || ': '
                 || fql_private.json_value(f.value, f.label, f.text_labels, f.value_type, f.time_unit),
                 ', ' order by f.input_position asc
             ) || '}' as written
         from fql_fields as f
-        group by f.position, f.output_position, f.place
+        group by f.position, f.output_position, f.example_index
     ),
 
     fql_pairs_of_rows as (
         select
             o.position,
             o.output_position,
-            list(o.written order by o.place asc) as written
+            list(o.written order by o.example_index asc) as written
         from fql_objects as o
         group by all
     )

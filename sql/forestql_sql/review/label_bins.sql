@@ -43,8 +43,8 @@ create or replace macro fql_private.label_bins(model, counts, n_bins) as table
             o.position,
             list(o.code) as codes,
             list(o.label order by o.n_rows desc, o.code asc) as labels,
-            row_number() over (partition by o.position order by sum(o.n_rows) desc, min(o.code) asc) as place,
-            count(*) over (partition by o.position) > n_bins and place >= n_bins as is_rare
+            row_number() over (partition by o.position order by sum(o.n_rows) desc, min(o.code) asc) as rank,
+            count(*) over (partition by o.position) > n_bins and rank >= n_bins as is_rare
         from fql_occurring as o
         left join fql_routes as r on o.position = r.position and o.code = r.code
         group by o.position, r.route
@@ -53,7 +53,7 @@ create or replace macro fql_private.label_bins(model, counts, n_bins) as table
     select
         g.position,
         unnest(g.codes) as code,
-        least(g.place, n_bins) as place,
+        least(g.rank, n_bins) as bin_index,
         case
             when g.is_rare then '(rarer labels)'
             else concat(

@@ -67,7 +67,7 @@ create or replace macro fql_private.measures(predictions, target_names, metric_n
         b.mean_prediction as bin_prediction,
         o.version,
         o.model_id,
-        [v.output_id, (not v.is_whole)::integer, m.position, b.bin] as place
+        [v.output_id, (not v.is_whole)::integer, m.position, b.bin] as sort_key
     from fql_values as v
     inner join fql_outputs as o on v.output_id = o.output_id
     inner join fql_metrics as m on v.output_id = m.output_id and v.metric = m.metric

@@ -21,7 +21,7 @@ create or replace macro fql_private.observed(predictions, outputs, given_cutoff)
         inner join query_table(outputs) as o on p.model_id = o.model_id and p.output::varchar collate "binary" = o.output
     ),
 
-    -- Only classes, and numbers that are at fault, are read as text.
+    -- Only classes, and numbers that are not finite, are read as text.
     fql_written as materialized (
         select distinct
             t.output_id,

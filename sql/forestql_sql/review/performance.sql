@@ -93,13 +93,13 @@ create or replace macro fql.performance(
             case
                 when len(fql_private.name_list(segment)) > 1
                     then format(
-                        'select * exclude (place) replace (fql_private.segment_text([{}]) as segment), unnest(m.segment) '
-                        || 'from fql_measures as m',
+                        'select * exclude (sort_key) replace (fql_private.segment_text([{}]) as segment), '
+                        || 'unnest(m.segment) from fql_measures as m',
                         list_aggregate(list_transform(fql_private.name_list(segment), lambda name: (
                             'm.segment.' || fql_private.quoted_name(name) || '::varchar'
                         )), 'string_agg')
                     )
-                else 'select * exclude (place) from fql_measures'
+                else 'select * exclude (sort_key) from fql_measures'
             end
         )
     union all by name

@@ -44,8 +44,8 @@ create or replace macro fql_private.shifts(model, counts, cuts, n_bins) as table
             case
                 when not f.is_used then 0
                 when c.code = fql_private.missing_code() then n_bins + 2
-                else coalesce(c.n_below, l.place, n_bins + 1)
-            end as place,
+                else coalesce(c.n_below, l.bin_index, n_bins + 1)
+            end as bin_index,
             case
                 when not f.is_used then '(never split)'
                 when c.code = fql_private.missing_code() then '(missing)'
@@ -61,12 +61,12 @@ create or replace macro fql_private.shifts(model, counts, cuts, n_bins) as table
     fql_counted as materialized (
         select
             b.position,
-            b.place,
+            b.bin_index,
             min(b.label) as label,
             coalesce(sum(b.n_rows) filter (where not b.is_after), 0)::bigint as n_before,
             coalesce(sum(b.n_rows) filter (where b.is_after), 0)::bigint as n_after
         from fql_binned as b
-        group by b.position, b.place
+        group by b.position, b.bin_index
     ),
 
     fql_whole as (
@@ -103,7 +103,7 @@ create or replace macro fql_private.shifts(model, counts, cuts, n_bins) as table
     select
         f.feature,
         sum((s.q - s.p) * ln(s.q / s.p)) over (partition by s.position) as psi,
-        (row_number() over (partition by s.position order by s.place asc))::integer as bin,
+        (row_number() over (partition by s.position order by s.bin_index asc))::integer as bin,
         coalesce(
             s.label, lower_edge.above || ' and ' || upper_edge.below, lower_edge.above, upper_edge.below, '(any number)'
         )
@@ -121,5 +121,5 @@ create or replace macro fql_private.shifts(model, counts, cuts, n_bins) as table
         case when f.kind = 'category' then s.special_after end as unseen_after
     from fql_shares as s
     inner join fql_features as f on s.position = f.position
-    left join fql_edges as lower_edge on s.position = lower_edge.position and s.place = lower_edge.cut
-    left join fql_edges as upper_edge on s.position = upper_edge.position and s.place + 1 = upper_edge.cut;
+    left join fql_edges as lower_edge on s.position = lower_edge.position and s.bin_index = lower_edge.cut
+    left join fql_edges as upper_edge on s.position = upper_edge.position and s.bin_index + 1 = upper_edge.cut;

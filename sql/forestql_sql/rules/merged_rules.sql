@@ -17,13 +17,25 @@ create or replace macro fql_private.merged_rules(nodes, conditions, encoded, min
         select * from fql_private.feature_values('fql_sample')
     ),
 
-    fql_selected as materialized (
+    fql_selected as (
         select
             r.*,
             row_number() over (order by r.n_conditions asc, n.strength desc, n.node_id asc) as priority
         from query_table(nodes) as n
         inner join fql_private.rule_rows(conditions, 'fql_sampled') as r on n.node_id = r.node_id
         where r.size >= greatest(1, min_support * (select count(*) from fql_sample))
+    ),
+
+    -- Trees often repeat a rule, and comparing every pair is the slow step.
+    fql_distinct_rules as materialized (
+        select
+            s.selected,
+            s.size,
+            min(s.priority) as priority,
+            arg_min(s.node_id, s.priority) as node_id,
+            count(*) as n_nodes
+        from fql_selected as s
+        group by s.selected, s.size
     ),
 
     -- Rules of very different sizes cannot overlap enough.
@@ -34,8 +46,8 @@ create or replace macro fql_private.merged_rules(nodes, conditions, encoded, min
             preferred.priority,
             candidate.size + preferred.size as both_sizes,
             bit_count(candidate.selected & preferred.selected) as n_shared
-        from fql_selected as candidate
-        inner join fql_selected as preferred on candidate.priority >= preferred.priority
+        from fql_distinct_rules as candidate
+        inner join fql_distinct_rules as preferred on candidate.priority >= preferred.priority
         where least(candidate.size, preferred.size)::double / greatest(candidate.size, preferred.size) >= overlap::double
     ),
 
@@ -64,6 +76,7 @@ create or replace macro fql_private.merged_rules(nodes, conditions, encoded, min
 
     select
         f.kept_id as node_id,
-        count(*) as n_nodes
+        sum(r.n_nodes)::bigint as n_nodes
     from fql_merged_groups as f
+    inner join fql_distinct_rules as r on f.node_id = r.node_id
     group by f.kept_id;

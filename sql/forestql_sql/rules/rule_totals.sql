@@ -58,8 +58,11 @@ create or replace macro fql_private.rule_totals(rules, encoded, outcomes) as tab
     from fql_distinct_rows as d
     cross join fql_tests as t
     where
-        not list_contains(list_transform(t.conditions, lambda k, i: fql_private.meets(
-            d.numbers[t.indexes[i]], d.codes[t.indexes[i]],
-            k['low'], k['high'], k['allows_missing'], k['allows_special'], k['labels']
-        )), false)
+        not list_contains(
+            list_transform(t.conditions, lambda k, i: fql_private.meets(  -- noqa: LT01,LT02
+                d.numbers[t.indexes[i]], d.codes[t.indexes[i]],
+                k['low'], k['high'], k['allows_missing'], k['allows_special'], k['labels']
+            )),  -- noqa: LT02
+            false
+        )
     group by t.node_id;

@@ -1,5 +1,5 @@
--- The rules of fql.rules before their rows are counted, each with a list of its fql_private.rule_conditions. `encoded` names
--- the encoded rows, with a row_id. `no_rows` and `feature_values` are as in fql_private.rule_texts.
+-- The rules of fql.rules before their rows are counted, each with a list of its fql_private.rule_conditions. `encoded`
+-- names the encoded rows, with a row_id. `no_rows` and `feature_values` are as in fql_private.rule_texts.
 -- Grain: one row per rule.
 
 create or replace macro fql_private.strongest_rules(

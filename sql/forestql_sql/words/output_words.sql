@@ -3,7 +3,7 @@
 -- Grain: one row per output.
 
 create or replace macro fql_private.output_words(model_name, targets) as table
-    with fql_placed as (
+    with fql_with_targets as (
         select
             o.*,
             min(o.position) over (partition by o.target) as first_position,
@@ -16,7 +16,7 @@ create or replace macro fql_private.output_words(model_name, targets) as table
         select
             p.*,
             dense_rank() over (order by p.first_position asc) as target_number
-        from fql_placed as p
+        from fql_with_targets as p
     ),
 
     fql_named as (
