@@ -21,6 +21,19 @@ from harness import compare, news, news_forest, news_rows, run, seconds
 SPARK_ROWS = 200_000
 
 
+def articles(n_rows: int) -> pd.DataFrame:
+    return news_rows(n_rows).astype(float).reset_index(names="id")
+
+
+@contextmanager
+def new_server() -> Iterator[str]:
+    """PostgreSQL with its default settings, started as the tests start it. Gives a database's URL."""
+    with runpy.run_path(str(Path(__file__).parents[1] / "tests" / "support" / "deliveries.py"))[
+        "postgres"
+    ]() as address:
+        yield f"{address}/postgres"
+
+
 def million_rows() -> forestql.Database:
     """The model is tiny, since the peer loads only the result while forestql publishes the whole store."""
     db = forestql.connect(progress=False)
@@ -32,9 +45,8 @@ def million_rows() -> forestql.Database:
 def postgres() -> None:
     import sqlalchemy
 
-    server = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "support" / "deliveries.py"))["postgres"]
-    with server() as address, million_rows() as db:
-        url, result = f"{address}/postgres", db.sql("from why")
+    with new_server() as url, million_rows() as db:
+        result = db.sql("from why")
         engine = sqlalchemy.create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
         theirs = seconds(lambda: result.to_sql("why", engine, index=False, if_exists="replace"))
         schemas = iter("abc")
@@ -64,7 +76,7 @@ def in_spark(n_rows: int) -> Iterator:
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
     settings = {"spark.master": "local[*]", "spark.ui.enabled": False, "spark.ui.showConsoleProgress": False}
     with tempfile.TemporaryDirectory() as folder, SparkSession.builder.config(map=settings).getOrCreate() as spark:
-        rows, cores = news_rows(n_rows).astype(float).reset_index(names="id"), spark.sparkContext.defaultParallelism
+        rows, cores = articles(n_rows), spark.sparkContext.defaultParallelism
         for part in range(cores):
             rows[part::cores].to_parquet(Path(folder, f"{part}.parquet"), index=False)
         yield spark.read.parquet(folder)

@@ -4,7 +4,6 @@ PostgreSQL is a new server with its default settings. Each timed statement write
 """
 
 import pickle
-import runpy
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import xgboost
 from adbc_driver_postgresql import dbapi
@@ -19,8 +19,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import Pipeline
 
 import forestql
-from delivery import drain, in_spark
-from harness import CACHE, compare, news, news_forest, news_rows, run, seconds
+from delivery import articles, drain, in_spark, new_server
+from harness import CACHE, compare, news, news_forest, run, seconds
 
 N_ROWS = 100_000
 MODELS = ["XGBoost of depth 6", "shallow"]
@@ -32,16 +32,11 @@ def model(name: str):
 
 
 @contextmanager
-def postgres(**sizes: int) -> Iterator:
-    """A server with a table of each size. Gives its URL and a cursor."""
-    server = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "support" / "deliveries.py"))["postgres"]
-    with (
-        server() as address,
-        dbapi.connect(url := f"{address}/postgres", autocommit=True) as connection,
-        connection.cursor() as cursor,
-    ):
-        for name, size in sizes.items():
-            cursor.adbc_ingest(name, pa.Table.from_pandas(news_rows(size).astype(float).reset_index(names="id")))
+def postgres(**tables: pd.DataFrame) -> Iterator:
+    """A server with these tables, whose rows are numbered in a key named `id`. Gives its URL and a cursor."""
+    with new_server() as url, dbapi.connect(url, autocommit=True) as connection, connection.cursor() as cursor:
+        for name, rows in tables.items():
+            cursor.adbc_ingest(name, pa.Table.from_pandas(rows.assign(id=range(len(rows))), preserve_index=False))
             cursor.execute(f"alter table {name} add primary key (id)")
             cursor.execute(f"vacuum analyze {name}")
         yield url, cursor
@@ -80,12 +75,15 @@ def deepest_for_orbital(cursor) -> int:
 
 
 def predict() -> None:
-    with postgres(articles=N_ROWS) as (_, cursor), forestql.connect() as db:
+    with postgres(articles=articles(N_ROWS)) as (_, cursor), forestql.connect() as db:
         forest, theirs = by_orbital(depth := deepest_for_orbital(cursor))
         ours = db.add(forest).to_sql("predict", "articles", "id", dialect="postgres")
-        for jit, work, floor in (("on", "default settings", 1), ("off", "`jit = off`", None)):
-            cursor.execute(f"set jit = {jit}")
+        for setting, floor in ((None, 1), ("jit = off", None), ("max_parallel_workers_per_gather = 0", None)):
+            cursor.execute("reset all")
+            if setting:
+                cursor.execute(f"set {setting}")
             times = into_table(cursor, theirs), into_table(cursor, ours)
+            work = f"`{setting}`" if setting else "default settings"
             compare(f"predict {N_ROWS:,} rows, forest of depth {depth}, {work}", "orbital", *times, floor)
 
 
@@ -113,7 +111,7 @@ def round_trip(cursor, explainer) -> None:
 def explain() -> None:
     import shap
 
-    with postgres(articles=N_ROWS) as (_, cursor), forestql.connect() as db:
+    with postgres(articles=articles(N_ROWS)) as (_, cursor), forestql.connect() as db:
         for name in MODELS:
             explainer = shap.TreeExplainer(model(name))
             query = db.add(model(name), replace=True).to_sql("explain", "articles", "id", dialect="postgres")
@@ -127,7 +125,7 @@ def explain() -> None:
 
 
 def one_row() -> None:
-    with postgres(million=1_000_000, one=1) as (url, cursor), forestql.connect() as db:
+    with postgres(million=articles(1_000_000), one=articles(1)) as (url, cursor), forestql.connect() as db:
 
         def ask(table: str, key: int) -> None:
             cursor.execute(f"select * from fql.{table}_model_explanations where row_key = {key}")

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 import xgboost
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, PowerTransformer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
@@ -135,6 +135,16 @@ def test_nan_null_infinity_and_every_numeric_type(engine, store):
     loaded = pa.Table.from_pandas(rows.astype({"spelt": str}), preserve_index=False)
     loaded = loaded.set_column(0, "double", pa.array(rows.double.to_numpy(), mask=rows.index == 0))
     assert_explains_alike(engine, forest, rows, loaded)
+
+
+def test_booleans_with_random_boundaries_and_splits_on_many_labels(engine, store):
+    random = np.random.default_rng(0)
+    flags = pd.DataFrame({"flag": random.random(50) < 0.5})
+    forest = added(store, ExtraTreesRegressor(8, random_state=0).fit(flags, flags.flag))
+    assert_explains_alike(engine, forest, keyed(flags))
+    shops = pd.DataFrame({"shop": pd.Categorical([f"shop {number}" for number in range(50)] * 12)})
+    model = HistGradientBoostingRegressor(max_iter=1, max_depth=2).fit(shops, np.tile(random.random(50), 12))
+    assert_explains_alike(engine, added(store, model), keyed(shops[:50]))
 
 
 def test_a_scaler_rounds_float32_columns_as_the_pipeline_does(engine, store):

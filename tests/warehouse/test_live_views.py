@@ -1,5 +1,7 @@
 """Views that publish keeps over a table in a real PostgreSQL."""
 
+import itertools
+
 import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
@@ -24,7 +26,7 @@ def server(need):
 
 @pytest.fixture
 def postgres(server):
-    server.run("reset role; drop schema if exists fql, public cascade; create schema public")
+    server.run("reset role; reset enable_seqscan; drop schema if exists fql, public cascade; create schema public")
     server.load("trips", deliveries.trips(20).rename(columns={"stops": "STOPS"}).assign(region="north"))
     return server
 
@@ -74,6 +76,32 @@ def test_a_filter_on_the_key_reaches_the_tables_index(db, postgres):
         assert "Index Cond: (id = 7)" in "".join(
             postgres.run(f"explain select * from {view} where row_key = 7").iloc[:, 0]
         )
+
+
+def test_the_planner_has_no_reason_or_way_to_compile_the_trees(db, postgres):
+    def nodes(plan):
+        return [plan, *(node for child in plan.get("Plans", []) for node in nodes(child))]
+
+    publish(db, postgres)
+    postgres.run("analyze trips")
+    for kind, inline in itertools.product(["predict", "explain"], [True, False]):
+        query = db["late"].to_sql(kind, "trips", "id", dialect="postgres", inline=inline, columns={"stops": "STOPS"})
+        plan = postgres.run(f"explain (format json) {query}").iloc[0, 0][0]["Plan"]
+        assert plan["Total Cost"] < plan["Plan Rows"] == 20 * {"predict": 1, "explain": 3}[kind]
+        # Without a subplan, PostgreSQL would also prepare the trees anew for each row, which is 100 times as slow.
+        in_values = [node["Plans"][0] for node in nodes(plan) if node["Node Type"] == "Values Scan"]
+        assert [node["Parent Relationship"] for node in in_values] == ["SubPlan"] * inline
+
+
+def test_every_type_of_text_is_checked_even_if_no_score_is_read(db, postgres):
+    postgres.run("create domain code as text; create table typed (id integer, distance code, stops char(3))")
+    postgres.run("insert into typed values (1, '1500', '4'), (2, 'far', '4'), (3, '1500', 'two')")
+    db.publish(postgres.url, views_over="typed", key="id")
+    expected = db["late"].predict(pd.DataFrame({"id": [1], "distance": [1500], "stops": [4]}), "id")
+    zoo.assert_same_rows(postgres.run("select * from fql.typed_late_scores where row_key = 1"), expected)
+    for key, column in [(2, "distance"), (3, "stops")]:
+        with pytest.raises(Exception, match=f"'{column}' must hold numbers"):
+            postgres.run(f"select count(*) from fql.typed_late_scores where row_key = {key}")
 
 
 def test_any_later_publish_brings_the_views_up_to_date(db, postgres):

@@ -17,6 +17,16 @@ create or replace macro fql_private.warehouse_features(model) as table
             end
         group by p.feature, f.scaler
         having f.scaler is null or count(distinct p.high) filter (where p.high < 0 or p.high >= 1) > 5
+        union all
+        -- A model that searches for its boundaries, and does not draw them at random, finds the same few every time.
+        select n.feature
+        from fql.nodes as n
+        inner join fql.models as m on n.model = m.model
+        where
+            n.model = model and not n.is_leaf
+            and regexp_matches(m.estimator, '^(RandomForest|(Hist)?GradientBoosting|XGB|LGBM|CatBoost|Booster)')
+        group by n.feature
+        having count(distinct n.boundary) > 5
     )
 
     select

@@ -21,9 +21,11 @@
 {% macro text(column) %}({{ column }}::text collate "C"){% endmacro %}
 -- JSON is in ISO 8601 under any DateStyle.
 {% macro time_text(column) %}((to_json({{ column }}) #>> '{}') collate "C"){% endmacro %}
+-- Only a type of text keeps the space. The planner works this out once, while pg_typeof is called for every row.
+{% macro may_hold_words(column) %}(case when false then {{ column }} else ' 1' end)::text = ' 1'{% endmacro %}
 -- The cast's own error would not name the column.
 {% macro unless_words(column) %}
-when {{ is_one_of(column, "text,varchar,bpchar") }} and {{ column }}::text collate "C" !~* '{{ d.number_pattern }}' then null
+when {{ may_hold_words(column) }} and {{ column }}::text collate "C" !~* '{{ d.number_pattern }}' then null
 {%- endmacro %}
 {% macro number(column) %}case {{ unless_words(column) }} else {{ column }}::float8 end{% endmacro %}
 -- A boolean cannot be cast to a number, but any type can be compared with '0' and cast to text.
@@ -48,18 +50,68 @@ to_char(timestamp 'epoch' + (({{ number }})::bigint || ' microseconds')::interva
 -- Plain SQL has no function that raises an error, but a failed cast quotes its input.
 {% macro fail(message) %}coalesce(({{ message }})::integer, 0){% endmacro %}
 
+-- PostgreSQL compiles a query to machine code (JIT) if it expects it to be costly, and for a model that takes far longer than
+-- it saves. So the subquery for each row is made to look cheap. The planner expects its limit to be reached within a first
+-- part, which in fact is empty.
+{% macro for_each_row(columns, n_rows) %}
+cross join lateral (
+select {% for name, type in columns.items() %}null::{{ type }} as {{ name }}{{ ", " if not loop.last }}{% endfor %}
+
+from generate_series(1, 1000000000)
+where (select false)
+union all (
+{{ caller() }}
+select {% for name, type in columns.items() %}{{ name }}{{ ' collate "default"' if type == "text" }}{{ ", " if not loop.last }}{% endfor %}
+
+from fql_result
+)
+limit {{ n_rows }}
+) as fql_row
+{%- endmacro %}
+
+-- A table of millions of rows is costly all the same. But a row of VALUES that has a subquery in it is never compiled. The
+-- second row keeps the planner from doing away with the VALUES.
+{% macro walking(expressions) %}
+{% set source %}
+(
+    select fql_trees.*
+    from fql_rows
+    cross join lateral (
+        values (0 in (select 0), {{ expressions | join(", ") }}), (null{{ ", null" * expressions | length }})
+    ) as fql_trees
+    limit 1
+) as fql_walked
+{%- endset %}
+{% set names %}{% for _ in expressions %}column{{ loop.index + 1 }} {% endfor %}{% endset %}
+{{ caller(source, names.split()) }}
+{%- endmacro %}
+
+-- Inside VALUES, an IN list is searched from start to end. This is a binary search.
+{% macro is_among(code, codes) %}
+{% if codes | length > 12 %}
+width_bucket({{ code }}, '{{ "{" }}{% for each in codes %}{{ each }},{{ each + 1 }}{{ "," if not loop.last }}{% endfor %}}'::integer[]) & 1 = 1
+{%- else %}
+{{ code }} in ({{ codes | join(", ") }})
+{%- endif %}
+{% endmacro %}
+
 -- The planner would write each column's expression out again wherever it is used. A fence around the whole query would stop
 -- that too, but would also keep a filter from reaching the table.
-{% macro with_columns(source) %}
-select * from {{ source }} cross join lateral (select
-{{ caller() }}offset 0) as fql_added
+-- All steps are in one query, since the planner copies the source, trees and all, for each query around it.
+{% macro with_columns(name, source, steps) %}
+{{ name }} as (
+select * from {{ source }}
+{% for step in steps %}
+cross join lateral (select
+{{ step }}
+offset 0) as {{ name }}_{{ loop.index }}
+{% endfor %}
+)
 {%- endmacro %}
 
 {% macro array(items) %}array[{{ items | join(", ") }}]{% endmacro %}
 {% macro integers(numbers) %}'{{ "{" ~ numbers | join(",") ~ "}" }}'::integer[]{% endmacro %}
 {% macro doubles(numbers) %}'{{ "{" ~ numbers | join(",") ~ "}" }}'::float8[]{% endmacro %}
--- The planner takes an array from a subquery to be short, and so does not compile the walk for a model with many trees.
-{% macro unsized(array) %}(select {{ array }}){% endmacro %}
 {% macro item(array, position, type) %}({{ array }})[{{ position }} + 1]{% endmacro %}
 
 {% macro each_integer(columns, source, start, stop, name) %}

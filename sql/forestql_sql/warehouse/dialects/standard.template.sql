@@ -27,6 +27,7 @@
 
 -- A column's type.
 {% macro is_text(column) %}typeof({{ column }}) = 'STRING'{% endmacro %}
+{% macro may_hold_words(column) %}true{% endmacro %}
 {% macro drops_trailing_spaces(column) %}false{% endmacro %}
 {% macro is_float32(column) %}false{% endmacro %}
 {% macro fits_float32(column) %}false{% endmacro %}
@@ -41,6 +42,7 @@
 {% macro to_double(text) %}try_cast({{ text }} as {{ d.double_type }}){% endmacro %}
 {% macro to_float32(text) %}cast(try_cast({{ text }} as float) as {{ d.double_type }}){% endmacro %}
 {% macro to_whole_text(number) %}{{ portable("x::bigint::varchar", x=number) }}{% endmacro %}
+{% macro is_among(code, codes) %}{{ code }} in ({{ codes | join(", ") }}){% endmacro %}
 {% macro is_whole(number) %}{{ number }} = floor({{ number }}){% endmacro %}
 {% macro log10(number) %}log10({{ number }}){% endmacro %}
 {% macro without_nan(number) %}nullif({{ number }}, cast('NaN' as {{ d.double_type }})){% endmacro %}
@@ -51,11 +53,18 @@
 {% macro fail(message) %}case when {{ message }} is null then 0 else error({{ message }}) end{% endmacro %}
 
 {% macro small_side_hint(alias) %}{% endmacro %}
+-- Given the long expressions that walk the trees for fql_rows, it tells the caller what to select from, and what to select.
+{% macro walking(expressions) %}{{ caller("fql_rows", expressions) }}{% endmacro %}
 
--- A query with all of a source's columns, and those that the caller lists.
-{% macro with_columns(source) %}
+-- CTEs that end in `name`, which has the source's columns and those of each step. A step may read those before it.
+{% macro with_columns(name, source, steps) %}
+{% for step in steps %}
+{{ name }}{{ "_%d" % loop.index if not loop.last }} as (
 select *,
-{{ caller() }}from {{ source }}
+{{ step }}
+from {{ source if loop.first else "%s_%d" % (name, loop.index0) }}
+){{ "," if not loop.last }}
+{% endfor %}
 {%- endmacro %}
 
 -- Whether a table of results lacks this key.
@@ -67,7 +76,6 @@ not exists (select 1 from {{ table }} as fql_old where fql_old.row_key = {{ key 
 {% macro array(items) %}[{{ items | join(", ") }}]{% endmacro %}
 {% macro integers(numbers) %}{{ d.array(numbers) }}{% endmacro %}
 {% macro doubles(numbers) %}{{ d.array(numbers | map("double")) }}{% endmacro %}
-{% macro unsized(array) %}{{ array }}{% endmacro %}
 {% macro item(array, position, type) %}{{ array }}[{{ position }} + 1]{% endmacro %}
 
 -- A query with one row for each item of an array, or for each integer from `start` to before `stop`.

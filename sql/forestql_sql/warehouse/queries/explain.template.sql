@@ -5,6 +5,7 @@
     "fql_output": "integer", "fql_feature": "integer", "fql_value": d.double_type, "fql_text": d.text_type,
     "fql_unseen": "boolean", "fql_contribution": d.double_type
 } %}
+{% set n_results = feature_names | length * outputs | length %}
 
 {% block steps %}
 {% import "inline_walk" if trees else "table_walk" as walk with context %}

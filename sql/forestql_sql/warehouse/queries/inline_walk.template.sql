@@ -1,7 +1,7 @@
 -- The walk down trees that are written into the query, each as one CASE.
 
 {% macro goes_right(f, boundary, codes) %}
-coalesce({{ f.x }} > {{ boundary | double }}, {{ "%s in (%s)" % (f.code, codes | join(", ")) if codes else "false" }})
+coalesce({{ f.x }} > {{ boundary | double }}, {{ d.is_among(f.code, codes) if codes else "false" }})
 {%- endmacro %}
 
 -- The caller writes what a leaf gives. A comparison with NULL is not true, so a missing value takes the ELSE.
@@ -15,7 +15,7 @@ coalesce({{ f.x }} > {{ boundary | double }}, {{ "%s in (%s)" % (f.code, codes |
 {{ left if node.codes_go_right else right }}
 {%- elif f.is_category %}
 {% set listed, others = (right, left) if node.codes_go_right else (left, right) %}
-case when {{ f.code }} in ({{ node.codes | join(", ") }}) then {{ listed }} else {{ others }} end
+case when {{ d.is_among(f.code, node.codes) }} then {{ listed }} else {{ others }} end
 {%- elif f.scaler %}
 case when case when fql_is_float_{{ f.scaler }} then {{ goes_right(f, node.float_boundary, node.float_codes) }}
 {{- " " }}else {{ goes_right(f, node.boundary, node.codes) }} end then {{ right }} else {{ left }} end
@@ -29,18 +29,10 @@ case when {{ goes_right(f, node.boundary, node.codes) }} then {{ right }} else {
 {% endif %}
 {% endmacro %}
 
--- The CTE fql_totals: one row per input row, with a column for each sum of trees.
-{% macro totals() %}
-fql_totals as{{ d.planned_once }} (
-    select
-        {% for column in carried %}
-        {{ column }},
-        {% endfor %}
-        {% for _ in intercepts %}
-        {% set position = loop.index0 %}
-        {% macro value(leaf) %}{{ leaf.values[position] | double }}{% endmacro %}
-        fql_zero
-        -- In batches, since engines limit how deep an expression may be.
+-- One sum of trees, in batches, since engines limit how deep an expression may be.
+{% macro total(position) %}
+{% macro value(leaf) %}{{ leaf.values[position] | double }}{% endmacro %}
+fql_zero
         {% for batch in trees.feeding[position] | batch(32) %}
         + (
             {% for root in batch %}
@@ -48,9 +40,25 @@ fql_totals as{{ d.planned_once }} (
             {% endfor %}
         )
         {% endfor %}
-        as fql_total_{{ position }}{{ "," if not loop.last }}
+{% endmacro %}
+
+-- The CTE fql_totals: one row per input row, with a column for each sum of trees.
+{% macro totals() %}
+{% set sums = [] %}
+{% for _ in intercepts %}
+{% set _ = sums.append(total(loop.index0)) %}
+{% endfor %}
+fql_totals as{{ d.planned_once }} (
+{% call(source, walked) d.walking(sums) %}
+    select
+        {% for column in carried %}
+        {{ column }},
         {% endfor %}
-    from fql_rows
+        {% for each in walked %}
+        {{ each }} as fql_total_{{ loop.index0 }}{{ "," if not loop.last }}
+        {% endfor %}
+    from {{ source }}
+{% endcall %}
 )
 {%- endmacro %}
 
@@ -62,7 +70,9 @@ fql_totals as{{ d.planned_once }} (
 {% set _ = leaves.append("\n        " ~ case(root, number)) %}
 {% endfor %}
 fql_leaves as{{ d.planned_once }} (
-    {{ d.each_item(columns, "fql_rows", d.array(leaves), "fql_leaf") }}
+{% call(source, walked) d.walking([d.array(leaves)]) %}
+    {{ d.each_item(columns, source, walked[0], "fql_leaf") }}
+{% endcall %}
 ),
 
 fql_steps as (

@@ -2,6 +2,7 @@
 
 {% extends "query" %}
 {% set computed = {"fql_output": "integer", "fql_score": d.double_type, "fql_prediction": d.double_type} %}
+{% set n_results = outputs | length %}
 
 {% block steps %}
 {% import "inline_walk" if trees else "table_walk" as walk with context %}

@@ -1,5 +1,5 @@
 -- The frame of `predict` and `explain`. They fill in the block `steps` with CTEs that end in fql_result, which has the
--- `computed` columns, and the block `columns` with what the user sees.
+-- `computed` columns and `n_results` rows for each input row, and the block `columns` with what the user sees.
 
 {% macro all_steps() %}
 {% include "rows" %},
@@ -32,12 +32,9 @@ select
 
 {% if d.is_row_by_row %}
 from fql_source
--- PostgreSQL's planner counts the cost of a function's argument once, not once for each row. That keeps it from compiling
--- the trees to machine code (JIT), which takes far longer than running them.
-cross join unnest(array(
+{% call d.for_each_row(computed, n_results) %}
 with {{ all_steps() }}
-select row({{ computed | join(", ") }}) from fql_result
-)) as fql_row ({% for name, type in computed.items() %}{{ name }} {{ type }}{{ ", " if not loop.last }}{% endfor %})
+{% endcall %}
 {% else %}
 from fql_result
 {% endif %}

@@ -79,8 +79,7 @@ fql_strongest as (
     where fql_rank <= 3
 ),
 
-fql_worded_0 as (
-{% call d.with_columns("fql_strongest") %}
+{% set annotations %}
     {{ from_notes(features, "title", "feature") }} as fql_title,
     {{ from_notes(labels, "title", "value_text") }} as fql_label_title,
     coalesce({{ from_notes(labels + features, "reason", no_text) }}, {{ from_notes(features, "group_name", no_text) }}) as fql_heading,
@@ -90,22 +89,12 @@ fql_worded_0 as (
     {% endfor %}
     value as fql_value_number,
     fql_total as fql_amount_number
-{% endcall %}
-
-),
-
+{% endset %}
+{% set steps = [annotations] %}
 {% for step in numbers.steps %}
-fql_worded_{{ loop.index }} as (
-{% call d.with_columns("fql_worded_%d" % loop.index0) %}
-{{ step("fql_value") }},
-{{ step("fql_amount") }}
-{% endcall %}
-
-),
-
+{% set _ = steps.append(step("fql_value") ~ ",\n" ~ step("fql_amount")) %}
 {% endfor %}
-fql_phrases as (
-{% call d.with_columns("fql_worded_%d" % numbers.steps | length) %}
+{% set phrases %}
     {{ portable(
         "fql_private.subject(title, number, label, unseen)",
         title="fql_title", number="fql_value_text", label="fql_label_title", unseen="is_unseen"
@@ -116,9 +105,8 @@ fql_phrases as (
         when fql_output = {{ output | literal }} then {{ outcome | literal }}
         {% endfor %}
     end as fql_outcome
-{% endcall %}
-
-)
+{% endset %}
+{{ d.with_columns("fql_phrases", "fql_strongest", steps + [phrases]) }}
 
 select
     row_key,

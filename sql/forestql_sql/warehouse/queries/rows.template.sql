@@ -91,7 +91,7 @@ fql_checked as (
             {% if not f.allows_float32 %}
             when {{ d.is_float32(f.column) if f.is_input else "fql_is_float_%d" % f.scaler }} then {{ f.float_error | literal }}
             {% endif %}
-            when {{ "%s = -2" % f.code if f.is_category else "%s is null and %s is not null" % (f.number, f.column) }}
+            when {{ values.is_wrong_kind(f) }}
                 then {{ message(f.kind_error, d.text(f.column)) }}
             {% for low, high in f.refused %}
             when {{ f.number }} between {{ low | double }} and {{ high | double }}{{ " and %s is null" % f.code if f.has_code }}

@@ -25,7 +25,7 @@ s.{{ name }}
 {%- endif %}
 {% endmacro %}
 fql_roots as (
-    {{ d.each_item(columns + ["fql_zero"], "fql_rows", d.unsized(d.integers(root_ids)), "fql_root") }}
+    {{ d.each_item(columns + ["fql_zero"], "fql_rows", d.integers(root_ids), "fql_root") }}
 ),
 
 fql_level_0 as (

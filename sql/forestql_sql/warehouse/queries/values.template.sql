@@ -79,6 +79,14 @@ end
 ({{ f.column }} is null or ({{ f.number }} is not null and {{ d.without_nan(f.number) }} is null))
 {%- endmacro %}
 
+{% macro is_wrong_kind(f) %}
+{% if f.is_category %}
+{{ f.code }} = -2
+{%- else %}
+{{ d.may_hold_words(f.column) ~ " and " if not f.is_read_from_text }}{{ f.number }} is null and {{ f.column }} is not null
+{%- endif %}
+{% endmacro %}
+
 {% macro lookup(subject, codes, write) %}
 case {{ subject }}
     {% for label, code in codes.items() %}
