@@ -78,7 +78,9 @@ def test_histograms_equal_numpys(db, name, output, position, rule, side):
 def test_the_view_equals_the_macro(db):
     forest = db.add(zoo.fitted("forest of words").model)
     stored = forest.threshold_histograms().query("feature == 'distance'").reset_index(drop=True)
+    computed = db.sql("from fql_private.histograms('model', 'distance', 20, 'rate', null, null)")
     pd.testing.assert_frame_equal(stored, forest.threshold_histogram("distance"), check_dtype=False)
+    zoo.assert_same_rows(stored, computed)
 
 
 def test_a_range_sets_the_edges_and_drops_no_weight(db):
@@ -143,7 +145,7 @@ def test_a_dates_cuts_read_as_dates(db, unit, name, expected):
     db.connection.execute("set TimeZone = 'Asia/Tokyo'")
     condition = forest.splits().condition[0]
     assert condition in ([f">= {expected}"] if name == "xgboost" else [f"> {expected}", f">= {expected}"])
-    assert condition in set(forest.threshold_histogram("day").condition)
+    assert condition in set(forest.threshold_histogram("day", bins=5).condition)
 
 
 @pytest.fixture(scope="module")

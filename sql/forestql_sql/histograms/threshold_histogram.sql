@@ -12,7 +12,11 @@
 create or replace macro fql.threshold_histogram(
     model, feature, bins := 20, rule := 'rate', low := null, high := null
 ) as table
+    select stored.* from fql_private.stored_histograms as stored
+    where stored.model = model and stored.feature = feature and fql_private.is_default_histogram(bins, rule, low, high)
+    union all
     select * from fql_private.histograms(model, feature, least(greatest(bins, 1), 10000), rule, low, high)
+    where not fql_private.is_default_histogram(bins, rule, low, high)
     union all by name
     select * from fql_private.guard(coalesce(
         fql_private.model_error(model),
