@@ -221,6 +221,19 @@ def test_odd_names_stay_names(db):
         forest.explain(rows, keep="value")
 
 
+@pytest.mark.parametrize("max_letters", [60_000, 8])
+def test_sql_finds_columns_as_python_does_among_others_like_them(db, monkeypatch, max_letters):
+    monkeypatch.setattr("forestql.store.model_sql.MAX_PATTERN_LETTERS", max_letters)
+    rows = pd.DataFrame(np.random.default_rng(0).random((40, 4)), columns=["İl", "µg", "unit price", "fql_x"])
+    model = ensemble.RandomForestRegressor(4, random_state=0).fit(rows, rows @ [1, 2, 3, 4])
+    db.add(model)
+    others = {"μg": "Greek", "unit": [[1]] * 40, "İd\N{NO-BREAK SPACE}": range(40)}
+    table = rows.assign(**others).rename(columns={"unit price": "\N{NO-BREAK SPACE}Unit_Price "}).iloc[:, ::-1]
+    db.connection.from_df(table).create("spelt")
+    found = db.sql("from fql.predict('model', 'spelt', 'İd') order by row_key")
+    assert found.prediction.tolist() == pytest.approx(model.predict(rows))
+
+
 def test_threads_share_a_store(store, forest):
     def work(number):
         forest.explain(ROWS[number::8], "id", into=f"part_{number}")

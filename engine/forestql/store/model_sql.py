@@ -19,6 +19,8 @@ from forestql_sql import model_templates
 if TYPE_CHECKING:
     from forestql.model.compiled import CompiledModel
 
+MAX_PATTERN_LETTERS = 60_000  # DuckDB refuses a huge regular expression, so thousands of names go by their beginnings.
+
 
 def create(session: Session, model: CompiledModel) -> None:
     from forestql.store.link_context import knot_tables
@@ -72,7 +74,7 @@ def _context(session: Session, model: CompiledModel, tables: dict[str, Any]) -> 
         select
             *,
             'fql_column_' || position as "column",
-            fql_private.same_name(feature) as same_name,
+
             feature in (select l.feature from fql.labels as l where l.model = $1) as has_labels,
             fql_private.value_description(value_type) is not null and kind = 'category' as has_keyed_labels
         from fql.features
@@ -95,6 +97,7 @@ def _context(session: Session, model: CompiledModel, tables: dict[str, Any]) -> 
         "prediction_baselines": model.link(model.baselines).tolist(),
         "features": features,
         "raw_features": [feature for feature in features if feature["expression"] is None],
+        "feature_columns": _feature_columns(session, model.raw_names),
         **_derivation(model),
         "max_depth": int(model.trees.depths.max()),
         "outputs_per_tree": model.trees.value.shape[1],
@@ -102,6 +105,20 @@ def _context(session: Session, model: CompiledModel, tables: dict[str, Any]) -> 
         "uses_masks": "masks" in tables,
         "search_steps": [2**power for power in reversed(range(max_cuts.bit_length() or 1))],
     }
+
+
+def _feature_columns(session: Session, names: list[str]) -> str:
+    """An expression that finds the features in any table. It may find other columns too, which the template skips."""
+    [(expression,)] = session.run(
+        r"""
+        select fql_private.columns_matching(string_agg(
+            fql_private.name_pattern(left(name, $2)) || case when len(name) > $2 then '\C*' else '' end, '|'
+        ))
+        from (select fql_private.same_name(unnest($1)) as name)
+        """,
+        *(names, MAX_PATTERN_LETTERS // len(names)),
+    )
+    return expression
 
 
 def _derivation(model: CompiledModel) -> dict[str, Any]:

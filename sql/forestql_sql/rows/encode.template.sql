@@ -12,16 +12,12 @@
 {% set has_scalers = features | selectattr("scaler") | list %}
 {% set has_types = has_labels or has_scalers or expressions %}
 {% set label_key = "fql_private.label_key(fql_written[i], fql_value_type[i])" if has_keyed_labels else "fql_written[i]" %}
-{% set same_names = " %s " % raw_features | join(" ", "same_name") %}
-{% set feature_columns %}
-columns(lambda name: contains({{ same_names | literal }}, ' ' || fql_private.same_name(name) || ' '))
-{%- endset %}
 create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := []::varchar[]) as table
     -- One row, with the model's lists and where the table has each feature. It comes first, since it checks the columns.
     with fql_layout as (
         select
             f.*,
-            fql_private.column_order(c.fql_present, f.fql_same_names) as fql_order,
+            list_transform(f.fql_same_names, lambda name: list_position(t.names, name)) as fql_order,
             {% if has_types %}
             list_select(t.types, fql_order){{ " || ['DOUBLE']" * expressions | length }} as fql_types,
             {% endif %}
@@ -31,13 +27,15 @@ create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := 
             no_rows, list_concat({{ raw_features | map(attribute="feature") | literals }}, keep, [key::varchar]), key::varchar
         ) as c
         cross join fql_private.features_{{ id }} as f
-        {% if has_types %}
         cross join (
-            select [unpack(typeof({{ feature_columns }}))] as types
-            from (select 1 as "fql one")
-            left join query_table(no_rows) on true
+            select
+                {% if has_types %}
+                [unpack(typeof({{ feature_columns }}))] as types,
+                {% endif %}
+                list_transform([unpack(alias({{ feature_columns }}))], lambda name: fql_private.same_name(name)) as names
+            from query_table(no_rows)
+            right join (select 1 as "fql one") on true
         ) as t
-        {% endif %}
     ),
 
     -- The features as two lists, in the table's order. Writing doubles as text is slow, and seldom needed.
@@ -51,7 +49,7 @@ create or replace macro fql_private.encode_{{ id }}(rows, no_rows, key, keep := 
             [unpack(fql_private.text_unless_double({{ feature_columns }}))] as fql_spelt
             {% else %}
             case
-                when list_count(fql_cast) < {{ features | length }} or list_contains(fql_given_types, 'BIT')
+                when list_count(fql_cast) < len(fql_cast) or list_contains(fql_given_types, 'BIT')
                     then [unpack({{ feature_columns }}::varchar)]
             end as fql_spelt
             {% endif %}
