@@ -19,7 +19,7 @@ def test_trees_with_up_to_256_leaves_and_a_feature_with_many_more_cuts(one_db, n
     forest = one_db.add(model)
     assert (one_db._models.compiled("model").small_trees is not None) == is_small
     everywhere = zoo.on_boundaries(forest, ROWS[:300])
-    for rows in (everywhere, everywhere[:1], everywhere[:256], everywhere[:257]):
+    for rows in (everywhere, everywhere[:1], everywhere[:512], everywhere[:513]):
         found = zoo.grid(forest.predict(rows), "prediction", len(rows))
         np.testing.assert_allclose(found, model.predict(rows), atol=1e-12)
 
