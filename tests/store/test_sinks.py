@@ -61,6 +61,38 @@ def unread():
     return pa.RecordBatchReader.from_batches(pa.table(ROWS).schema, map(pytest.fail, ["The rows were read."]))
 
 
+def generated_columns(db, table):
+    return list(
+        db.sql("select column_name from duckdb_columns() where table_name = ? and is_generated", [table]).column_name
+    )
+
+
+def test_what_is_the_same_on_every_row_is_stored_once(db):
+    assert generated_columns(db, "why") == ["output", "model", "model_id", "method", "scale"]
+    more = ROWS.assign(id=ROWS.id + 40)
+    db["m"].explain(more, "id", into="why", append=True)
+    zoo.assert_same_rows(db.sql("from why"), db["m"].explain(pd.concat([ROWS, more]), "id"))
+    with pytest.raises(ForestQLError, match="generated column"):
+        db.sql("update why set model = 'another'")
+
+
+def test_a_table_that_another_model_may_add_to_stores_every_column(db):
+    db["m"].explain(ROWS.assign(month=1), "id", period="month", into="history")
+    db["m"].explain(ROWS[:0], "id", into="empty")
+    assert generated_columns(db, "history") == generated_columns(db, "empty") == []
+
+
+def test_rows_are_never_given_another_results_constants(db):
+    def write(text):
+        part = Part(pa.table({"row_key": [1], "label": [text]}), constants={"label": text})
+        open_sink(db._session, "labelled", False, True).write_parts([part], lambda: Run(*"mikmssk", 1))
+
+    write("it's\0")
+    with pytest.raises(ForestQLError, match="its label is .* on every row"):
+        write("other")
+    assert db.sql("from labelled").label.tolist() == ["it's\0"]
+
+
 def test_an_earlier_result_needs_replace(db):
     for name in ("why", "WHY"):
         with pytest.raises(ForestQLError, match=r"already has a result 'why'.*replace=True"):

@@ -19,3 +19,8 @@ def table_name(schema: str, name: str) -> str:
 def literal(text: str) -> str:
     """Quote text for the statements that take no parameters, such as COMMENT and ATTACH."""
     return "'" + text.replace("'", "''") + "'"
+
+
+def text_expression(text: str | None) -> str:
+    """Any text, for the places that take an expression but no parameters. The parser would stop at a NUL."""
+    return "null" if text is None else "(" + " || chr(0) || ".join(map(literal, text.split("\0"))) + ")"

@@ -38,7 +38,11 @@ class Cycling(Coded):
 
 @dataclass(frozen=True)
 class Constant(Coded):
-    """One name on every row."""
+    """One name on every row, or NULL if there are no names. Every part of the result has the same."""
+
+    @property
+    def text(self) -> str | None:
+        return self.names[0] if self.names else None
 
 
 ResultColumns = dict[str, np.ndarray | Repeated | Coded]
@@ -49,13 +53,15 @@ def code_type(n_names: int) -> np.dtype:
     return np.min_scalar_type(-n_names - 2)
 
 
-def cycling(names: Sequence[str], each: int, cycles: int) -> Cycling:
+def cycling(names: Sequence[str], each: int, cycles: int) -> Cycling | Constant:
+    if len(names) == 1:
+        return constant(names[0], each * cycles)
     return Cycling(np.tile(np.arange(len(names), dtype=code_type(len(names))).repeat(each), cycles), names, each)
 
 
-def constant_columns(size: int, **texts: str) -> ResultColumns:
-    """Their codes are zeros, which take no memory until they are written to."""
-    return {name: Constant(np.zeros(size, np.int8), [text]) for name, text in texts.items()}
+def constant(text: str | None, size: int) -> Constant:
+    """A name's codes are zeros, which take no memory until they are written to."""
+    return Constant(np.full(size, -1, np.int8), []) if text is None else Constant(np.zeros(size, np.int8), [text])
 
 
 def copied_columns(option: str, names: Names, method: str, without: Collection[str] = ()) -> list[str]:
@@ -93,12 +99,25 @@ def _categories(names: tuple[str, ...]) -> pd.CategoricalDtype:
 def to_arrow(columns: ResultColumns) -> pa.Table:
     def column(values: np.ndarray | Repeated | Coded) -> pa.Array:
         if isinstance(values, Repeated):
-            rows = np.arange(len(values.values), dtype=np.int32).repeat(values.times)
+            rows = _repeat(np.arange(len(values.values), dtype=np.int32), values.times)
             return pa.DictionaryArray.from_arrays(rows, values.values, safe=False).dictionary_decode()
         if isinstance(values, Coded):
-            names = pa.array(values.names, pa.string())
-            is_null = None if isinstance(values, Constant) else values.codes < 0
-            return pa.DictionaryArray.from_arrays(values.codes, names, mask=is_null, safe=False)
-        return pa.array(values, mask=np.isnan(values) if values.dtype.kind == "f" else None)
+            codes = _with_nulls(values.codes, values.codes >= 0)
+            return pa.DictionaryArray.from_arrays(codes, pa.array(values.names, pa.string()), safe=False)
+        return _with_nulls(values, ~np.isnan(values)) if values.dtype.kind == "f" else pa.array(values)
 
     return pa.table({name: column(values) for name, values in columns.items()})
+
+
+def _repeat(values: np.ndarray, times: int | np.ndarray) -> np.ndarray:
+    """Broadcasting is several times as fast as NumPy's repeat, where it applies."""
+    if isinstance(times, np.ndarray):
+        return values.repeat(times)
+    return np.broadcast_to(values[:, np.newaxis], (len(values), times)).ravel()
+
+
+def _with_nulls(numbers: np.ndarray, is_valid: np.ndarray) -> pa.Array:
+    """pyarrow's own `mask` sets one bit at a time, which takes longer than explaining the rows does."""
+    validity = None if is_valid.all() else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
+    buffers = [validity, pa.py_buffer(np.ascontiguousarray(numbers))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)

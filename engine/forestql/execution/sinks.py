@@ -10,7 +10,7 @@ import pyarrow as pa
 from forestql.checks.memory import require_room
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError
-from forestql.execution.result_columns import ResultColumns, to_arrow, to_pandas
+from forestql.execution.result_columns import Constant, ResultColumns, to_arrow, to_pandas
 from forestql.execution.result_files import Into, OutputFile, ResultFile
 from forestql.execution.results import Lookup, PerRow, Provenance, Query, Result, Summary
 from forestql.store.result_tables import ResultTable
@@ -86,9 +86,10 @@ class _CountedParts:
         provenance = self._result.provenance
         for chunk in self._result.chunks(self._parts_held):
             self._n_rows += len(chunk)
-            rows = to_arrow(self._result.compute(chunk))
+            columns = self._result.compute(chunk)
+            constants = {name: values.text for name, values in columns.items() if isinstance(values, Constant)}
             inputs = pa.table({"row_key": chunk.keys} | ({} if chunk.periods is None else {"period": chunk.periods}))
-            yield Part(_with_sql_types(rows, provenance), _with_sql_types(inputs, provenance))
+            yield Part(_with_sql_types(to_arrow(columns), provenance), _with_sql_types(inputs, provenance), constants)
 
     def run(self) -> Run:
         return replace(self._result.provenance.run(), n_rows=self._n_rows)

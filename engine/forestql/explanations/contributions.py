@@ -17,6 +17,7 @@ from forestql.execution.result_columns import (
     Repeated,
     ResultColumns,
     code_type,
+    constant,
     copied_columns,
     cycling,
     kept_columns,
@@ -179,6 +180,8 @@ def _value_texts(model: CompiledModel, chunk: Chunk) -> Coded:
         for column, (numbers, labels) in zip(model.columns, chunk.features, strict=True)
     )
     texts, n_outputs = {position: each for position, each in enumerate(found) if each is not None}, len(model.outputs)
+    if not texts:
+        return constant(None, len(chunk) * n_outputs * (len(chunk.features) + 1))
     shared = pa.chunked_array([each.dictionary for each in texts.values()], pa.string()).combine_chunks()
     shared = shared.dictionary_encode()
     names, start = shared.dictionary.to_pylist(), 0

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from forestql.duck.arrow_tables import declared_type, in_row_groups
-from forestql.duck.quoting import identifier, literal, same_identifier
+from forestql.duck.quoting import identifier, literal, same_identifier, text_expression
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError, listed
 from forestql.store.appending import Appender
@@ -43,14 +43,15 @@ class ResultTable:
         """Store a result that comes in one or more parts. `run` is called again once the rows have been counted."""
         session = self._session
         with self._recorded(run) as (appender, is_new):
-            for number, (rows, inputs) in enumerate(parts):
+            for number, (rows, inputs, constants) in enumerate(parts):
                 if is_new and number == 0:
-                    _create(session, self._target, rows)
+                    # Another model may add to a history, or to a result that has no rows yet.
+                    _create(session, self._target, rows, {} if run().has_periods or not len(rows) else constants)
                 if inputs is not None and (not is_new or run().has_periods):
                     with session.exposing(fql_rows=rows, fql_inputs=inputs):
                         appender.require_same_columns(_as_declared("fql_rows", rows))
                         appender.make_room(_as_declared("fql_inputs", inputs))
-                session.append(self._target, in_row_groups(rows))
+                session.append(self._target, in_row_groups(appender.without_generated(rows, constants)))
                 if number:
                     session.release_cache()
         return self._records().frame(list(appender.n_rows))
@@ -156,12 +157,14 @@ def _require_plain_name(name: str) -> None:
         )
 
 
-def _create(session: Session, target: str, part: pa.Table) -> None:
+def _create(session: Session, target: str, part: pa.Table, constants: Mapping[str, str | None]) -> None:
+    """The constants become generated columns. Storing one text on every row would take longer than explaining it."""
     with session.exposing(fql_part=part.slice(0, 0)):
         found = [row[1] for row in session.run("describe fql_part")]
     types = [declared_type(field) or kind for field, kind in zip(part.schema, found, strict=True)]
     columns = [
-        f"{identifier(name)} {kind} {_compression(kind, part[name])}"
+        f"{identifier(name)} {kind} "
+        + (f"as ({text_expression(constants[name])})" if name in constants else _compression(kind, part[name]))
         for name, kind in zip(part.column_names, types, strict=True)
     ]
     session.run(f"create or replace table {target} ({', '.join(columns)})")

@@ -45,6 +45,7 @@ class Part(NamedTuple):
 
     rows: pa.Table
     inputs: pa.Table | None = None  # For a per-row result, the row_key and any period of each input row.
+    constants: Mapping[str, str | None] = {}  # The columns that have one text, or NULL, throughout the result.
 
 
 class Records:

@@ -16,10 +16,8 @@ def render(name: str, **context: Any) -> str:
 
 
 def literal(value: str | float | None) -> str:
-    if value is None:
-        return "null"
-    if isinstance(value, str):  # The parser would stop at a NUL.
-        return "(" + " || chr(0) || ".join(map(quoting.literal, value.split("\0"))) + ")"
+    if value is None or isinstance(value, str):
+        return quoting.text_expression(value)
     if isinstance(value, float):  # Without an exponent, DuckDB would read a DECIMAL.
         return f"{value:.17e}" if math.isfinite(value) else f"'{value}'::double"
     return str(value)
