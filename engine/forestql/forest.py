@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from forestql.execution.results import PerRow, Result
+    from forestql.model.compiled import CompiledModel
 
 Options = ParamSpec("Options")
 ABOUT_RUNS = {"reasons", "waterfall", "drivers", "drift", "drift_within", "compare_runs", "compare_rows"}
@@ -1252,9 +1254,11 @@ class Forest:
             return on_executors(context, explanation, rows, sink.into, kwargs)
 
     def _context(self, kind: str, period: str | None = None) -> AbstractContextManager[Context]:
+        load_model: Callable[[str], CompiledModel] = self._models.compiled
         if kind not in ABOUT_RUNS:
             self._models.require_current(self.name, self._model_id)
-        return open_context(self._session, self.name, kind, self._models.compiled, self._progress, period)
+            load_model = partial(self._models.compiled, current_id=self._model_id)
+        return open_context(self._session, self.name, kind, load_model, self._progress, period)
 
     def _name_of(self, other: Forest | str) -> str:
         if isinstance(other, str):

@@ -88,7 +88,7 @@ def test_rows_are_never_given_another_results_constants(db):
         open_sink(db._session, "labelled", False, True).write_parts([part], lambda: Run(*"mikmssk", 1))
 
     write("it's\0")
-    with pytest.raises(ForestQLError, match="its label is .* on every row"):
+    with pytest.raises(ForestQLError, match=r"its label is .* on every row"):
         write("other")
     assert db.sql("from labelled").label.tolist() == ["it's\0"]
 

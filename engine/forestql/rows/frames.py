@@ -14,7 +14,7 @@ from forestql.rows.original_types import OriginalType, spelt
 from forestql.rows.source import Expected, Source, plain
 
 DENSE_VALUES = 4_000_000  # How much of a sparse matrix is made dense at once.
-FEW_ROWS = 20  # Up to this many rows, copying a whole frame is quicker than making a Series of each column.
+FEW_ROWS = 200  # Up to this many rows, copying a whole frame is quicker than making a Series of each column.
 
 
 def as_column(values: Any) -> pa.ChunkedArray:

@@ -93,9 +93,11 @@ class Models:
             schema.delete_model(self._session, name)
         self._compiled.pop(name, None)
 
-    def compiled(self, name: str) -> CompiledModel:
-        """The model laid out for the kernels. It is read once for each version of the model."""
+    def compiled(self, name: str, current_id: str | None = None) -> CompiledModel:
+        """The model laid out for the kernels, read once for each version. An id just checked saves asking again."""
         with self._session.lock:
+            if name in self._compiled and self._compiled[name][0] == current_id:
+                return self._compiled[name][1]
             model_id = self.identity(name)
             if name not in self._compiled or self._compiled[name][0] != model_id:
                 self._compiled[name] = model_id, load_model(self._session, name)
