@@ -1045,7 +1045,8 @@ class Forest:
             integers: Features that must get whole numbers, besides those in integer columns.
 
         Returns:
-            The columns of fql.flips: one row per row_key, option and changed feature.
+            The columns of fql.flips: one row per row_key, option and changed feature. A row with no flip is left out,
+            and one whose search was cut short before it found any has `n_changes` 0.
 
         Example:
             forest.flips(customers[:10], "customer_id", features=["plan", "monthly_fee"], max_changes=2)

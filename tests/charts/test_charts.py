@@ -304,3 +304,13 @@ def test_out_saves_a_chart(run, tmp_path):
 def test_altair_loads_only_for_a_chart():
     check = "import sys, forestql_cli.app; sys.exit('altair' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_a_row_whose_search_was_cut_short_is_not_drawn_as_a_flip():
+    found = zoo.added("forest").flips(zoo.fitted("forest").rows[:10])
+    undecided = found[:1].assign(row_key=-1, feature=None, option=0, n_changes=0)
+    words = " ".join(chart(pd.concat([found, undecided])).to_dict()["title"]["subtitle"])
+    assert f"Of the {found.row_key.nunique()} rows" in words
+    assert "cut short for 1 other row." in words
+    with pytest.raises(ForestQLError, match="cut short"):
+        chart(undecided)

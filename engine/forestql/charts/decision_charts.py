@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 import altair as alt
@@ -21,6 +22,7 @@ from forestql.charts.words import (
     some_of,
     with_scale,
 )
+from forestql.errors import ForestQLError
 
 RULE_WIDTH, MAX_RULE_LINES, STACKED_STEP = 56, 3, 40
 # No-break spaces keep a comparison on one line.
@@ -50,11 +52,17 @@ def rules(result: pd.DataFrame, top: int = 12) -> Picture:
 
 def flips(result: pd.DataFrame, top: int = 15) -> Picture:
     """The options that flip one row, or how many of several rows each feature, or set of them, can flip."""
+    n_undecided, result = int(result["feature"].isna().sum()), result.dropna(subset="feature")
+    if result.empty:
+        raise ForestQLError("Every search was cut short before it found a flip, so there is nothing to draw.")
     if "option" not in result:
         result = result.assign(option=range(len(result)))
     moves = zip(result["decision"], result["new_decision"], strict=True)
     result = result.assign(flip=[f"{short(before, 20)} → {short(after, 20)}" for before, after in moves])
-    return _flips_of_one_row(result, top) if result["row_key"].nunique() == 1 else _flips_of_rows(result, top)
+    picture = _flips_of_one_row(result, top) if result["row_key"].nunique() == 1 else _flips_of_rows(result, top)
+    if not n_undecided:
+        return picture
+    return replace(picture, note=f"{picture.note} The search was cut short for {counted(n_undecided, 'other row')}.")
 
 
 def rule_labels(texts: pd.Series) -> list[str]:

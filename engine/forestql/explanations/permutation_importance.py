@@ -14,8 +14,9 @@ from forestql.execution.feature_names import positions_of
 from forestql.execution.job import Job, bind, ceil_divide
 from forestql.execution.results import Summary
 from forestql.execution.row_samples import all_rows
-from forestql.explanations.metrics import chosen_metrics, read_targets
+from forestql.explanations.metrics import chosen_metrics
 from forestql.explanations.predictions import sums_of
+from forestql.explanations.targets import read_targets
 from forestql.explanations.what_ifs import changed_sums
 from forestql.kernels.shuffles import add_shuffled_changes
 from forestql.names import Names, names_of

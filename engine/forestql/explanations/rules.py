@@ -4,17 +4,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from forestql.errors import ForestQLError
 from forestql.execution.context import Context
 from forestql.execution.job import Job, bind_source, source_of
 from forestql.execution.rereading import held, read_columns
 from forestql.execution.results import Query
-from forestql.explanations.metrics import read_target
 from forestql.explanations.node_totals import node_totals
+from forestql.explanations.targets import outcomes_of
 from forestql.kernels.encoding import MISSING
-from forestql.model.compiled import CompiledModel
 from forestql.rows.binding import Chunk
 from forestql.rows.targets import require_length, target_columns
 
@@ -69,30 +66,6 @@ def rules(
     totals = node_totals(job, chunk, np.unique(strongest["tree"].to_numpy()), depth, amounts)
     values = len(chunk), float(outcomes[is_known].mean()) if is_known.any() else None, min_support
     return Query(job.provenance(), MEASURED, values, {"fql_strongest": strongest, "fql_totals": totals})
-
-
-def outcomes_of(model: CompiledModel, given: pa.Table, output: str | None) -> np.ndarray:
-    """As fql_private.outcomes: what one output should have predicted for each row, or NaN if that is not known."""
-    position = 0 if output is None else model.output_names.index(output)
-    name = target_of(model, given.column_names, output)
-    is_known = ~pc.is_null(given[name], nan_is_null=True).to_numpy()
-    outcomes = np.full(len(given), np.nan)
-    if is_known.any():
-        target = read_target(model, model.outputs["target"][position].as_py(), name, given[name].filter(is_known))
-        outcomes[is_known] = target.outcomes()[target.outputs.index(position)]
-    return outcomes
-
-
-def target_of(model: CompiledModel, names: list[str], output: str | None) -> str:
-    """Which of the given columns goes with the output: by name if they have the targets' names, or else in order."""
-    if len(names) == 1:
-        return names[0]
-    target_by_output = dict(zip(model.output_names, model.outputs["target"].to_pylist(), strict=True))
-    targets = list(dict.fromkeys(target_by_output.values()))
-    if len(names) != len(targets):
-        raise ForestQLError(f"target has {len(names)} columns. Give one, or one for each target of the model.")
-    own = target_by_output.get(output or "", targets[0])
-    return own if set(names) == set(targets) else names[targets.index(own)]
 
 
 def _contents(job: Job, chunk: Chunk) -> pa.Table:

@@ -14,7 +14,8 @@ from forestql.execution.results import Query
 from forestql.execution.row_samples import all_rows, subset
 from forestql.explanations.node_totals import node_totals
 from forestql.explanations.predictions import scores_of
-from forestql.explanations.rules import ENCODED_SAMPLE, SAMPLE_ROWS, outcomes_of
+from forestql.explanations.rules import ENCODED_SAMPLE, SAMPLE_ROWS
+from forestql.explanations.targets import outcomes_of
 from forestql.kernels.encoding import CODES
 from forestql.rows.binding import Chunk
 from forestql.rows.targets import require_length, target_columns

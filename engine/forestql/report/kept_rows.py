@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from forestql.errors import ForestQLError, listed
 from forestql.execution.job import Job
-from forestql.explanations.metrics import Target, read_targets
 from forestql.explanations.predictions import scores_of
+from forestql.explanations.targets import Target, read_targets
 from forestql.names import folded
 from forestql.rows.binding import Chunk
 

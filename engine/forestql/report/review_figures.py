@@ -12,8 +12,8 @@ from forestql.charts.control_characters import printable
 from forestql.charts.words import PREDICTION_SCALES, counted, number, percent, short, some_of
 from forestql.explanations.monotonicity import monotonicity
 from forestql.explanations.performance import performance
-from forestql.explanations.rules import target_of
 from forestql.explanations.stability import stability
+from forestql.explanations.targets import target_of
 from forestql.explanations.weak_segments import weak_segments
 from forestql.report.draft import Draft
 from forestql.report.inputs import Rows
