@@ -48,9 +48,7 @@ def bind_both(first: Context, second: Context, rows: Any, key: str | None) -> tu
     source = source_of(first, rows)
     if _is_repeatable(source):  # Each model reads a text file or an array in its own way.
         return bind_source(first, source, key=key), bind(second, rows, key=key)
-    own = _indexes(source, first.model, extras=names_of(first.period), key=key)
-    indexes = list({*own, *_indexes(source, second.model)})
-    source = _replaying(source, indexes, list(source.read(indexes)))
+    source = held(source, [*first.model.raw_names, *second.model.raw_names, *names_of(first.period), *names_of(key)])
     return bind_source(first, source, key=key), bind_source(second, source, key=key)
 
 

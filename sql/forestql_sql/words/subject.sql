@@ -4,7 +4,7 @@
 create or replace macro fql_private.subject(title, number, label, is_unseen) as
 case
     when is_unseen then title || ' "' || label || '", which the model has never seen,'
-    when label is not null then title || ' "' || label || '"'
-    when number is not null then title || ' of ' || number
+    when label is not null then concat(title, ' "', label, '"')
+    when number is not null then concat(title, ' of ', number)
     else title || ', which is missing,'
 end;

@@ -40,7 +40,7 @@ def _read_sheets(path: Path, sheet: str | None) -> dict[str, TextRows]:
         if sheet not in (None, *book.sheet_names):
             raise ForestQLError(f"{path.name} has no sheet {sheet!r}. It has: {listed(book.sheet_names)}.")
         return {
-            name: [list(map(_text, row)) for row in book.get_sheet_by_name(name).to_python()]
+            name: [list(map(_text, row)) for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python()]
             for name in ([sheet] if sheet else book.sheet_names)
         }
     except CalamineError as error:
