@@ -159,10 +159,12 @@ assert not {"pandas", "numpy", "numba"} & sys.modules.keys()
 forest = forestql.connect(sys.argv[1], read_only=True)["m"]
 forest.split_stats(), forest.reasons("why"), forest.drift("why", "why"), forest.compare_runs("why", "other_why")
 assert "numba" not in sys.modules
+import forestql.explanations.contributions
+assert "scipy.special" not in sys.modules
 """
 
 
-def test_methods_that_are_only_sql_do_not_load_the_kernels(folder):
+def test_slow_imports_wait_until_they_are_needed(folder):
     subprocess.run([sys.executable, "-c", ONLY_SQL, folder / "store.duckdb"], check=True)
 
 

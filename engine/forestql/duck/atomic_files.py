@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from forestql.duck.opening import InUseError, attached
+from forestql.duck.opening import PAGE_BYTES, InUseError, attached
 from forestql.errors import ForestQLError
 
 
@@ -81,14 +81,17 @@ def _is_database(path: Path) -> bool:
         return True
     if not path.is_file():
         return False
-    try:  # DuckDB looks first, since closing a file would drop this process's lock on it.
-        with attached(path, read_only=True):
+    # Closing a file would drop this process's lock on it, so DuckDB looks first at any that might be an open database.
+    if path.stat().st_size % PAGE_BYTES == 0:
+        try:
+            with attached(path, read_only=True):
+                return True
+        except InUseError:
             return True
-    except InUseError:
-        return True
-    except ForestQLError:  # It may still be a damaged database, or one from a later version.
-        with path.open("rb") as file:
-            return file.read(12)[8:] == b"DUCK"
+        except ForestQLError:
+            pass  # It may still be a damaged database, or one from a later version.
+    with path.open("rb") as file:
+        return file.read(12)[8:] == b"DUCK"
 
 
 def _is_device(path: Path) -> bool:

@@ -14,7 +14,8 @@ from forestql.errors import ForestQLError, plain_errors
 
 # The oldest DuckDB that must be able to read a store. Left alone, 2.0 writes files that 1.x cannot open.
 STORAGE_VERSION = "v1.4.0"
-HEADER_BYTES = 3 * 4096
+PAGE_BYTES = 4096  # DuckDB writes whole pages.
+HEADER_BYTES = 3 * PAGE_BYTES
 
 # A URL, even once Path has merged its slashes, or a connection string. Never repeat one: it may hold a password.
 ADDRESS = re.compile(r"^[\w+.:-]{2,}:/|^[^/\\]{2,}:[^/\\]*@|\b(password|dbname) *=", re.IGNORECASE)

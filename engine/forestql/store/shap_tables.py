@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy import special
+import scipy  # It imports scipy.special on first use, which the path method never needs.
 
 from forestql.kernels.tree_passes import last_turns
 from forestql.model.compiled import CompiledModel
@@ -48,7 +48,7 @@ def shap_context(model: CompiledModel, tables: dict[str, pa.Table]) -> dict[str,
 def _quadrature(max_points: int) -> pa.Table:
     """One row for each Gauss-Legendre rule on 0 to 1."""
     counts = range(1, max_points + 1)
-    points, weights = zip(*map(special.roots_sh_legendre, counts), strict=True)
+    points, weights = zip(*map(scipy.special.roots_sh_legendre, counts), strict=True)
     return pa.table({"n_points": counts, "points": points, "weights": weights})
 
 
