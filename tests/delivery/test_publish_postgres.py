@@ -1,6 +1,5 @@
 """Publishing to a real PostgreSQL, read back through another driver than the one that wrote."""
 
-import re
 import signal
 import traceback
 import uuid
@@ -218,7 +217,7 @@ def test_a_broken_publish_leaves_the_previous_one(db, url, ask, how):
         assert ask(state) == [("late", 600)]
         if how == "interrupted":
             publisher.send_signal(signal.SIGINT)
-            assert re.search("KeyboardInterrupt|due to user request", publisher.communicate(timeout=30)[1])
+            assert publisher.communicate(timeout=30)[1].endswith("KeyboardInterrupt\n")
         if how == "disconnected":
             ask(f"select pg_terminate_backend({backend})")
             message = publisher.communicate(timeout=60)[1]

@@ -1,6 +1,7 @@
 """Views that publish keeps over a table in a real PostgreSQL."""
 
 import itertools
+import signal
 
 import pandas as pd
 import pytest
@@ -12,8 +13,15 @@ import deliveries
 import warehouses
 import zoo
 from forestql import ForestQLError
+from forestql.publishing.postgres_login import in_transaction
+from forestql.publishing.postgres_statements import Statements
 
 VIEWS = [f"fql.trips_late_{result}" for result in ("scores", "explanations", "reasons")]
+PUBLISH = """
+import forestql, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+forestql.connect(sys.argv[1], read_only=True).publish(sys.argv[2])
+"""
 db, original = deliveries.db, deliveries.original
 
 
@@ -133,6 +141,38 @@ def test_a_model_that_the_table_cannot_feed_publishes_nothing(db, postgres):
     with pytest.raises(ForestQLError, match=r"trips_late_\* over trips. The rows have no column 'halts'"):
         db.publish(postgres.url)
     assert postgres.run(f"select model_id from fql.models union select model_id from {VIEWS[0]}").values == [[before]]
+
+
+def test_a_column_of_the_wrong_type_is_named(db, postgres):
+    postgres.run("alter table trips alter distance type date using current_date")
+    with pytest.raises(ForestQLError, match="'distance' must hold numbers, but its type is date"):
+        publish(db, postgres)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_publish_stopped_at_its_views_changes_nothing_and_blocks_nobody(db, postgres, tmp_path, how):
+    publish(db, postgres)
+    before = postgres.run(state := f"select model_id from fql.models union select model_id from {VIEWS[0]}")
+    db.add(deliveries.model(seed=1), "late", replace=True)
+    db.close()
+    waiting = "select pid from pg_locks where not granted"
+    store = tmp_path / "store.duckdb"
+    with postgres.connection.transaction(), deliveries.python(PUBLISH, store, postgres.url) as publisher:
+        postgres.run(f"table {VIEWS[2]}")
+        deliveries.wait_until(lambda: len(postgres.run(waiting)))
+        publisher.send_signal(how)
+        message = publisher.communicate(timeout=10)[1]
+        deliveries.wait_until(lambda: postgres.run(waiting).empty, seconds=10)
+    assert message.endswith("KeyboardInterrupt\n") == (how == signal.SIGINT)
+    assert postgres.run(state).equals(before)
+
+
+def test_a_lost_connection_is_reported_without_the_views_query(postgres):
+    with pytest.raises(ForestQLError, match=r"(?s)due to administrator command.*Nothing was published") as caught:
+        in_transaction(
+            postgres.url, lambda cursor: Statements(cursor).run_all("select pg_terminate_backend(pg_backend_pid())")
+        )
+    assert "pg_backend_pid" not in str(caught.value)
 
 
 def test_views_go_with_their_model_and_stay_dropped(db, postgres):

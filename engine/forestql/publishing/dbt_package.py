@@ -72,13 +72,13 @@ class Package:
         return f"(select * from {source} as fql_all{start} where {is_new}{end})"
 
     def _source(self) -> dict[str, Any]:
-        *places, table = map(_escaped, self._dialect.table_parts(self._rows.table))
+        *qualifiers, table = map(_escaped, self._dialect.table_parts(self._rows.table))
         return {
             "name": self._prefix,
-            "schema": places[-1] if places else "{{ target.schema }}",
-            **({"database": places[0]} if len(places) > 1 else {}),
+            "schema": qualifiers[-1] if qualifiers else "{{ target.schema }}",
+            **({"database": qualifiers[0]} if len(qualifiers) > 1 else {}),
             # The names are quoted already, and dbt would not escape a quote in one.
-            "quoting": {"identifier": False} | dict.fromkeys(["schema", "database"][: len(places)], False),
+            "quoting": {"identifier": False} | dict.fromkeys(["schema", "database"][: len(qualifiers)], False),
             "tables": [{"name": "rows", "identifier": table, "description": "The rows to score and explain."}],
         }
 

@@ -138,8 +138,8 @@ def _counts(entries: Entries, sent: Collection[str]) -> dict[str, Counts]:
     totals: dict[str, tuple[int, int]] = {}
     for path, entry in entries.items():
         name, slash, _ = path.partition("/")
-        n_lines, n_sent = totals.get(name + slash, (0, 0))
-        totals[name + slash] = n_lines + entry["n_lines"], n_sent + (entry["n_lines"] if path in sent else 0)
+        n_rows, n_sent = totals.get(name + slash, (0, 0))
+        totals[name + slash] = n_rows + entry["n_lines"], n_sent + (entry["n_lines"] if path in sent else 0)
     return {name: Counts(*total) for name, total in totals.items()}
 
 

@@ -1,5 +1,6 @@
 """Who may read what is published: nobody whom the store's own permissions keep out."""
 
+import os
 import stat
 from pathlib import Path
 
@@ -22,15 +23,21 @@ def make_folder(folder: Path, store_path: str | None) -> None:
 
 def is_restricted(path: Path, store_path: str | None) -> bool:
     """Whether a file has no readers that the store lacks."""
-    if store_path is None or (store := Path(store_path).stat()).st_mode & stat.S_IROTH:
+    if not (store := _status_if_private(store_path)):
         return True
     found = path.stat()
     group_may_read = store.st_mode & stat.S_IRGRP and found.st_gid == store.st_gid
     return not found.st_mode & (stat.S_IRWXO if group_may_read else stat.S_IRWXO | stat.S_IRWXG)
 
 
+def _status_if_private(store_path: str | None) -> os.stat_result | None:
+    """None if the store is in memory, or if anyone may read it."""
+    status = Path(store_path).stat() if store_path else None
+    return None if status is None or status.st_mode & stat.S_IROTH else status
+
+
 def _restrict(path: Path, store_path: str | None) -> None:
-    if store_path is None or (store := Path(store_path).stat()).st_mode & stat.S_IROTH:
+    if not (store := _status_if_private(store_path)):
         return
     revoke(path, stat.S_IRWXO)
     if store.st_mode & stat.S_IRGRP:

@@ -52,8 +52,8 @@ class Tables:
             self._receipts.create(self._mark(RECEIPTS))
         kept = [name for name in publication.left_out if name in previous and name not in wanted]
         if kept and "runs" in previous:
-            self._schema.run(f"select * from {self._path('runs')}")
-            publication = publication.with_earlier_runs(self._schema.cursor.fetch_arrow_table(), kept)
+            runs = self._schema.arrow(f"select * from {self._path('runs')}")
+            publication = publication.with_earlier_runs(runs, kept)
 
         counts = {name: Counts(self._schema.ask(f"select count(*) from {self._path(name)}")[0][0], 0) for name in kept}
         rebuilt = {}
@@ -115,9 +115,8 @@ class Tables:
         values = ", ".join(f"{loadable(each)} as {identifier(each.name)}" for each in table.columns)
         reader = publication.cursor.sql(f"select {values} from {source}").to_arrow_reader(BATCH_ROWS)
         batches = (with_long_integers(batch, table.columns) for batch in reader)
-        ingest = self._schema.cursor.adbc_ingest
-        try:  # A batch at a time, since Ctrl-C cannot stop the driver in a stream.
-            n_rows = sum(ingest(name, each, "append", db_schema_name=self._name) for each in batches)
+        try:  # A batch at a time, since the driver cannot be cancelled while it reads a stream.
+            n_rows = sum(self._schema.append(self._name, name, batch) for batch in batches)
         except (OSError, pa.ArrowException) as error:
             raise ForestQLError(f"{table.name!r} could not be read: {error}") from error
         self._schema.run(f"analyze {self._path(name)}")

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import unquote
 
 from forestql.errors import ForestQLError
-
-Result = TypeVar("Result")
+from forestql.publishing.postgres_statements import Result, interruptibly
 
 # Strict, since libpq takes a piece of a password with a bare @ or / for the host, and then quotes it.
 URL = re.compile(r"postgres(?:ql)?://(?:[^:@/]*(?::(?P<password>[^@/]*))?@)?[^@]*")
@@ -29,7 +28,7 @@ def in_transaction(url: str, work: Callable[[Any], Result]) -> Result:
         raise ForestQLError(MALFORMED)
     outcome = "Nothing was published."
     try:
-        with dbapi.connect(url) as connection, connection.cursor() as cursor:
+        with interruptibly(lambda: dbapi.connect(url)) as connection, connection.cursor() as cursor:
             result = work(cursor)
             outcome = "The commit was not confirmed, so it holds either the previous publication or this one."
             connection.commit()
@@ -46,8 +45,12 @@ def in_transaction(url: str, work: Callable[[Any], Result]) -> Result:
 
 def _reason(text: str) -> str:
     """The server's message, without the driver's codes, the statement, or advice to drop other people's views."""
-    text = re.sub(r"^\w+: (\[libpq\] )?(.*?ERROR: +|Failed to [\w ]+: )?", "", text, flags=re.DOTALL)
+    text = re.sub(r"^\w+: (\[libpq\] )?(.*?(ERROR|PANIC): +|Failed to [\w ]+: )?", "", text, flags=re.DOTALL)
     text = re.split(r"\s*(?:Query was|\.? SQLSTATE:|HINT: +Use DROP)", text)[0].strip()
     if "lock timeout" in text:
-        return "another publish, or an open transaction on a table that must be dropped, did not end in time."
+        return (
+            "another publish, or a transaction that reads a table or view that must be replaced, did not end in time."
+        )
+    if "because other objects depend on" in text:
+        return f"{text}\nIts columns have changed, or it is no longer published. Drop what depends on it first."
     return text

@@ -5,13 +5,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from forestql.duck.quoting import identifier, literal
+from forestql.publishing.postgres_statements import Statements
 
 LOCK_TIMEOUT = "30s"
 
 
-class Schema:
+class Schema(Statements):
     def __init__(self, cursor: Any, name: str) -> None:
-        self.cursor, self.name = cursor, name
+        super().__init__(cursor)
+        self.name = name
 
     def enter(self) -> None:
         """Wait for any other publisher, and then see what it left."""
@@ -20,6 +22,11 @@ class Schema:
         self.run("set local standard_conforming_strings = on")  # As `literal` assumes.
         self.run("set local client_min_messages = error")
         self.run(f"set local lock_timeout = '{LOCK_TIMEOUT}'")
+        # Otherwise the server would go on waiting for a killed publisher's lock, and readers would queue behind it.
+        self.ask(
+            "select set_config(name, '500ms', true) from pg_settings "
+            "where name = 'client_connection_check_interval' and version() ~ 'linux|darwin|bsd'"
+        )
         self.ask(f"select 1 from pg_advisory_xact_lock({zlib.crc32(f'forestql {self.name}'.encode())})")
         # IF NOT EXISTS would need the right to create schemas even when there is one.
         if not self.ask("select 1 from pg_namespace where nspname = $1", self.name):
@@ -81,16 +88,3 @@ class Schema:
 
     def path(self, name: str) -> str:
         return identifier(self.name, name)
-
-    def run(self, statement: str, *values: str) -> None:
-        self.cursor.execute(statement, values or None)
-
-    def run_all(self, *statements: str) -> None:
-        """In one round trip. The cursor's `executescript` would commit."""
-        with self.cursor.connection.cursor() as cursor:
-            cursor.adbc_statement.set_sql_query(";".join(statements))
-            cursor.adbc_statement.execute_update()
-
-    def ask(self, query: str, *values: str) -> list[Any]:
-        self.run(query, *values)
-        return self.cursor.fetchall()

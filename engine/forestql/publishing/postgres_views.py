@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,6 +21,7 @@ RECORDS = "live_views"
 RECORDS_COMMENT = "The tables that forestql keeps views over. Drop a table's views to end that."
 MARK = "Kept up to date by forestql."
 MIN_VERSION = 150000  # For security_invoker.
+NEVER_NUMBERS = re.compile(r"date|(time|timestamp|interval)\b.*|uuid|bytea|json|.*\[\]")
 
 
 class Request(NamedTuple):
@@ -58,7 +60,7 @@ class Views:
 
     def replace(self, schema: Schema, plans: list[Plan]) -> list[str]:
         """Returns the names of the views."""
-        if not plans and schema.comments().get(RECORDS) != RECORDS_COMMENT:
+        if not plans and not _has_records(schema):
             return []
         recorded = _recorded(schema)
         _clear_records(schema)
@@ -74,15 +76,20 @@ class Views:
         return [f"{schema.name}.{name}" for plan in plans for name in plan.queries]
 
     def _queries(self, schema: Schema, prefix: str, request: Request) -> dict[str, str]:
-        model, present = self.load_model(request.model), [name for name, _ in schema.columns(request.table)]
+        model, types = self.load_model(request.model), dict(schema.columns(request.table))
+        present, failure = list(types), f"Cannot make the views {prefix}_* over {request.table}."
 
         def matched(names: list[str]) -> list[str]:
             try:
                 return [present[index] for index in locate(names, present)]
             except ForestQLError as error:
-                raise ForestQLError(f"Cannot make the views {prefix}_* over {request.table}. {error}") from None
+                raise ForestQLError(f"{failure} {error}") from None
 
         columns = dict(zip(model.raw_names, matched(model.raw_names), strict=True))
+        for column, name in zip(model.columns, columns.values(), strict=False):
+            # The server would refuse the query too, but without naming the column.
+            if column.labels is None and not column.time_unit and NEVER_NUMBERS.fullmatch(types[name]):
+                raise ForestQLError(f"{failure} Column {name!r} must hold numbers, but its type is {types[name]}.")
         rows = Rows(request.table, matched([request.key])[0], matched(request.keep), columns)
         queries = Queries(
             self.session, model, dialect_named("postgres"), {name: schema.path(name) for name in WALK_TABLES}
@@ -117,9 +124,13 @@ def _resolved(schema: Schema, new: Request, earlier: dict[str, Request]) -> tupl
     return prefix, new._replace(table=table)
 
 
+def _has_records(schema: Schema) -> bool:
+    return schema.comments().get(RECORDS) == RECORDS_COMMENT
+
+
 def _recorded(schema: Schema) -> dict[str, tuple[Request, str]]:
     """By prefix, each request whose views are still there, with the digest of their queries."""
-    if schema.comments().get(RECORDS) != RECORDS_COMMENT:
+    if not _has_records(schema):
         return {}
     columns = "prefix, model, source::text, key, keep::text, scale, digest"
     rows = schema.ask(f"select {columns} from {schema.path(RECORDS)} order by prefix")
@@ -136,7 +147,7 @@ def _record(schema: Schema, prefix: str, request: Request, digest: str) -> None:
 
 
 def _clear_records(schema: Schema) -> None:
-    if schema.comments().get(RECORDS) == RECORDS_COMMENT:
+    if _has_records(schema):
         schema.run(f"delete from {schema.path(RECORDS)}")
         return
     schema.run(

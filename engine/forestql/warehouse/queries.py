@@ -52,6 +52,8 @@ class Queries:
         self._session, self._model, self._published, self.dialect = session, model, published, dialect
         self._features = read_features(session, model.info)
         self._raw_features = self._features[: len(model.raw_names)]
+        # Names that any engine takes, for the queries that read no table of the user's.
+        self._plain_columns = {feature["feature"]: feature["column"] for feature in self._raw_features}
         self._root_ids = [row[0] for row in self._ask("select root_id from fql.trees where model = ? order by tree")]
         self._max_depth = int(model.trees.depths.max())
         dialect.enforce("columns", self._n_columns())
@@ -79,13 +81,13 @@ class Queries:
     def check(self) -> str:
         names, values = probe_rows(self._model, self._raw_features, self.dialect)
         table = self.dialect.render("constant_rows", names=list(map(self.dialect.identifier, names)), rows=values)
-        columns = {feature["feature"]: feature["column"] for feature in self._raw_features}
         expected = [name for name in names if name.startswith("expected_")]
-        predictions = self._render("predict", Rows(f"(\n{table}\n)", "probe", expected, columns), self.is_inline)
+        rows = Rows(f"(\n{table}\n)", "probe", expected, self._plain_columns)
+        predictions = self._render("predict", rows, self.is_inline)
         return self._checked(self.dialect.render("check", predictions=predictions, outputs=self._model.output_names))
 
     def results(self, rows: Rows, scale: str, explanations: str) -> dict[str, str]:
-        """The query for each of descriptions.RESULTS. `explanations` names the place where that result is kept."""
+        """The query for each of descriptions.RESULTS. `explanations` names the table or view that holds that result."""
         return {
             "scores": self.predict(rows),
             "explanations": self.explain(rows, scale),
@@ -101,7 +103,7 @@ class Queries:
         budget = self.dialect.max_inline_bytes
         if MIN_BYTES_PER_VALUE * self._model.unweighted.size > budget or self._max_depth > MAX_INLINE_DEPTH:
             return False
-        rows = Rows("t", "k", columns={feature["feature"]: feature["column"] for feature in self._raw_features})
+        rows = Rows("t", "k", columns=self._plain_columns)
         return all(len(self._render(kind, rows, True, "prediction").encode()) <= budget for kind in KINDS)
 
     def _n_columns(self) -> int:

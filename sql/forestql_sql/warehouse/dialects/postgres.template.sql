@@ -27,7 +27,10 @@
 {% macro unless_words(column) %}
 when {{ may_hold_words(column) }} and {{ column }}::text collate "C" !~* '{{ d.number_pattern }}' then null
 {%- endmacro %}
-{% macro number(column) %}case {{ unless_words(column) }} else {{ column }}::float8 end{% endmacro %}
+-- The first cast is never run. For a type such as date, its error is clearer than the test's.
+{% macro number(column) %}
+case when false then {{ column }}::float8 {{ unless_words(column) }} else {{ column }}::float8 end
+{%- endmacro %}
 -- A boolean cannot be cast to a number, but any type can be compared with '0' and cast to text.
 {% macro number_or_boolean(column) %}
 case
@@ -50,19 +53,25 @@ to_char(timestamp 'epoch' + (({{ number }})::bigint || ' microseconds')::interva
 -- Plain SQL has no function that raises an error, but a failed cast quotes its input.
 {% macro fail(message) %}coalesce(({{ message }})::integer, 0){% endmacro %}
 
--- PostgreSQL compiles a query to machine code (JIT) if it expects it to be costly, and for a model that takes far longer than
--- it saves. So the subquery for each row is made to look cheap. The planner expects its limit to be reached within a first
--- part, which in fact is empty.
+-- The join that works out `n_rows` results for each row of fql_source, from the caller's CTEs.
+--
+-- PostgreSQL compiles a query to machine code (JIT) if it expects it to be costly, which for a model takes far longer than
+-- it saves. So the subquery is made to look cheap: the planner expects to reach the limit within the first part of the
+-- union, which in fact is empty.
 {% macro for_each_row(columns, n_rows) %}
 cross join lateral (
-select {% for name, type in columns.items() %}null::{{ type }} as {{ name }}{{ ", " if not loop.last }}{% endfor %}
-
+select
+    {% for name, type in columns.items() %}
+    null::{{ type }} as {{ name }}{{ "," if not loop.last }}
+    {% endfor %}
 from generate_series(1, 1000000000)
 where (select false)
 union all (
 {{ caller() }}
-select {% for name, type in columns.items() %}{{ name }}{{ ' collate "default"' if type == "text" }}{{ ", " if not loop.last }}{% endfor %}
-
+select
+    {% for name, type in columns.items() %}
+    {{ name }}{{ ' collate "default"' if type == "text" }}{{ "," if not loop.last }}
+    {% endfor %}
 from fql_result
 )
 limit {{ n_rows }}
@@ -86,10 +95,12 @@ limit {{ n_rows }}
 {{ caller(source, names.split()) }}
 {%- endmacro %}
 
--- Inside VALUES, an IN list is searched from start to end. This is a binary search.
+-- Inside VALUES, an IN list is searched from start to end. This is a binary search among the ranges from each code
+-- to the next integer.
 {% macro is_among(code, codes) %}
 {% if codes | length > 12 %}
-width_bucket({{ code }}, '{{ "{" }}{% for each in codes %}{{ each }},{{ each + 1 }}{{ "," if not loop.last }}{% endfor %}}'::integer[]) & 1 = 1
+{% set ends %}{% for each in codes %}{{ each }} {{ each + 1 }} {% endfor %}{% endset %}
+width_bucket({{ code }}, {{ d.integers(ends.split()) }}) & 1 = 1
 {%- else %}
 {{ code }} in ({{ codes | join(", ") }})
 {%- endif %}

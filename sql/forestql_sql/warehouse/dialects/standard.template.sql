@@ -5,7 +5,8 @@
 {% set limits = {} %}
 -- A model is written into the query if that leaves the query no longer than this.
 {% set max_inline_bytes = 250000 %}
--- Whether each row is worked out in a subquery of its own. Otherwise, all rows go through together, by their keys.
+-- Whether each row is worked out in a subquery of its own, which the dialect's macro for_each_row then writes. Otherwise,
+-- all rows go through together, by their keys.
 {% set is_row_by_row = false %}
 -- What ends a CTE whose columns must be computed once, and not wherever they are used.
 {% set fence = "" %}
