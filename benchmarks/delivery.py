@@ -50,10 +50,13 @@ def postgres() -> None:
         engine = sqlalchemy.create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
         theirs = seconds(lambda: result.to_sql("why", engine, index=False, if_exists="replace"))
         schemas = iter("abc")
-        first, again = (
-            seconds(lambda: db.publish(url, schema=next(schemas))),
-            seconds(lambda: db.publish(url, schema="a")),
-        )
+
+        def send_again() -> None:
+            with engine.begin() as connection:  # Otherwise unchanged tables are not sent.
+                connection.exec_driver_sql("delete from a.forestql_receipts")
+            db.publish(url, schema="a")
+
+        first, again = seconds(lambda: db.publish(url, schema=next(schemas))), seconds(send_again)
         differing = "select count(*) from (table public.why except all table a.why) as rows"
         assert pd.read_sql(differing, engine).iloc[0, 0] == 0
     compare(f"PostgreSQL, {len(result):,} rows", "pandas `to_sql`", theirs, first, 5)
@@ -124,7 +127,7 @@ def spark_against_shap(name: str) -> None:
             result.toArrow().to_pandas().sort_values(["row_key", "feature"], ignore_index=True)
             for result in (forest.explain(few, "id"), with_shap(few, news_forest(name)))
         )
-        pd.testing.assert_frame_equal(found, expected, atol=1e-9)
+        pd.testing.assert_frame_equal(found[expected.columns], expected, atol=1e-9)
         ours, peer = forest.explain(rows, "id"), with_shap(rows, news_forest(name))
         rows.sparkSession.conf.set("spark.forestql.checkKeys", "false")
         unchecked = forest.explain(rows, "id")

@@ -33,10 +33,10 @@ def model(name: str):
 
 @contextmanager
 def postgres(**tables: pd.DataFrame) -> Iterator:
-    """A server with these tables, whose rows are numbered in a key named `id`. Gives its URL and a cursor."""
+    """A server with these tables, whose key is `id`. Gives its URL and a cursor."""
     with new_server() as url, dbapi.connect(url, autocommit=True) as connection, connection.cursor() as cursor:
         for name, rows in tables.items():
-            cursor.adbc_ingest(name, pa.Table.from_pandas(rows.assign(id=range(len(rows))), preserve_index=False))
+            cursor.adbc_ingest(name, pa.Table.from_pandas(rows, preserve_index=False))
             cursor.execute(f"alter table {name} add primary key (id)")
             cursor.execute(f"vacuum analyze {name}")
         yield url, cursor

@@ -52,7 +52,9 @@ def time_views(cursor) -> None:
 
 def main() -> None:
     rows, model = adult()
-    tables = {table: rows.sample(size, replace=True, random_state=0) for table, size in SIZES.items()}
+    tables = {
+        table: rows.sample(size, replace=True, random_state=0).assign(id=range(size)) for table, size in SIZES.items()
+    }
     print(f"| query | seconds for {' / '.join(f'{size:,}' for size in SIZES.values())} rows |\n|---|---|")
     with postgres(**tables) as (url, cursor), forestql.connect(progress=False) as db:
         forest = db.add(model, "m")
