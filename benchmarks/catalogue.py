@@ -8,6 +8,8 @@ is another such, of 100 rows.
 from collections.abc import Callable
 from typing import NamedTuple
 
+from harness import unplanned
+
 
 class Feature(NamedTuple):
     python: Callable  # Takes the model and the table's name.
@@ -118,7 +120,7 @@ def add_table(db, table, rows):
 
 
 def in_python(db, feature, table):
-    return feature.python(db["m"], table)
+    return unplanned(lambda: feature.python(db["m"], table))
 
 
 def in_sql(db, feature, table):

@@ -12,7 +12,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifi
 from xgboost import XGBRegressor
 
 import forestql
-from harness import DATA, compare, run, seconds
+from harness import DATA, compare, run, seconds, unplanned
 
 SIGNS = {"housing_median_age": 1, "total_rooms": 1, "population": -1, "median_income": 1}
 ACTIONABLE = ["housing_median_age", "total_rooms", "population", "median_income"]
@@ -90,7 +90,7 @@ def flips() -> None:
             proved = found.is_cheapest[found.option == 1].mean()
             work = f"two changes to {N_ROWS:,} rows, {name}, 4 features, {label}, {proved:.0%} proved"
             scaled = f", scaled from {len(few):,} of the rows" if len(few) < N_ROWS else ""
-            ours = seconds(lambda: forest.flips(rows, **options))
+            ours = seconds(lambda: unplanned(lambda: forest.flips(rows, **options)))
             compare(work, f"`predict` at {n_trials:,} pairs of values{scaled}", peer, ours, 20)
 
 

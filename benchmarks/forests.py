@@ -35,7 +35,8 @@ def bulk():
     import shap
 
     rows = news_rows(100_000)
-    for name, stored_floor in (("shallow", 2), ("deep", 3)):
+    month = rows.assign(month=pd.Timestamp("2024-03-01"))
+    for name, stored_floor in (("shallow", 3), ("deep", 3)):
         model = news_forest(name)
         with on_disk(f"bulk_{name}") as db:
             forest, explainer = db.add(model), shap.TreeExplainer(model)
@@ -45,6 +46,11 @@ def bulk():
                 ("`explain` to a DataFrame", lambda: forest.explain(rows), 6),
                 ("`average_contributions`", lambda: forest.average_contributions(rows), 6),
                 ("`explain(into=)` on disk", lambda: forest.explain(rows, into="why", replace=True), stored_floor),
+                (
+                    "the same with `period=`",
+                    lambda: forest.explain(month, period="month", into="h", replace=True),
+                    None,
+                ),
             ):
                 compare(f"{work}, 100,000 rows, {name}", "shap, approximate", theirs, seconds(ours), floor)
             theirs, ours = seconds(lambda: model.predict_proba(rows), 5), seconds(lambda: forest.predict(rows), 5)

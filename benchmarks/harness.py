@@ -52,6 +52,14 @@ def seconds(work: Callable[[], object], tries: int = 3) -> float:
     return min(times)
 
 
+def unplanned(work: Callable[[], object]) -> object:
+    """Run it as a first call. A model remembers its plans for flips, which would flatter every try but the first."""
+    from forestql.explanations import flip_plans
+
+    flip_plans._kept.clear()
+    return work()
+
+
 def compare(work: str, peer: str, theirs: float, ours: float, floor: float | None = None) -> None:
     """Print one line of a Markdown table."""
     target = "" if floor is None else f"{floor:.3g}x" + (", missed" if theirs / ours < floor else "")

@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import forestql
-from harness import CACHE, DATA, compare, run, seconds
+from harness import CACHE, DATA, compare, run, seconds, unplanned
 
 NUMBERS = ["month", "hour", "minute", "distance", "dep_delay", "seats", "plane_year"]
 LABELS = ["carrier", "origin", "dest"]
@@ -179,7 +179,7 @@ def flips() -> None:
     peer = seconds(try_each, 1)
     db["late"].flips(rows)
     label = f"`predict` at {sum(map(len, values.values())):,} boundaries and labels"
-    whole = seconds(lambda: db["late"].flips("flights", "flight_id"), 1)
+    whole = seconds(lambda: unplanned(lambda: db["late"].flips("flights", "flight_id")), 1)
     compare("flips", f"{label}, scaled from {PEER_ROWS:,} rows", peer * len(flights()) / PEER_ROWS, whole, 20)
     db.connection.register("few", rows.reset_index())
     compare(

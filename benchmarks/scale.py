@@ -23,6 +23,7 @@ from harness import seconds
 USUAL = {"rows": 2_000, "trees": 100, "features": 200, "classes": 3, "labels": 500}
 LARGE = {"rows": 20_000, "trees": 1_000, "features": 2_000, "classes": 26, "labels": 5_000}
 TRAINING_ROWS = 20_000
+ON_FEW_ROWS = {"shap_interactions", "flips, two changes"}
 
 
 def generate(trees, features, classes, labels, **_):
@@ -60,7 +61,7 @@ def measure(shape):
             add_table(db, table, rows[:count])
         for name in sys.argv[1:] or FEATURES:
             feature = FEATURES[name]
-            costs[name] = cost(lambda: in_python(db, feature, "few" if name == "shap_interactions" else "many"))
+            costs[name] = cost(lambda: in_python(db, feature, "few" if name in ON_FEW_ROWS else "many"))
             if feature.sql and feature.reads == "rows":  # Otherwise the method is that same SQL.
                 costs[f"{name}, SQL"] = cost(lambda: in_sql(db, feature, "few"))
         costs["publish"] = cost(lambda: db.publish("snapshot.duckdb"))
