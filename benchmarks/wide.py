@@ -44,15 +44,23 @@ ONLY_FEW_IN_SQL = {
 }
 
 
-def build():
-    """Adult under HistGradientBoosting, with its categories and missing values. `a` is age, `b` hours, `c` job."""
+def adult():
+    """With its categories and missing values. `a` is age, `b` hours, `c` job, and `y` the target."""
     rows = pd.read_csv(DATA / "adult.data", names=COLUMNS.split(), skipinitialspace=True, na_values="?")
-    rows["y"] = (rows.y == ">50K").astype(int)
+    return rows.assign(y=(rows.y == ">50K").astype(int))
+
+
+def boosted(rows, rounds=100):
     features = rows.drop(columns="y")
     features = features.astype(dict.fromkeys(features.select_dtypes(exclude="number"), "category"))
+    return HistGradientBoostingClassifier(max_iter=rounds, early_stopping=False).fit(features, rows.y)
+
+
+def build():
+    rows = adult()
     with forestql.connect(STORE) as db:
-        for name, rounds in (("m", 100), ("other", 50)):
-            db.add(HistGradientBoostingClassifier(max_iter=rounds, early_stopping=False).fit(features, rows.y), name)
+        db.add(boosted(rows), "m")
+        db.add(boosted(rows, 50), "other")
         add_table(db, "background", rows[-100:])
         for size in SIZES:
             add_table(db, f"t{size}", rows.sample(size, replace=True, random_state=0))

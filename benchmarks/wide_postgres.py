@@ -3,13 +3,10 @@
 The server is new and has its default settings. Each timed query writes its result into a table.
 """
 
-import pandas as pd
-from sklearn.ensemble import HistGradientBoostingClassifier
-
 import forestql
-from harness import DATA, seconds
+from harness import seconds
 from warehouse_sql import into_table, postgres
-from wide import COLUMNS, cell
+from wide import adult, boosted, cell
 
 SIZES = {"small": 1, "medium": 1_000, "large": 100_000}
 KINDS = {
@@ -18,13 +15,6 @@ KINDS = {
     "explain, prediction scale": {"query": "explain", "scale": "prediction"},
 }
 VIEWS = ["scores", "explanations", "reasons"]
-
-
-def adult() -> tuple[pd.DataFrame, HistGradientBoostingClassifier]:
-    rows = pd.read_csv(DATA / "adult.data", names=COLUMNS.split(), skipinitialspace=True, na_values="?")
-    target = (rows.pop("y") == ">50K").astype(int)
-    features = rows.astype(dict.fromkeys(rows.select_dtypes(exclude="number"), "category"))
-    return rows, HistGradientBoostingClassifier(max_iter=100, early_stopping=False).fit(features, target)
 
 
 def show(name: str, times: list[float | None]) -> None:
@@ -51,13 +41,13 @@ def time_views(cursor) -> None:
 
 
 def main() -> None:
-    rows, model = adult()
+    rows = adult()
     tables = {
         table: rows.sample(size, replace=True, random_state=0).assign(id=range(size)) for table, size in SIZES.items()
     }
     print(f"| query | seconds for {' / '.join(f'{size:,}' for size in SIZES.values())} rows |\n|---|---|")
     with postgres(**tables) as (url, cursor), forestql.connect(progress=False) as db:
-        forest = db.add(model, "m")
+        forest = db.add(boosted(rows), "m")
         times = [seconds(lambda t=table: db.publish(url, views_over=t, key="id"), 1) for table in SIZES]
         show("publish, with views over one more table", times)
         time_queries(forest, cursor)
