@@ -41,7 +41,7 @@ def parts_of(cursor: duckdb.DuckDBPyConnection, table: Table) -> list[Part]:
         query = f"select {text}, {totals} group by {period} order by {period}"
     else:
         query = f"select null, {totals}"
-    layout = [(name, kind) for name, kind, _ in table.columns]
+    layout = [(column.name, column.kind) for column in table.columns]
     return [
         Part(text, n_rows, hashlib.sha256(repr((layout, n_rows, total)).encode()).hexdigest()[:32])
         for text, n_rows, total in cursor.execute(query).fetchall() or [(None, 0, None)]

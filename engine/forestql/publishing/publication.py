@@ -30,6 +30,7 @@ class TableColumn(NamedTuple):
     name: str
     kind: str  # DuckDB's type.
     comment: str | None
+    constant: str | None = None  # Its SQL, if it is a generated column of a stored result.
 
 
 @dataclass(frozen=True)
@@ -155,10 +156,14 @@ def _described(cursor: duckdb.DuckDBPyConnection, entry: _Entry) -> Table:
     database, schema, name, comment, kind = entry
     source = identifier(schema, name)
     here = "where database_name = ? and schema_name = ? and table_name = ?"
-    comments = dict(
-        cursor.execute(f"select column_name, comment from duckdb_columns() {here}", [database, schema, name]).fetchall()
-    )
-    columns = [TableColumn(row[0], row[1], comments.get(row[0])) for row in cursor.sql(f"describe {source}").fetchall()]
+    described = cursor.execute(
+        f"select column_name, comment, case when ? then generation_expression end from duckdb_columns() {here}",
+        [(comment or "").startswith(OURS), database, schema, name],
+    ).fetchall()
+    notes = {column: rest for column, *rest in described}
+    columns = [
+        TableColumn(row[0], row[1], *notes.get(row[0], [None])) for row in cursor.sql(f"describe {source}").fetchall()
+    ]
     declared = cursor.execute(
         f"select constraint_column_names from duckdb_constraints() {here} and constraint_type = 'PRIMARY KEY'",
         [database, schema, name],

@@ -66,11 +66,17 @@ def write(publication: Publication, path: Path) -> dict[str, Counts]:
 
 
 def copying(table: Table, source: str, database: str) -> str:
-    """The statements that copy a table's rows into a database."""
-    return (
-        f"create schema if not exists {identifier(database, table.schema)};"
-        f"create or replace table {identifier(database, table.schema, table.name)} as from {source}"
+    """The statements that copy a table's rows into a database. Constants stay generated, which is much quicker."""
+    target = identifier(database, table.schema, table.name)
+    create = f"create schema if not exists {identifier(database, table.schema)}; create or replace table {target}"
+    if not any(column.constant for column in table.columns):
+        return f"{create} as from {source}"
+    declared = (
+        f"{identifier(column.name)} {column.kind}" + (f" as ({column.constant})" if column.constant else "")
+        for column in table.columns
     )
+    stored = (identifier(column.name) for column in table.columns if not column.constant)
+    return f"{create} ({', '.join(declared)}); insert into {target} select {', '.join(stored)} from {source}"
 
 
 def commenting(table: Table, database: str) -> str:
