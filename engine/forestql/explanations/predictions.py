@@ -13,7 +13,7 @@ from forestql.names import Names
 from forestql.rows.binding import Chunk
 
 WALK_ROWS = 1_024  # Their values stay in cache while all the trees are walked.
-SMALL_TREE_ROWS = 4_096  # With fewer, the threads would spend much of their time waiting for Python's lock.
+SMALL_TREE_ROWS = 8_192  # With fewer, the threads would spend much of their time waiting for Python's lock.
 
 
 def predict(context: Context, rows: Any, *, key: str | None, keep: Names) -> PerRow:

@@ -172,7 +172,7 @@ def _create(session: Session, target: str, part: pa.Table, constants: Mapping[st
 
 def _compression(kind: str, column: pa.ChunkedArray) -> str:
     """The clause that chooses a column's compression. DuckDB's own search takes longer than the explanation does."""
-    if kind not in {"BIGINT", "INTEGER", "DOUBLE", "BOOLEAN"}:
+    if kind not in {"BIGINT", "INTEGER", "DOUBLE", "BOOLEAN", "DATE", "TIMESTAMP"}:
         return ""
     start = column[:1000].to_pylist()
     if 8 * len(list(groupby(start))) < len(start):  # Long runs, such as a key that is repeated for each feature.
