@@ -15,7 +15,8 @@ case
                         'The rows have ' || case
                             when not list_contains(present, fql_private.same_name(name)) then 'no'
                             when list_contains(
-                                present[list_position(present, fql_private.same_name(name)) + 1:], fql_private.same_name(name)
+                                present[list_position(present, fql_private.same_name(name)) + 1:],
+                                fql_private.same_name(name)
                             ) then 'more than one'
                         end || case when name = key then ' key column ''' else ' column ''' end || name || '''.'
                     )),
