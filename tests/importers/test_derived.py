@@ -103,7 +103,8 @@ def test_flips_and_the_report_avoid_dividing_by_a_zero_that_the_sample_has(tmp_p
     model = make_pipeline(FunctionTransformer(with_load), SimpleImputer(), zoo.forest(n_estimators=2)).fit(raw, TARGET)
     forest = store().add(model, "zeros", rows=raw, derived={"load": DERIVED["load"]})
     assert list(forest.features().dropna(subset="search_low").search_low > 0) == [False, True]
-    flips = forest.flips(raw[raw.income > 0][:20], features="income")
+    flips = forest.flips(raw[raw.income > 0][:20], features="income").query("n_changes > 0")
+    assert len(flips) > 10
     np.testing.assert_allclose(
         flips.new_prediction, chance(model, raw.loc[flips.row_key].assign(income=[*flips.new_value]))
     )
