@@ -88,7 +88,7 @@ def _packed(part: ResultColumns) -> pa.RecordBatch:
 def _unpacked(packed: DataFrame, part: ResultColumns) -> DataFrame:
     def column(index: int, values: object) -> Column:
         if isinstance(values, Constant):
-            return functions.lit(values.text).cast("string")
+            return functions.lit(values.value).cast("boolean" if isinstance(values.value, bool) else "string")
         if isinstance(values, Cycling):
             return functions.lit(list(values.names))[(element / values.each).cast("int") % len(values.names)]
         return functions.col(f"c{index}") if isinstance(values, Repeated) else functions.col(f"c{index}")[element]

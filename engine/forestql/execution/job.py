@@ -12,7 +12,7 @@ import pyarrow as pa
 from forestql.checks.argument_values import require_distinct
 from forestql.duck.session import Session
 from forestql.execution.context import Context
-from forestql.execution.result_columns import Repeated, ResultColumns, constant
+from forestql.execution.result_columns import Constant, Repeated, ResultColumns
 from forestql.execution.results import PerRow, Provenance
 from forestql.model.compiled import CompiledModel
 from forestql.progress import Progress
@@ -92,7 +92,7 @@ class Job:
     def origin_columns(self, size: int, **texts: str) -> ResultColumns:
         """The columns by which a result says what produced it: the model, its id, and then `texts`."""
         origin = {"model": self.name, "model_id": self.model.info["model_id"], **texts}
-        return {name: constant(text, size) for name, text in origin.items()}
+        return {name: Constant(text, size) for name, text in origin.items()}
 
     def per_row(self, compute: Callable[[Chunk], ResultColumns], result_rows_per_row: int, **changes: Any) -> PerRow:
         """The result of `compute` on this job's rows. `changes` are to its provenance."""

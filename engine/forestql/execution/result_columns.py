@@ -37,15 +37,23 @@ class Cycling(Coded):
 
 
 @dataclass(frozen=True)
-class Constant(Coded):
-    """One name on every row, or NULL if there are no names. Every part of the result has the same."""
+class Constant:
+    """One text, flag or NULL text on every row. Every part of the result has the same."""
 
-    @property
-    def text(self) -> str | None:
-        return self.names[0] if self.names else None
+    value: str | bool | None
+    size: int
+
+    def spread(self) -> np.ndarray | Coded:
+        """A text's codes are zeros, which take no memory until they are written to."""
+        if isinstance(self.value, bool):
+            return np.ones(self.size, bool) if self.value else np.zeros(self.size, bool)
+        if self.value is None:
+            return Coded(np.full(self.size, -1, np.int8), [])
+        return Coded(np.zeros(self.size, np.int8), [self.value])
 
 
-ResultColumns = dict[str, np.ndarray | Repeated | Coded]
+ResultColumn = np.ndarray | Repeated | Coded | Constant
+ResultColumns = dict[str, ResultColumn]
 
 
 def code_type(n_names: int) -> np.dtype:
@@ -55,13 +63,8 @@ def code_type(n_names: int) -> np.dtype:
 
 def cycling(names: Sequence[str], each: int, cycles: int) -> Cycling | Constant:
     if len(names) == 1:
-        return constant(names[0], each * cycles)
+        return Constant(names[0], each * cycles)
     return Cycling(np.tile(np.arange(len(names), dtype=code_type(len(names))).repeat(each), cycles), names, each)
-
-
-def constant(text: str | None, size: int) -> Constant:
-    """A name's codes are zeros, which take no memory until they are written to."""
-    return Constant(np.full(size, -1, np.int8), []) if text is None else Constant(np.zeros(size, np.int8), [text])
 
 
 def copied_columns(option: str, names: Names, method: str, without: Collection[str] = ()) -> list[str]:
@@ -80,7 +83,9 @@ def kept_columns(extras: Mapping[str, pa.Array], times: int | np.ndarray) -> Res
 
 
 def to_pandas(columns: ResultColumns) -> pd.DataFrame:
-    def column(values: np.ndarray | Repeated | Coded) -> object:
+    def column(values: ResultColumn) -> object:
+        if isinstance(values, Constant):
+            return column(values.spread())
         if isinstance(values, Repeated):
             exact = pd.ArrowDtype if values.values.null_count and pa.types.is_integer(values.values.type) else None
             return values.values.to_pandas(types_mapper=exact).array.repeat(values.times)
@@ -97,7 +102,9 @@ def _categories(names: tuple[str, ...]) -> pd.CategoricalDtype:
 
 
 def to_arrow(columns: ResultColumns) -> pa.Table:
-    def column(values: np.ndarray | Repeated | Coded) -> pa.Array:
+    def column(values: ResultColumn) -> pa.Array:
+        if isinstance(values, Constant):
+            return column(values.spread())
         if isinstance(values, Repeated):
             rows = _repeat(np.arange(len(values.values), dtype=np.int32), values.times)
             return pa.DictionaryArray.from_arrays(rows, values.values, safe=False).dictionary_decode()

@@ -87,7 +87,7 @@ class _CountedParts:
         for chunk in self._result.chunks(self._parts_held):
             self._n_rows += len(chunk)
             columns = self._result.compute(chunk)
-            constants = {name: values.text for name, values in columns.items() if isinstance(values, Constant)}
+            constants = {name: values.value for name, values in columns.items() if isinstance(values, Constant)}
             inputs = pa.table({"row_key": chunk.keys} | ({} if chunk.periods is None else {"period": chunk.periods}))
             yield Part(_with_sql_types(to_arrow(columns), provenance), _with_sql_types(inputs, provenance), constants)
 

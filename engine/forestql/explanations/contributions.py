@@ -14,10 +14,10 @@ from forestql.execution.groups import GROUP_COLUMN, Groups
 from forestql.execution.job import Job, bind
 from forestql.execution.result_columns import (
     Coded,
+    Constant,
     Repeated,
     ResultColumns,
     code_type,
-    constant,
     copied_columns,
     cycling,
     kept_columns,
@@ -161,9 +161,11 @@ def _totals(job: Job, group: np.ndarray, contributions: np.ndarray) -> pa.Table:
         return job.session.arrow("from fql_private.totals('fql_contributions')")
 
 
-def _unseen(model: CompiledModel, chunk: Chunk) -> np.ndarray | Repeated:
+def _unseen(model: CompiledModel, chunk: Chunk) -> np.ndarray | Repeated | Constant:
     """For each result row, whether the value is an unseen label. NULL if it may be one that was not published."""
     is_unseen = np.zeros((len(chunk), len(model.outputs), len(chunk.features) + 1), bool)
+    if (model.coding.n_labels < 0).all():
+        return Constant(False, is_unseen.size)
     for position, n_labels in enumerate(model.coding.n_labels):
         # A text that only derived features read has no labels, so none of its values is new to the model.
         if n_labels > 0 or (n_labels == 0 and not model.columns[position].is_input):
@@ -173,7 +175,7 @@ def _unseen(model: CompiledModel, chunk: Chunk) -> np.ndarray | Repeated:
     return is_unseen.ravel()
 
 
-def _value_texts(model: CompiledModel, chunk: Chunk) -> Coded:
+def _value_texts(model: CompiledModel, chunk: Chunk) -> Coded | Constant:
     """Each row's labels and dates."""
     found = (
         date_texts(column, numbers) if labels is None else labels
@@ -181,7 +183,7 @@ def _value_texts(model: CompiledModel, chunk: Chunk) -> Coded:
     )
     texts, n_outputs = {position: each for position, each in enumerate(found) if each is not None}, len(model.outputs)
     if not texts:
-        return constant(None, len(chunk) * n_outputs * (len(chunk.features) + 1))
+        return Constant(None, len(chunk) * n_outputs * (len(chunk.features) + 1))
     shared = pa.chunked_array([each.dictionary for each in texts.values()], pa.string()).combine_chunks()
     shared = shared.dictionary_encode()
     names, start = shared.dictionary.to_pylist(), 0

@@ -14,7 +14,6 @@ from forestql.execution.result_columns import (
     ResultColumns,
     code_type,
     copied_columns,
-    cycling,
     kept_columns,
 )
 from forestql.execution.results import PerRow
@@ -56,9 +55,10 @@ class PairExplainer:
         size = pack_terms(effects, self._floors, self._first, self._second, counts, names, others)
         per_row = counts.sum(axis=1)
         packed = effects.ravel()[:size]
+        output_codes = np.tile(np.arange(len(outputs), dtype=code_type(len(outputs))), len(chunk))
         return {
             "row_key": Repeated(chunk.keys, per_row),
-            "output": Coded(cycling(outputs, 1, len(chunk)).codes.repeat(counts.ravel()), outputs),
+            "output": Coded(output_codes.repeat(counts.ravel()), outputs),
             "feature": Coded(names[:size], features),
             "other_feature": Coded(others[:size], features),
             "contribution": packed.copy() if 2 * size < effects.size else packed,  # A copy lets the rest be freed.

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from forestql.duck.quoting import identifier, same_identifier
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError, listed
-from forestql.store.run_records import Period, Run
+from forestql.store.run_records import Constants, Period, Run
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -61,7 +60,7 @@ class Appender:
                 self._session.run(f"delete from {self._target} where {in_period}", text)
             self.n_rows[text] += count
 
-    def without_generated(self, rows: pa.Table, constants: Mapping[str, str | None]) -> pa.Table:
+    def without_generated(self, rows: pa.Table, constants: Constants) -> pa.Table:
         """The rows without the columns that the table generates, which must be among their `constants`."""
         found = self._session.run(
             "select table_name, column_name, generation_expression from duckdb_columns() "
@@ -69,9 +68,9 @@ class Appender:
         )
         generated = {column: sql for table, column, sql in found if same_identifier(table, self._name)}
         for column, sql in generated.items() if self._earlier else []:
-            [(text,)] = self._session.run(f"select {sql}")
-            if (column, text) not in constants.items():
-                raise self._refusal(f"its {column} is {text!r} on every row, and that of these rows is not.")
+            [(value,)] = self._session.run(f"select {sql}")
+            if (column, value) not in constants.items():
+                raise self._refusal(f"its {column} is {value!r} on every row, and that of these rows is not.")
         return rows.drop_columns(list(generated))
 
     def _require_same_run(self, record: dict[str, Any]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from forestql.duck.quoting import identifier, literal, same_identifier, text_exp
 from forestql.duck.session import Session
 from forestql.errors import ForestQLError, listed
 from forestql.store.appending import Appender
-from forestql.store.run_records import Part, Period, Records, Run
+from forestql.store.run_records import Constants, Part, Period, Records, Run
 from forestql_sql import meanings
 
 if TYPE_CHECKING:
@@ -157,17 +157,21 @@ def _require_plain_name(name: str) -> None:
         )
 
 
-def _create(session: Session, target: str, part: pa.Table, constants: Mapping[str, str | None]) -> None:
+def _create(session: Session, target: str, part: pa.Table, constants: Constants) -> None:
     """The constants become generated columns. Storing one text on every row would take longer than explaining it."""
     with session.exposing(fql_part=part.slice(0, 0)):
         found = [row[1] for row in session.run("describe fql_part")]
     types = [declared_type(field) or kind for field, kind in zip(part.schema, found, strict=True)]
     columns = [
         f"{identifier(name)} {kind} "
-        + (f"as ({text_expression(constants[name])})" if name in constants else _compression(kind, part[name]))
+        + (_generation(constants[name]) if name in constants else _compression(kind, part[name]))
         for name, kind in zip(part.column_names, types, strict=True)
     ]
     session.run(f"create or replace table {target} ({', '.join(columns)})")
+
+
+def _generation(value: str | bool | None) -> str:
+    return f"as ({value if isinstance(value, bool) else text_expression(value)})"
 
 
 def _compression(kind: str, column: pa.ChunkedArray) -> str:

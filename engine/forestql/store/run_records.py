@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from forestql.duck.clock import now
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 NAMED = "encode(table_name) = encode($1)"
 OF_PERIOD = "encode(period) is not distinct from encode($2::varchar)"
 
+Constants = Mapping[str, str | bool | None]  # The columns that have one value throughout a result.
 Period = str | None  # As fql.runs has it.
 
 
@@ -45,7 +47,7 @@ class Part(NamedTuple):
 
     rows: pa.Table
     inputs: pa.Table | None = None  # For a per-row result, the row_key and any period of each input row.
-    constants: Mapping[str, str | None] = {}  # The columns that have one text, or NULL, throughout the result.
+    constants: Constants = MappingProxyType({})
 
 
 class Records:
