@@ -15,5 +15,5 @@ create or replace macro fql_private.run_means(explained) as table
         bit_xor(hash(l.row_key)) as checksum,
         max(case when typeof(l.row_key) = 'BIGINT' then try_cast(l.row_key as bigint) end) as max_key
     from query_table(explained) as l
-    -- One 64-bit key groups a third faster than the columns do.
-    group by hash(l.output, l.feature, l.part, l.segment, l.origin_hash);
+    -- One 64-bit key groups a third faster than the columns do. Hashed alone, each feature's name is hashed only once.
+    group by xor(hash(l.feature), hash(l.output, l.part, l.segment, l.origin_hash));
