@@ -318,3 +318,20 @@ def test_a_waterfall_is_ordered_and_ends_at_the_score(history):
     labels = ["1. Baseline", "2. plan = gold", "3. income is missing", "4. load = 0.25", "5. 1 other feature"]
     assert one.label.tolist() == labels
     assert len(new.waterfall("why", row_key=105, period=1)) == 5
+
+
+@pytest.mark.parametrize(
+    ("top", "expected"),
+    [
+        (1, [0.5, -0.7, 0.1 + 0.2]),
+        (3, [0.5, -0.7, 0.2, 0.1, 0]),
+        (4, [0.5, -0.7, 0.2, 0.1, 0, 0]),
+        (21, [0.5, -0.7, 0.2, 0.1, 0, 0]),
+    ],
+)
+def test_a_waterfalls_last_step_is_the_other_features_and_exactly_zero_if_they_are(db, top, expected):
+    moves = {"a": 0.1, "b": 0.2, "c": -0.7, "d": 0.0, "e": 0.0, "(baseline)": 0.5}
+    run = pd.DataFrame({"feature": list(moves), "contribution": list(moves.values())})
+    db.connection.from_df(run.assign(row_key=1, output="y", value=1.0, value_text=None)).create("by_hand")
+    steps = db.sql("from fql.waterfall('by_hand', top := ?)", [top])
+    assert steps.contribution.tolist() == pytest.approx(expected, rel=1e-12, abs=0)

@@ -27,11 +27,13 @@ BY_PERIOD = "fql_private.period_order(period), period"
 
 def reasons(context: Context, run: Any, *, k: int, direction: str, row_key: Any, period: Any) -> Query:
     sql = "from fql.reasons(?, k := ?, direction := ?)"
-    return _query_per_row(context, run, sql, [k, direction], "rank", row_key, period)
+    order = f"order by row_key, {BY_PERIOD}, output, rank"
+    return _query_per_row(context, run, sql, [k, direction], order, row_key, period)
 
 
 def waterfall(context: Context, run: Any, *, top: int, row_key: Any, period: Any) -> Query:
-    return _query_per_row(context, run, "from fql.waterfall(?, top := ?)", [top], "step", row_key, period)
+    """The macro sorts its own result."""
+    return _query_per_row(context, run, "from fql.waterfall(?, top := ?)", [top], "", row_key, period)
 
 
 def drivers(context: Context, run: Any, rows: Any, *, key: str | None, segment: str) -> Query:
@@ -72,7 +74,7 @@ def _query_per_row(
         name: _as_stored(each) for name, each in {"row_key": row_key, "period": period}.items() if each is not None
     }
     condition = " and ".join(f"fql_private.same_value({name}, ?)" for name in wanted) or "true"
-    sql += f" where {condition} order by row_key, {BY_PERIOD}, output, {order}"
+    sql += f" where {condition} {order}"
     query = query_runs(context, [run], sql, *options, *wanted.values(), row_key=wanted.get("row_key"))
     with context.session.exposing(**query.inputs):
         has_periods = "period" in [

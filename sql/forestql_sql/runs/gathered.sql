@@ -1,16 +1,17 @@
 -- Each explained row's contributions as one list, `pushes`, with what produced them. `rows` names some of the
 -- fql_private.run_rows of `run`, with fql_key for row_key. The strongest push comes first: towards the output,
--- away from it, or either way. Unless `n_strongest` is NULL, only that many are kept, and none that push the other way.
+-- away from it, or either way. If `n_wanted` is small, only that many are kept, and none that push the other way.
 -- Every step groups by the key and the period, which lets DuckDB apply a filter on them before the run is read.
 -- Grain: one row per input row, period and output. `message` is an error, or NULL.
 
-create or replace macro fql_private.gathered(run, rows, direction, n_strongest) as table
+create or replace macro fql_private.gathered(run, rows, direction, n_wanted) as table
     with fql_weighed as (
         select
             l.*,
             case direction when 'towards' then -l.contribution when 'away' then l.contribution else -abs(l.contribution) end
                 as weakness,
-            n_strongest::integer as n_kept,
+            -- Room for them is set aside in every row, so they must be few.
+            case when n_wanted::integer between 1 and 20 then n_wanted::integer end as n_kept,
             -- The first two fields decide the order.
             {
                 'weakness': weakness,
@@ -41,9 +42,13 @@ create or replace macro fql_private.gathered(run, rows, direction, n_strongest) 
                 'scale': first(l.origin['scale'])
             } as origin,
             sum(l.contribution) filter (where l.feature = '(baseline)') as baseline,
+            sum(l.contribution) filter (where l.feature <> '(baseline)') as total,
+            count(*) filter (where l.feature <> '(baseline)') as n_features,
+            count(*) filter (where l.feature <> '(baseline)' and l.contribution <> 0) as n_moving,
             coalesce(
-                min(l.push, coalesce(l.n_kept, 1))
-                filter (where l.feature <> '(baseline)' and l.n_kept is not null and l.weakness < 0),
+                min(l.push, coalesce(l.n_kept, 1)) filter (
+                    where l.feature <> '(baseline)' and l.n_kept is not null and (l.weakness < 0 or direction = 'either')
+                ),
                 list_sort(list(l.push) filter (where l.feature <> '(baseline)' and l.n_kept is null), 'asc')
             ) as pushes
         from fql_weighed as l
@@ -67,6 +72,9 @@ create or replace macro fql_private.gathered(run, rows, direction, n_strongest) 
         g.period,
         g.output,
         g.baseline,
+        g.total,
+        g.n_features,
+        g.n_moving,
         g.pushes,
         unnest(fql_private.known_origin(g.origin, k.stored)),  -- noqa: AL03
         'forestql: ' || case

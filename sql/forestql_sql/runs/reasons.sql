@@ -48,8 +48,8 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
         from
             fql_private.gathered(
                 run, 'fql_requested_rows', direction,
-                -- A group's sum needs all its features. Room for k is set aside in every row, so it must be small.
-                case when k::integer <= 20 and not exists (select 1 from fql_groupings) then k end
+                -- A group's sum needs all its features.
+                case when not exists (select 1 from fql_groupings) then k end
             ) as g
         left join fql_groupings as own on g.model = own.model
     ),
@@ -90,7 +90,7 @@ create or replace macro fql.reasons(run, k := 3, direction := 'towards', row_key
 
     fql_ranked as (
         select
-            c.* exclude (pushes, message, baseline),
+            c.* exclude (pushes, message, baseline, total, n_features, n_moving),
             -- The error is raised in place of the reasons, so that no filter or limit can skip it.
             unnest(  -- noqa: AL03
                 case

@@ -22,29 +22,33 @@ create or replace macro fql.waterfall(run, top := 8) as table
     ),
 
     fql_sorted as (
-        select * replace (coalesce(g.pushes, []) as pushes)
-        from fql_private.gathered(run, 'fql_all_rows', 'either', null) as g
+        select * replace (coalesce(g.pushes[:top::integer], []) as pushes)
+        from fql_private.gathered(run, 'fql_all_rows', 'either', top) as g
         where fql_private.require(fql_private.count_error('top', top, 20000))
+    ),
+
+    fql_shown as (
+        select
+            s.*,
+            s.n_features - top::integer as n_others,
+            list_transform(s.pushes, lambda push: push.contribution) as shown
+        from fql_sorted as s
     ),
 
     fql_listed as (
         select
-            s.*,
-            len(s.pushes) - top::integer as n_others,
+            s.* exclude (shown),
             -- The error is raised in place of the steps, so that no filter or limit can skip it.
             case
                 when s.message is not null then error(s.message)
                 when s.baseline is null
                     then error(concat('forestql: ''', run, ''' has no baseline for the row_key ''', s.fql_key, '''.'))
-                else
-                    [s.baseline]
-                    || list_transform(s.pushes[:top::integer], lambda push: push.contribution)
-                    || list_filter(
-                        [list_sum(list_transform(s.pushes[top::integer + 1:], lambda push: push.contribution))],
-                        lambda others: others is not null
-                    )
+                when s.n_others <= 0 then [s.baseline] || s.shown
+                -- Where the others are all zero, subtracting would leave a rounding error.
+                when s.n_moving <= top::integer then [s.baseline] || s.shown || [0e0]
+                else [s.baseline] || s.shown || [s.total - list_sum(s.shown)]
             end as moves
-        from fql_sorted as s
+        from fql_shown as s
     ),
 
     fql_numbered as (
