@@ -161,7 +161,7 @@ def odd_rows(case):
     for name, kind in case.kinds.items():
         for value in ODD_NUMBERS if kind in NUMBERS else [np.nan, UNSEEN.get(kind, "new")]:
             rows = case.rows[:3].copy()
-            column = pd.Series([value, value, rows[name].dropna().iloc[0] if rows[name].count() else np.nan])
+            column = pd.Series([value, value, case.rows[name].dropna().iloc[0]])
             if kind in {"category", "float32", "nullable double", "text", "digits", "objects"}:
                 column = column.astype(rows[name].dtype.name)
             is_flag = kind in {"flag", "booleans"} and rows[name].dtype == bool
