@@ -24,6 +24,7 @@ from forestql.rows.binding import Chunk
 from forestql.rows.targets import require_length, target_columns
 
 HELD_SCORES = 16_000_000  # Groups take turns if their scores together would be more.
+BLOCK_SCORES = 1_000_000  # A block's scores are transposed, which is slow once they outgrow the cache.
 DECIMALS = 12  # Sums in another order differ past this, which would break the ties of accuracy and auc at random.
 
 
@@ -108,7 +109,7 @@ def _shuffled_sums(job: Job, chunk: Chunk, sums: np.ndarray, order: np.ndarray, 
                 borrowed = {position: chunk.features[position].take(order[rows]) for position in positions}
                 shuffled[group, rows] = changed_sums(job.model, chunk, np.arange(rows.start, rows.stop), borrowed)
 
-    job.in_blocks(len(chunk), fill, max_rows=1024)
+    job.in_blocks(len(chunk), fill, max_rows=min(1024, ceil_divide(BLOCK_SCORES, len(groups) * job.model.n_sums)))
     return shuffled
 
 
