@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from forestql.model.compiled import CompiledModel
 from forestql.rows.binding import Chunk
-from forestql.rows.derived import derived_values
+from forestql.rows.derived import with_derived
 from forestql.rows.values import Values
 
 CASES_AT_ONCE = 32_768
@@ -21,7 +21,7 @@ CASES_AT_ONCE = 32_768
 def changed_sums(model: CompiledModel, chunk: Chunk, rows: np.ndarray, changes: Mapping[int, Values]) -> np.ndarray:
     """Rows by sums of trees, when the features at these positions take other values, one for each row."""
     raw = [changes.get(position) or chunk.features[position].take(rows) for position in _raw(model)]
-    features = _with_derived(model, raw)
+    features = with_derived(model.columns, raw)
     return model.sums(np.stack([changes.get(position, values).numbers for position, values in enumerate(features)]))
 
 
@@ -46,12 +46,7 @@ def changed_rows(model: CompiledModel, chunk: Chunk, row: int, positions: np.nda
         if texts is not None and given.texts is not None and model.columns[position].is_input:
             texts = pc.if_else(is_changed, given.texts.cast(pa.string()), texts.cast(pa.string())).dictionary_encode()
         features[position] = Values(np.where(is_changed, given.numbers, numbers), texts)
-    return Chunk(pa.nulls(len(positions)), _with_derived(model, features), {})
-
-
-def _with_derived(model: CompiledModel, raw: list[Values]) -> list[Values]:
-    inputs = {position: values for position, values in enumerate(raw) if model.columns[position].is_input}
-    return raw + derived_values(model.columns, inputs)
+    return Chunk(pa.nulls(len(positions)), with_derived(model.columns, features), {})
 
 
 def _raw(model: CompiledModel) -> range:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from forestql.errors import ForestQLError
 from forestql.model.columns import Column, raw_columns
 from forestql.names import folded, locate, names_of
-from forestql.rows.derived import derived_values
+from forestql.rows.derived import with_derived
 from forestql.rows.files.text_values import Notation
 from forestql.rows.float32 import scaled_as_floats
 from forestql.rows.keys import check_keys, checked_periods
@@ -109,8 +109,7 @@ class BoundRows:
                     check_keys(pa.chunked_array(all_keys), self._key, all_periods)
             extras = dict(zip(self._extras, others, strict=True))
             raw = list(map(read_values, self._columns, features))
-            inputs = {position: own for position, own in enumerate(raw) if self._columns[position].is_input}
-            yield Chunk(keys, raw + derived_values(self._all_columns, inputs), extras, self.original_types, periods)
+            yield Chunk(keys, with_derived(self._all_columns, raw), extras, self.original_types, periods)
 
     def floats(self) -> tuple[int, ...]:
         """The features that a Pipeline would scale in float32."""

@@ -9,10 +9,11 @@ from forestql.model.columns import Column
 from forestql.rows.values import Values, read_values
 
 
-def derived_values(columns: list[Column], inputs: dict[int, Values]) -> list[Values]:
-    """The values of each derived feature, given those of the inputs by their positions."""
+def with_derived(columns: list[Column], raw: list[Values]) -> list[Values]:
+    """The values of all features, given those of the raw ones, which come first."""
+    inputs = {position: values for position, values in enumerate(raw) if columns[position].is_input}
     if not inputs:
-        return []
+        return raw
     given = {
         f"given_{position}": pa.array(numbers, from_pandas=True) if texts is None else texts.dictionary_decode()
         for position, (numbers, texts) in inputs.items()
@@ -22,7 +23,7 @@ def derived_values(columns: list[Column], inputs: dict[int, Values]) -> list[Val
         for position, name in zip(inputs, given, strict=True)
     ]
     table = evaluate(", ".join(typed), **given)
-    return [_derived(column, table) for column in columns if column.expression]
+    return raw + [_derived(column, table) for column in columns if column.expression]
 
 
 def _derived(column: Column, inputs: pa.Table) -> Values:

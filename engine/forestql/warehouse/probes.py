@@ -6,7 +6,7 @@ import pyarrow as pa
 from forestql.model.columns import KEYED_TYPES, is_within
 from forestql.model.compiled import CompiledModel
 from forestql.model.doubles import FLOAT32_MAX
-from forestql.rows.derived import derived_values
+from forestql.rows.derived import with_derived
 from forestql.rows.values import read_values
 from forestql.store.walk_tables import boundaries_of
 from forestql.warehouse.dialects import Dialect
@@ -31,7 +31,7 @@ def probe_rows(model: CompiledModel, features: list[Row], dialect: Dialect) -> t
         columns[feature["column"]] = [
             _written(each, row, feature, dialect) for row, each in enumerate(drawn.to_pylist())
         ]
-    values += derived_values(model.columns, {at: own for at, own in enumerate(values) if model.columns[at].is_input})
+    values = with_derived(model.columns, values)
     scores = model.scores(np.stack([own.numbers for own in values]))
     for name, expected in {"score": scores, "prediction": model.link(scores)}.items():
         for position, own in enumerate(expected.T.tolist()):
