@@ -1,8 +1,6 @@
 """Real Spark in local mode, held to the libraries' own predictions and to forestql's answers without it."""
 
-import os
 import shutil
-import sys
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from importlib.util import find_spec
@@ -14,6 +12,7 @@ import pytest
 import forestql
 import zoo
 from forestql import ForestQLError
+from warehouses import spark_session
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 
@@ -21,20 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully suppo
 @pytest.fixture(scope="module")
 def spark(need, tmp_path_factory):
     need(find_spec("pyspark") and shutil.which("java"), "needs the spark extra and Java 17")
-    from pyspark.sql import SparkSession
-
-    os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    settings = {
-        "spark.master": "local[2]",
-        "spark.task.cpus": 2,  # So one Python worker serves all tasks.
-        "spark.ui.enabled": False,
-        "spark.sql.shuffle.partitions": 2,
-        "spark.sql.execution.arrow.maxRecordsPerBatch": 70,
-        "spark.sql.session.timeZone": "America/New_York",
-        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",  # It starts sooner.
-    }
-    with SparkSession.builder.config(map=settings).getOrCreate() as session:
+    with spark_session(tmp_path_factory.mktemp("warehouse")) as session:
         yield session
 
 
