@@ -106,7 +106,7 @@ def to_arrow(columns: ResultColumns) -> pa.Table:
         if isinstance(values, Constant):
             return column(values.spread())
         if isinstance(values, Repeated):
-            rows = _repeat(np.arange(len(values.values), dtype=np.int32), values.times)
+            rows = np.arange(len(values.values), dtype=np.int32).repeat(values.times)
             return pa.DictionaryArray.from_arrays(rows, values.values, safe=False).dictionary_decode()
         if isinstance(values, Coded):
             codes = _with_nulls(values.codes, values.codes >= 0)
@@ -116,15 +116,8 @@ def to_arrow(columns: ResultColumns) -> pa.Table:
     return pa.table({name: column(values) for name, values in columns.items()})
 
 
-def _repeat(values: np.ndarray, times: int | np.ndarray) -> np.ndarray:
-    """Broadcasting is several times as fast as NumPy's repeat, where it applies."""
-    if isinstance(times, np.ndarray):
-        return values.repeat(times)
-    return np.broadcast_to(values[:, np.newaxis], (len(values), times)).ravel()
-
-
 def _with_nulls(numbers: np.ndarray, is_valid: np.ndarray) -> pa.Array:
-    """pyarrow's own `mask` sets one bit at a time, which takes longer than explaining the rows does."""
+    """pyarrow's own `mask` sets one bit at a time, which is slower than NumPy's packing."""
     validity = None if is_valid.all() else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
     buffers = [validity, pa.py_buffer(np.ascontiguousarray(numbers))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)

@@ -22,8 +22,6 @@ from forestql.rows.binding import BoundRows, names_for
 from forestql.rows.source import Expected
 from forestql.rows.values import is_time
 
-__all__ = ["Findings", "Sample", "verify"]
-
 
 def verify(ensemble: Ensemble, paths: pa.Table, model: CompiledModel, *, is_own: bool) -> Findings:
     """Refuse a stored model that predicts differently from its library, and find which kinds of input it can follow."""

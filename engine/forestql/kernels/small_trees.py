@@ -46,7 +46,6 @@ class SmallTrees(NamedTuple):
     tests: np.ndarray  # TEST records.
     splits: np.ndarray  # SPLIT records, each after its parent.
     first_split: np.ndarray  # For each tree, and then the number of splits.
-
     leaf_values: np.ndarray  # Outputs by leaves.
     first_leaf: np.ndarray  # For each tree.
     first_output: np.ndarray  # As in Trees.

@@ -40,7 +40,9 @@ def _require_accepted(column: Column, numbers: np.ndarray) -> None:
     """Refuse a number that the model has no prediction for. A placeholder is a missing value, and not a number."""
     low, high = column.placeholder
     refused = numbers[is_within(numbers, column.refused_numbers)]
-    if len(refused := refused if low is None or high is None else refused[~is_within(refused, [(low, high)])]):
+    if low is not None and high is not None:
+        refused = refused[~is_within(refused, [(low, high)])]
+    if len(refused):
         raise ForestQLError(f"Column {column.name!r} has '{refused[0]}', a number that this model does not accept.")
 
 

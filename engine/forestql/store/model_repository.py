@@ -16,7 +16,7 @@ from forestql.store.loading import load_model
 
 if TYPE_CHECKING:
     from forestql.importers.store_tables import Tables
-    from forestql.importers.verifying import Findings
+    from forestql.importers.unusual_inputs import Findings
     from forestql.model.compiled import CompiledModel
     from forestql.model.ensemble import Ensemble
 

@@ -74,7 +74,6 @@ def _context(session: Session, model: CompiledModel, tables: dict[str, Any]) -> 
         select
             *,
             'fql_column_' || position as "column",
-
             feature in (select l.feature from fql.labels as l where l.model = $1) as has_labels,
             fql_private.value_description(value_type) is not null and kind = 'category' as has_keyed_labels
         from fql.features

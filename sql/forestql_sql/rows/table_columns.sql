@@ -1,12 +1,10 @@
--- The names of an empty table's columns, as fql_private.same_name gives them. Unless they include each of the list `wanted`
+-- A check of an empty table's columns. Unless their names, as fql_private.same_name gives them, include each of `wanted`
 -- exactly once, the query fails when it is bound. Names are a constant by then only as part of a type, so they are read
 -- from the type of a whole row.
 -- Grain: one row.
 
 create or replace macro fql_private.table_columns(no_rows, wanted, key) as table
     select
-        fql_private.field_names("fql row") as fql_present,
-        -- Not the alias, which DuckDB 1.4 cannot find here in a file of an older storage version.
         fql_private.require(list_transform(
             [fql_private.field_names("fql row")], lambda present: fql_private.names_error(present, wanted, key)
         )[1]) as fql_is_complete
